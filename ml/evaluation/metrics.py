@@ -1,0 +1,167 @@
+"""How good a set of predictions is. Every figure respects the row weights."""
+
+import math
+from typing import NotRequired
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ml.arrays import Flags, Floats, Ints
+from ml.threads import run_each
+
+_CURVE_POINTS = 101
+_CALIBRATION_BINS = 10
+_MOST_CONFUSION_CLASSES = 100
+_LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
+
+
+class RocCurve(TypedDict):
+    """At most 101 points. The first one's threshold is null: nothing is called positive."""
+
+    false_positive_rate: list[float]
+    true_positive_rate: list[float]
+    thresholds: list[float | None]
+
+
+class CalibrationCurve(TypedDict):
+    """The bins of width 0.1 that hold any row: of the positive class, or of the predicted one among several."""
+
+    predicted: list[float]
+    observed: list[float]
+    weight: list[float]
+
+
+class Metrics(TypedDict):
+    """Precision, recall, F1 and AUC speak of the positive class, or are means over more than two classes.
+
+    A figure that cannot be computed is null, and `undefined` gives the reason.
+    """
+
+    rows: int
+    accuracy: NotRequired[float]
+    baseline_accuracy: NotRequired[float]
+    balanced_accuracy: NotRequired[float]
+    precision: NotRequired[float | None]
+    recall: NotRequired[float | None]
+    f1: NotRequired[float | None]
+    auc: NotRequired[float | None]
+    log_loss: NotRequired[float]
+    brier: NotRequired[float]
+    confusion_matrix: NotRequired[list[list[float]] | None]
+    roc: NotRequired[RocCurve | None]
+    calibration: NotRequired[CalibrationCurve]
+    rmse: NotRequired[float]
+    baseline_rmse: NotRequired[float]
+    mae: NotRequired[float]
+    r2: NotRequired[float | None]
+    undefined: dict[str, str]
+
+
+def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | None) -> Metrics:
+    """`outputs` are class probabilities with `decisions`, and otherwise predicted values."""
+    if decisions is None:
+        return _regression(target, weights, outputs[:, 0])
+    labels, classes, total = target.astype(np.int64), outputs.shape[1], weights.sum()
+    cells = np.bincount(labels * classes + decisions, weights, classes * classes)
+    confusion = cells.astype(np.float64).reshape(classes, classes)
+    hits, actual = np.diag(confusion), confusion.sum(axis=1)
+    own = outputs[np.arange(len(labels)), labels]
+    squares = np.einsum("ij,ij->i", outputs, outputs) - 2.0 * own + 1.0
+    metrics = Metrics(
+        rows=len(labels),
+        accuracy=min(float(hits.sum() / actual.sum()), 1.0),
+        baseline_accuracy=float(actual.max() / actual.sum()),
+        balanced_accuracy=float(np.mean(hits[actual > 0] / actual[actual > 0])),
+        log_loss=abs(float(weights @ np.log(np.maximum(own, _LEAST_PROBABILITY)) / total)),
+        brier=max(float(weights @ squares / total), 0.0) / (2.0 if classes == 2 else 1.0),
+        confusion_matrix=confusion.tolist() if classes <= _MOST_CONFUSION_CLASSES else None,
+        undefined={},
+    )
+    if metrics["confusion_matrix"] is None:
+        metrics["undefined"]["confusion_matrix"] = f"There are more than {_MOST_CONFUSION_CLASSES} classes."
+    _add_precision_and_recall(metrics, confusion)
+    _add_ranking(metrics, labels, weights, outputs, actual)
+    if classes == 2:
+        metrics["calibration"] = _calibration(outputs[:, 1], labels == 1, weights)
+    else:
+        metrics["calibration"] = _calibration(outputs[np.arange(len(labels)), decisions], labels == decisions, weights)
+    return metrics
+
+
+def _regression(target: Floats, weights: Floats, predicted: Floats) -> Metrics:
+    errors = target - predicted
+    squared = float(np.average(errors * errors, weights=weights))
+    variance = float(np.average((target - np.average(target, weights=weights)) ** 2, weights=weights))
+    varied = variance > 0 and target.min() < target.max()
+    return Metrics(
+        rows=len(target),
+        rmse=math.sqrt(squared),
+        baseline_rmse=math.sqrt(variance),
+        mae=float(np.average(np.abs(errors), weights=weights)),
+        r2=1.0 - squared / variance if varied else None,
+        undefined={} if varied else {"r2": "The target is the same in all of these rows."},
+    )
+
+
+def _add_precision_and_recall(metrics: Metrics, confusion: Floats) -> None:
+    hits, actual, predicted = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
+    # A mean runs over the classes that occur or are predicted; one that lacks a figure counts as 0.
+    counted = np.array([False, True]) if len(hits) == 2 else actual + predicted > 0
+
+    def mean_share(name: str, whole: Floats, reason: str) -> float | None:
+        if not whole[counted].any():
+            metrics["undefined"][name] = reason
+            return None
+        return float(np.divide(hits, whole, out=np.zeros(len(hits)), where=whole > 0)[counted].mean())
+
+    metrics["precision"] = mean_share("precision", predicted, "No row was predicted to be positive.")
+    metrics["recall"] = mean_share("recall", actual, "None of these rows is positive.")
+    metrics["f1"] = mean_share("f1", (actual + predicted) / 2, "No row is positive or was predicted to be.")
+
+
+def _add_ranking(metrics: Metrics, labels: Ints, weights: Floats, outputs: Floats, actual: Floats) -> None:
+    metrics["auc"] = metrics["roc"] = None
+    if np.count_nonzero(actual) < 2:
+        metrics["undefined"] |= dict.fromkeys(("auc", "roc"), "These rows are all of one class.")
+    elif len(actual) > 2:
+        present = np.flatnonzero(actual)
+        areas = run_each(
+            lambda k: _area(*counts_above(outputs[:, k], labels == k, weights)[1:]), present, len(labels) > 5000
+        )
+        metrics["auc"] = float(np.mean(areas))
+        metrics["undefined"]["roc"] = "There are more than two classes."
+    else:
+        scores, false, true = counts_above(outputs[:, 1], labels == 1, weights)
+        metrics["auc"] = _area(false, true)
+        false, true = false / false[-1], true / true[-1]
+        along = np.searchsorted(false + true, np.linspace(0.0, 2.0, _CURVE_POINTS))
+        points = np.unique(along) if len(scores) > _CURVE_POINTS else np.arange(len(scores))
+        metrics["roc"] = RocCurve(
+            false_positive_rate=false[points].tolist(),
+            true_positive_rate=true[points].tolist(),
+            thresholds=[None, *scores[points[1:]].tolist()],
+        )
+
+
+def counts_above(scores: Floats, positive: Flags, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """Each distinct score, from infinity down, with the weight of negative and of positive rows at or above it."""
+    order = np.argsort(scores)[::-1]
+    ordered = scores[order]
+    ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(ordered) - 1)
+    false, true = (np.cumsum((weights * side)[order])[ends] for side in (~positive, positive))
+    return np.append(np.inf, ordered[ends]), np.append(0.0, false), np.append(0.0, true)
+
+
+def _area(false: Floats, true: Floats) -> float:
+    return float(np.trapezoid(true / true[-1], false / false[-1]))
+
+
+def _calibration(chances: Floats, happened: Flags, weights: Floats) -> CalibrationCurve:
+    bins = np.searchsorted(np.linspace(0.0, 1.0, _CALIBRATION_BINS + 1)[1:-1], chances)
+    weight, predicted, observed = (np.bincount(bins, weights * factor) for factor in (1.0, chances, happened))
+    held = weight > 0
+    return CalibrationCurve(
+        predicted=(predicted[held] / weight[held]).tolist(),
+        observed=(observed[held] / weight[held]).tolist(),
+        weight=weight[held].tolist(),
+    )

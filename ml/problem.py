@@ -1,0 +1,92 @@
+"""What every learner is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+from ml.arrays import Floats, Ints
+from ml.messages import Notice
+from ml.table.schema import Schema
+
+Task = Literal["classification", "regression"]
+Label = bool | int | float | str
+Progress = Callable[[float], None]
+
+MAX_CLASSES = 1000
+MAX_ROWS = 50_000_000
+
+
+def no_progress(share: float) -> None:
+    """For callers that do not watch."""
+
+
+def stage(progress: Progress, start: float, end: float) -> Progress:
+    """Report one stage's progress as a part of the whole."""
+    return lambda share: progress(start + share * (end - start))
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Rows that a learner may prune on."""
+
+    matrix: Floats
+    target: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Encoded training rows, one array a feature. The target holds class positions, or values if `classes` is 0."""
+
+    schema: Schema
+    columns: list[Floats]
+    target: Floats
+    weights: Floats
+    classes: int
+    seed: int = 0
+    validation: Validation | None = None
+    progress: Progress = no_progress
+
+    @property
+    def rows(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each row's class, or 0 in regression."""
+        return self.target.astype(np.int64) if self.classes else np.zeros(self.rows, np.int64)
+
+    @cached_property
+    def tie_order(self) -> Ints:
+        """The classes in the order in which the rows first show them. The earlier wins a tied vote."""
+        first_rows = np.full(self.classes, self.rows)
+        if self.classes:
+            np.minimum.at(first_rows, self.labels, np.arange(self.rows))
+        return np.argsort(first_rows, kind="stable")
+
+    def matrix(self, rows: slice | Ints) -> Floats:
+        """These rows as a predictor takes them."""
+        return np.stack([column[rows] for column in self.columns], axis=1)
+
+
+class Predictor(Protocol):
+    """The fitted part of a model."""
+
+    kind: str
+
+    def predict(self, matrix: Floats) -> Floats:
+        """One row of class probabilities, or of the one value, for each row of the matrix."""
+
+    def to_json(self) -> dict[str, Any]: ...
+
+
+@dataclass
+class Fit:
+    """A predictor, with the facts about its fitting that a version shows."""
+
+    predictor: Predictor
+    facts: dict[str, Any] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)

@@ -1,0 +1,148 @@
+"""A JSON batch of rows to a model's matrix, validated by pydantic against the model's own features."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache
+from itertools import chain, islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
+
+from ml.arrays import Floats
+from ml.messages import ROWS_NAMED, Fault, InputError, quote_some, row_error
+from ml.table.binding import bind, check_batch_size
+from ml.table.schema import Feature, Schema, not_a_number
+from ml.table.strict_json import parse_json, refuse_repeated_names
+
+# Bounds the list of errors that pydantic builds, and how long it keeps the GIL.
+_CELLS_AT_ONCE = 20_000
+_SHAPES = 'Send {"rows": [objects]}, or {"columns": [names], "data": [lists]}.'
+
+Picker = Callable[[Any], Sequence[Any]]
+
+
+class BatchDecoder:
+    def __init__(self, schema: Schema) -> None:
+        self._schema = schema
+        row = core_schema.tuple_schema([_cell_schema(feature) for feature in schema.features])
+        self._validate = SchemaValidator(core_schema.list_schema(row)).validate_python
+        self._by_name = _picker(schema.names)
+        self._by_position = lru_cache(maxsize=16)(self._bind)
+        self._step = max(_CELLS_AT_ONCE // len(schema.features), 1)
+
+    def decode(self, body: bytes) -> Floats:
+        document = parse_json(body)
+        keys = document.keys() if type(document) is dict else ()
+        if keys == {"rows"} and type(rows := document["rows"]) is list:
+            check_batch_size(len(rows))
+            picked = self._pick_named(rows)
+            refuse_repeated_names(body, 1 + sum(map(len, rows)))
+        elif keys == {"columns", "data"} and type(rows := document["data"]) is list:
+            check_batch_size(len(rows))
+            picked = self._pick_listed(document["columns"], rows)
+            refuse_repeated_names(body, 2)
+        else:
+            found = f", not {quote_some(list(keys))}" if keys and keys != {"rows"} else ""
+            raise InputError("invalid_request", f"The body is not a batch of rows{found}. {_SHAPES}")
+        return self._matrix(picked)
+
+    def _pick_named(self, rows: list[Any]) -> list[Sequence[Any]]:
+        try:
+            return list(map(self._by_name, rows))
+        except (KeyError, TypeError):
+            raise self._misshapen_rows(rows) from None
+
+    def _misshapen_rows(self, rows: list[Any]) -> InputError:
+        faults: list[Fault] = []
+        for index, row in enumerate(rows):
+            if type(row) is not dict:
+                return row_error("invalid_rows", [Fault(row=index, message=f"A row must be an object. {_SHAPES}")])
+            message = "The feature is absent. Add it, with null if its value is missing."
+            faults += [Fault(row=index, column=name, message=message) for name in self._schema.names if name not in row]
+            if len(faults) >= ROWS_NAMED:
+                break
+        return row_error("missing_feature", faults)
+
+    def _pick_listed(self, names: Any, rows: list[Any]) -> list[Sequence[Any]]:
+        if type(names) is not list or not set(map(type, names)) <= {str}:
+            raise InputError("invalid_request", f"columns must be a list of names. {_SHAPES}")
+        if not names and not rows:
+            return []
+        pick = self._by_position(tuple(names))
+        if not (set(map(type, rows)) <= {list} and set(map(len, rows)) <= {len(names)}):
+            message = f"A row must be a list of {len(names)} values, one for each column."
+            wrong = (index for index, row in enumerate(rows) if type(row) is not list or len(row) != len(names))
+            raise row_error("invalid_rows", [Fault(row=row, message=message) for row in islice(wrong, ROWS_NAMED)])
+        return list(map(pick, rows)) if pick else rows
+
+    def _bind(self, names: tuple[str, ...]) -> Picker | None:
+        return None if names == self._schema.names else _picker(bind(self._schema, names))
+
+    def _matrix(self, rows: list[Sequence[Any]]) -> Floats:
+        width = len(self._schema.names)
+        pieces, faults = [], list[Fault]()
+        for start in range(0, len(rows), self._step):
+            try:
+                valid = self._validate(rows[start : start + self._step])
+                pieces.append(np.fromiter(chain.from_iterable(valid), np.float64, len(valid) * width))
+            except ValidationError as error:
+                faults += [self._fault(start, found["loc"], found["input"]) for found in error.errors()[:ROWS_NAMED]]
+                if len(faults) >= ROWS_NAMED:
+                    break
+        if faults:
+            raise row_error("invalid_rows", faults)
+        return (pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0), *pieces])).reshape(-1, width)
+
+    def _fault(self, start: int, place: tuple[Any, ...], value: object) -> Fault:
+        row, position = place[:2]
+        feature = self._schema.features[position]
+        if isinstance(value, list | dict):
+            message = "A list or an object is not a value. Send a number, text or null."
+        else:
+            message = not_a_number(str(value).lower() if isinstance(value, bool) else value)
+        return Fault(row=start + row, column=feature.name, message=message)
+
+
+def _picker(keys: Sequence[str] | Sequence[int]) -> Picker:
+    only = keys[0]
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: (row[only],)
+
+
+def _cell_schema(feature: Feature) -> CoreSchema:
+    """Validates a cell and gives its number in the matrix, or None."""
+    text, number = core_schema.str_schema(strict=True), core_schema.float_schema(strict=True, allow_inf_nan=False)
+    after = core_schema.no_info_after_validator_function
+    if feature.type == "categorical":
+        cell: CoreSchema = after(
+            feature.code,
+            _first_of(text, core_schema.bool_schema(strict=True), core_schema.int_schema(strict=True), number),
+        )
+    else:
+        cell = _first_of(number, after(feature.number, text))
+    return core_schema.nullable_schema(cell)
+
+
+def _first_of(*choices: CoreSchema) -> CoreSchema:
+    return core_schema.union_schema(list(choices), mode="left_to_right", custom_error_type="float_type")
+
+
+def row_schema(schema: Schema) -> dict[str, Any]:
+    """The JSON Schema of one row."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "type": "object",
+        "properties": {feature.name: _property(feature) for feature in schema.features},
+        "required": list(schema.names),
+        "additionalProperties": True,
+    }
+
+
+def _property(feature: Feature) -> dict[str, Any]:
+    gaps = "Null is a missing value" + ("." if feature.had_missing else ", which training had none of.")
+    if feature.type != "categorical":
+        return {"type": ["number", "null"], "format": "double", "description": gaps}
+    return {
+        "anyOf": [{"type": "string", "enum": list(feature.levels)}, {"type": ["string", "number", "boolean", "null"]}],
+        "description": f"{gaps} A category outside the list counts as missing, with a warning.",
+    }

@@ -1,0 +1,46 @@
+"""A typed table in memory."""
+
+from dataclasses import dataclass, replace
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from ml.arrays import Floats, Ints
+
+ColumnType = Literal["numeric", "categorical"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, or for categories their positions in the sorted `levels`. NaN is a missing value."""
+
+    name: str
+    type: ColumnType
+    values: Floats
+    levels: tuple[str, ...] = ()
+    missing_markers: tuple[str, ...] = ()
+
+    def take(self, rows: Ints) -> "Column":
+        """These rows, with only the levels that they hold."""
+        values = self.values[rows]
+        if self.type != "categorical":
+            return replace(self, values=values)
+        codes = np.nan_to_num(values, nan=len(self.levels)).astype(np.int64)
+        held = np.flatnonzero(np.bincount(codes, minlength=len(self.levels) + 1)[:-1])
+        renumbered = np.full(len(self.levels) + 1, np.nan)
+        renumbered[held] = np.arange(len(held))
+        return replace(self, values=renumbered[codes], levels=tuple(self.levels[code] for code in held))
+
+
+Table = dict[str, Column]
+
+
+class Part(NamedTuple):
+    """Some of a table's rows at rest."""
+
+    rows: int
+    parquet: bytes
+
+
+def take_rows(table: Table, rows: Ints) -> Table:
+    return {name: column.take(rows) for name, column in table.items()}

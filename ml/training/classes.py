@@ -1,0 +1,68 @@
+"""The classes of a target: their types, their order, and which one is positive."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from ml.arrays import Floats
+from ml.messages import InputError, quote, quote_some
+from ml.problem import Label
+from ml.table.schema import EXACT_WHOLE_NUMBERS, UNSEEN, Feature
+from ml.table.table import Column
+
+_YES = {"1", "true", "t", "yes", "y", "positive", "pos", "+", "是", "真", "有", "好", "正", "ja", "oui", "sí", "si"}
+_NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-", "否", "假", "无", "坏", "负", "nein", "non"}
+
+
+def labels_of(values: Sequence[Any]) -> list[Label]:
+    """Levels or numbers as labels: whole numbers become integers, and true and false become booleans."""
+    if sorted(str(value).lower() for value in values) == ["false", "true"]:
+        return [value.lower() == "true" for value in values]
+    whole = all(
+        isinstance(value, float) and value.is_integer() and abs(value) < EXACT_WHOLE_NUMBERS for value in values
+    )
+    return [int(value) for value in values] if whole else list(values)
+
+
+def label_feature(name: str, classes: Sequence[Label]) -> Feature:
+    """Reads labels as a category is read, so that 1, 1.0 and "1" are one class."""
+    return Feature(
+        name, "categorical", tuple(str(label).lower() if isinstance(label, bool) else str(label) for label in classes)
+    )
+
+
+def find_label(label: Label, classes: Sequence[Label], role: str) -> int:
+    code = label_feature("", classes).code(label)
+    if code == UNSEEN or np.isnan(code):
+        raise InputError(
+            "unknown_class", f"{role} names {quote(label)}, which is not a class. Use {quote_some(classes)}."
+        )
+    return int(code)
+
+
+def encode_classes(
+    target: Column, weights: Floats, positive: Label | None, inherited: Sequence[Label]
+) -> tuple[list[Label], Floats]:
+    """The classes in order, and each row's position among them. With two, the positive one is last.
+
+    `inherited` is the order of the version in production, which is kept if its labels are the same.
+    """
+    if target.type == "categorical":
+        classes, codes = labels_of(target.levels), target.values.astype(np.int64)
+    else:
+        values = np.unique(target.values)
+        classes, codes = labels_of(values.tolist()), np.searchsorted(values, target.values)
+    order = list(range(len(classes)))
+    if positive is not None:
+        if len(classes) != 2:
+            detail = f"positive_class needs two classes, but the target has {len(classes)}. Leave it out."
+            raise InputError("invalid_positive_class", detail)
+        last = find_label(positive, classes, "positive_class")
+        order = [1 - last, last]
+    elif sorted(map(repr, classes)) == sorted(map(repr, inherited)):
+        order = [classes.index(label) for label in inherited]
+    elif len(classes) == 2:
+        totals, words = np.bincount(codes, weights), [str(label).lower() for label in classes]
+        order.sort(key=lambda code: ((words[code] in _YES) - (words[code] in _NO), -totals[code]))
+    return [classes[code] for code in order], np.argsort(order).astype(np.float64)[codes]

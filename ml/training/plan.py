@@ -1,0 +1,155 @@
+"""Checking a request against the profiles of a table, and filling in its defaults, before any row is read."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import TypeVar
+
+from ml.algorithms import ALGORITHMS
+from ml.messages import InputError, Notice, notice, quote, quote_some, unknown_column
+from ml.params import Params, Shape
+from ml.problem import MAX_CLASSES, Task
+from ml.table.profile import ColumnProfile
+from ml.table.schema import tidy
+from ml.training.classes import find_label, labels_of
+from ml.training.options import AnyParams, TrainingOptions
+
+Request = TypeVar("Request", bound=TrainingOptions)
+
+_MOST_WHOLE_NUMBER_CLASSES = 10
+_LARGEST_WEIGHT = 1e15
+_LARGEST_TARGET = 1e100
+
+
+def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple[Request, list[Notice]]:
+    """The request with its task, features and params made explicit."""
+    profiles = {column.name: column for column in columns}
+    notices: list[Notice] = []
+    target = _column(profiles, request.target, "target")
+    weight = _column(profiles, request.weight, "weight") if request.weight is not None else None
+    if weight:
+        _check_weight(weight, target)
+    task = _choose_task(request, target, notices)
+    _check_target(request, target, task)
+    features = _choose_features(request, profiles, [target, weight] if weight else [target], notices)
+    params = own_params(request).filled(Shape(task, rows, features))
+    settled = {
+        "target": target.name,
+        "weight": weight and weight.name,
+        "task": task,
+        "features": features,
+        "ignore": None,
+        "params": AnyParams(**params.model_dump()),
+    }
+    return request.model_copy(update=settled), notices
+
+
+def own_params(request: TrainingOptions) -> Params:
+    """The request's params as its algorithm's own."""
+    kind = ALGORITHMS[request.algorithm].params
+    given = request.params.model_dump(exclude_none=True)
+    if foreign := [name for name in given if name not in kind.model_fields]:
+        raise InputError(
+            "invalid_params",
+            f"The algorithm {request.algorithm!r} does not take {quote_some(foreign)}. "
+            f"It takes {', '.join(kind.model_fields)}.",
+        )
+    return kind(**given)
+
+
+def _column(profiles: dict[str, ColumnProfile], name: str, role: str) -> ColumnProfile:
+    if tidy(name) not in profiles:
+        raise unknown_column(name, role, list(profiles))
+    return profiles[tidy(name)]
+
+
+def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
+    if weight is target:
+        raise InputError("invalid_weight", "The target cannot also be the weight. Name another column.")
+    if (
+        weight.type != "numeric"
+        or (weight.min or 0) < 0
+        or not 1 / _LARGEST_WEIGHT <= (weight.max or 0) <= _LARGEST_WEIGHT
+    ):
+        raise InputError(
+            "invalid_weight",
+            f"Weights must be numbers from 0 to {_LARGEST_WEIGHT:g} and not all 0, which {quote(weight.name)} is not. "
+            "Mend the column or name another.",
+        )
+
+
+def _choose_task(request: TrainingOptions, target: ColumnProfile, notices: list[Notice]) -> Task:
+    regresses = ALGORITHMS[request.algorithm].regresses
+    if request.task == "regression" and not regresses:
+        able = [name for name, algorithm in ALGORITHMS.items() if algorithm.regresses]
+        raise InputError(
+            "invalid_task", f"{request.algorithm!r} only classifies. For regression use {quote_some(able)}."
+        )
+    if request.task or target.type != "numeric" or target.distinct <= 2:
+        return request.task or "classification"
+    few = bool(target.whole_numbers) and target.distinct <= _MOST_WHOLE_NUMBER_CLASSES
+    task: Task = "classification" if few or not regresses else "regression"
+    if target.whole_numbers or not regresses:
+        other = "classification" if task == "regression" else "regression"
+        message = (
+            f"The target {quote(target.name)} has {target.distinct:,} different numbers, and was taken as {task}. "
+            f"For {other}, set task{'' if regresses else ' and choose an algorithm that regresses, such as cart'}."
+        )
+        notices.append(notice("task_chosen", message, target.name))
+    return task
+
+
+def _check_target(request: TrainingOptions, target: ColumnProfile, task: Task) -> None:
+    name = quote(target.name)
+    if target.distinct < 2:
+        raise single_valued_target(target.name)
+    if task == "classification" and target.distinct > MAX_CLASSES:
+        remedy = "Use regression, with cart" if target.type == "numeric" else "Group them, or name another target"
+        detail = f"The target {name} has {target.distinct:,} classes, and the most is {MAX_CLASSES:,}. {remedy}."
+        raise InputError("too_many_classes", detail)
+    if task == "regression" and target.type != "numeric":
+        raise InputError("invalid_task", f"The target {name} is not numeric. Leave task out, to classify it.")
+    if task == "regression" and not 1 / _LARGEST_TARGET < (target.max or 0) - (target.min or 0) < _LARGEST_TARGET:
+        raise InputError("invalid_target", f"The range of {name} is too extreme to square. Rescale the column.")
+    if request.positive_class is not None:
+        if task == "regression":
+            raise InputError("invalid_positive_class", "Regression has no classes. Leave positive_class out.")
+        if target.distinct == 2:
+            values = [level.level for level in target.commonest] if target.commonest else [target.min, target.max]
+            find_label(request.positive_class, labels_of(values), "positive_class")
+
+
+def single_valued_target(name: str) -> InputError:
+    detail = f"The target {quote(name)} has fewer than two different values. Add rows of another, or change the target."
+    return InputError("single_class", detail)
+
+
+def no_usable_feature() -> InputError:
+    detail = "No column is left to learn from: the others are ignored, empty or constant. Add one that varies."
+    return InputError("no_features", detail)
+
+
+def _choose_features(
+    request: TrainingOptions, profiles: dict[str, ColumnProfile], taken: list[ColumnProfile], notices: list[Notice]
+) -> list[str]:
+    if request.features is not None and request.ignore:
+        raise InputError("invalid_features", "features and ignore cannot be used together. Keep one.")
+    excluded = {column.name for column in taken}
+    if request.features is None:
+        excluded |= {_column(profiles, name, "ignore").name for name in request.ignore or ()}
+        chosen = [profile for name, profile in profiles.items() if name not in excluded]
+    else:
+        chosen = [_column(profiles, name, "features") for name in request.features]
+        for name, count in Counter(column.name for column in chosen).items():
+            if count > 1 or name in excluded:
+                fault = "twice" if count > 1 else "although it is the target or the weight"
+                raise InputError("invalid_features", f"features names {quote(name)} {fault}. Take it out.")
+    varied = [column for column in chosen if column.distinct + (column.missing > 0) > 1]
+    if not varied:
+        raise no_usable_feature()
+    if request.features is not None or all(column.identifier for column in varied):
+        return [column.name for column in chosen]
+    for column in chosen:
+        if column.identifier:
+            message = f"Left out {quote(column.name)}, which looks like an id. To use it, name it in features."
+            notices.append(notice("id_column", message, column.name))
+    return [column.name for column in chosen if not column.identifier]

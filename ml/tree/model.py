@@ -1,0 +1,43 @@
+"""A fitted tree, or a forest of them."""
+
+from typing import Any
+
+import numpy as np
+
+from ml.arrays import Floats
+from ml.table.schema import Schema
+from ml.tree.traversal import Paths, average_outputs, detour_count
+from ml.tree.tree import MEAN, Tree, join
+
+
+class TreeModel:
+    kind = "trees"
+
+    def __init__(self, schema: Schema, regression: bool, trees: list[Tree], means: Floats, smoothing: float) -> None:
+        self.regression = regression
+        self.trees = trees
+        self.means = means
+        self.smoothing = smoothing
+        joined, self._roots = join(trees) if len(trees) > 1 else (trees[0], np.zeros(1, np.int64))
+        self._paths = Paths(joined.nodes, joined.entries, schema.categorical, means)
+        self._outputs = np.concatenate([self.outputs(tree) for tree in trees])
+        self._detours = max(map(detour_count, trees))
+
+    def outputs(self, tree: Tree) -> Floats:
+        """What each node answers. Smoothing spreads that much weight evenly over the classes, so no vote changes."""
+        totals = tree.filled_totals
+        if self.regression:
+            return totals[:, MEAN : MEAN + 1].copy()
+        smoothed = totals + self.smoothing / totals.shape[1]
+        return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+
+    def predict(self, matrix: Floats) -> Floats:
+        return average_outputs(self._paths, self._roots, self._outputs, self._detours, matrix)
+
+    def to_json(self) -> dict[str, Any]:
+        return {"smoothing": self.smoothing, "means": self.means, "trees": [tree.to_json() for tree in self.trees]}
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any], schema: Schema, classes: int) -> "TreeModel":
+        trees = [Tree.from_json(tree, not classes) for tree in stored["trees"]]
+        return cls(schema, not classes, trees, np.array(stored["means"], np.float64), stored["smoothing"])

@@ -1,0 +1,41 @@
+"""Compiling every kernel ahead of its first real use. `python -m ml.warmup` fills the cache."""
+
+import numpy as np
+
+from ml.algorithms import ALGORITHMS
+from ml.decision import most_probable
+from ml.logistic.model import LogisticModel
+from ml.logistic.terms import Terms
+from ml.params import Shape
+from ml.problem import Problem
+from ml.table.schema import Feature, Schema
+from ml.tree.layout import CANDIDATE, ENTRY, LEAF, NODE
+from ml.tree.model import TreeModel
+from ml.tree.tree import Tree
+
+_SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical", ("a", "b"))])
+
+
+def warm_prediction() -> None:
+    terms = Terms(_SCHEMA, np.zeros(2), np.ones(2))
+    root = np.zeros(1, NODE)
+    root["feature"], root["weight"] = LEAF, 2.0
+    leaf = Tree(root, np.ones((1, 2)), np.zeros(0, ENTRY), np.zeros(0, CANDIDATE))
+    for model in (
+        LogisticModel(terms, np.zeros((terms.count, 1)), {}),
+        TreeModel(_SCHEMA, False, [leaf], np.zeros(2), 0.0),
+    ):
+        most_probable(model.predict(np.zeros((1, 2))), np.arange(2))
+
+
+def warm_training() -> None:
+    random = np.random.default_rng(0)
+    number, category, target = random.random(2000), *random.integers(0, 2, (2, 2000)).astype(np.float64)
+    problem = Problem(_SCHEMA, [number, category], target, np.ones(len(target)), 2)
+    for algorithm in ALGORITHMS.values():
+        algorithm.fit(problem, algorithm.params().filled(Shape("classification", problem.rows, list(_SCHEMA.names))))
+
+
+if __name__ == "__main__":
+    warm_prediction()
+    warm_training()
