@@ -1,0 +1,21 @@
+"""Runs migrations on the server's connection, or from the `alembic` command on the configured database."""
+
+from alembic import context
+from sqlalchemy import Connection
+
+from app.db.database import Database
+from app.db.tables import Base
+from app.settings import Settings
+
+
+def run(connection: Connection) -> None:
+    context.configure(connection, target_metadata=Base.metadata, render_as_batch=True, transactional_ddl=True)
+    with context.begin_transaction():
+        context.run_migrations()
+
+
+if given := context.config.attributes.get("connection"):
+    run(given)
+else:
+    with Database(Settings()).writer.begin() as opened:
+        run(opened)

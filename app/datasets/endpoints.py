@@ -1,0 +1,91 @@
+"""/v1/datasets"""
+
+import asyncio
+import tempfile
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import IO, Annotated
+
+from fastapi import Query, Request, Response
+from starlette.datastructures import UploadFile
+
+from app.datasets import service
+from app.datasets.schemas import Dataset, DatasetPage, Rows, UploadOptions
+from app.errors import ServiceError
+from app.web.context import Caller, DatasetId, Paged, Service
+from app.web.examples import CSV, example
+from app.web.responses import json_response
+from app.web.routing import make_router
+
+router = make_router("Data sets", "/v1/datasets")
+
+_BINARY = {"type": "string", "format": "binary"}
+_UPLOAD_BODY = {
+    "required": True,
+    "content": {
+        "text/csv": {"schema": {"type": "string"}, "examples": example(CSV)},
+        "application/octet-stream": {"schema": _BINARY},
+        "multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": {"file": _BINARY}}},
+    },
+}
+
+
+@router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
+async def upload_dataset(
+    options: Annotated[UploadOptions, Query()], request: Request, response: Response, context: Service, caller: Caller
+) -> Dataset:
+    """Store a table. The format is told from the content. The same file and options give the same data set."""
+    async with _received(request) as (file, file_name), context.parsing:
+        limits = context.settings.read_limits
+        dataset = await asyncio.to_thread(
+            lambda: service.create(context.database, file.read(), options, file_name, limits, caller)
+        )
+    response.headers["Location"] = f"/v1/datasets/{dataset.id}"
+    return dataset
+
+
+@asynccontextmanager
+async def _received(request: Request) -> AsyncIterator[tuple[IO[bytes], str | None]]:
+    """The upload in a nameless temporary file, which no failure can leave behind."""
+    if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
+        async with request.form(max_files=1) as form:
+            upload = form.get("file")
+            if not isinstance(upload, UploadFile) or len(form.multi_items()) > 1:
+                detail = "The form must have one field, the file, named 'file'. Options go in the query string."
+                raise ServiceError(422, "invalid_request", detail)
+            yield upload.file, upload.filename and upload.filename[:200]
+    else:
+        with tempfile.SpooledTemporaryFile(1 << 20) as file:
+            async for chunk in request.stream():
+                await asyncio.to_thread(file.write, chunk)
+            file.seek(0)
+            yield file, None
+
+
+@router.get("")
+def list_datasets(paging: Paged, context: Service) -> DatasetPage:
+    """The data sets, newest first."""
+    return service.page(context.database, paging)
+
+
+@router.get("/{id}")
+def get_dataset(dataset_id: DatasetId, context: Service) -> Dataset:
+    """A data set's columns, and how its file was read."""
+    return service.get(context.database, dataset_id)
+
+
+@router.get("/{id}/rows", response_model=Rows)
+def get_dataset_rows(
+    dataset_id: DatasetId,
+    context: Service,
+    limit: Annotated[int, Query(ge=1, le=100_000)] = 100,
+    offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
+) -> Response:
+    """Some of the rows, in a shape that prediction takes."""
+    return json_response(service.show_rows(context.database, dataset_id, offset, limit))
+
+
+@router.delete("/{id}", status_code=204)
+def delete_dataset(dataset_id: DatasetId, context: Service, force: bool = False) -> None:
+    """Delete a data set. One that a version or an unfinished job uses needs `force`."""
+    service.remove(context.database, dataset_id, force)

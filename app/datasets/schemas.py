@@ -1,0 +1,41 @@
+"""The shapes of data sets in the API."""
+
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from app.paging import Page
+from ml.messages import Notice
+from ml.table.options import ReadOptions
+from ml.table.profile import ColumnProfile
+
+
+class UploadOptions(ReadOptions):
+    name: str | None = Field(None, max_length=200)
+    """A name for people to read. A multipart upload takes its file's name by default."""
+
+
+class Dataset(BaseModel, from_attributes=True, use_attribute_docstrings=True):
+    id: str
+    name: str | None
+    sha256: str
+    """Of the file as it was sent."""
+    read_options: dict[str, Any]
+    """How the file was read: what was found, and what the request overruled."""
+    rows: int
+    columns: list[ColumnProfile]
+    warnings: list[Notice]
+    created_at: datetime
+    created_by: str
+
+
+class DatasetPage(Page[Dataset]):
+    pass
+
+
+class Rows(BaseModel):
+    """Rows as they were understood: numbers, text, and null for what is missing."""
+
+    columns: list[str]
+    data: list[list[float | str | None]]

@@ -1,0 +1,138 @@
+"""Storing and reading data sets."""
+
+import hashlib
+import math
+from collections.abc import Iterable, Iterator
+
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
+
+from app.datasets.schemas import Dataset, DatasetPage, UploadOptions
+from app.db.database import Database
+from app.db.tables import DatasetRow, JobRow, PartRow, VersionRow
+from app.errors import ServiceError
+from app.ids import derived_id
+from app.paging import Paging
+from ml.messages import quote, quote_some
+from ml.table.options import ReadLimits, ReadOptions
+from ml.table.table import Column, Part, Table
+
+_MOST_CELLS_SHOWN = 1_000_000
+
+
+def create(
+    database: Database, data: bytes, options: UploadOptions, file_name: str | None, limits: ReadLimits, caller: str
+) -> Dataset:
+    from ml.table.ingest import ingest  # Loads polars, which a worker that only predicts never needs.
+
+    sha256 = hashlib.sha256(data).hexdigest()
+    dataset_id = derived_id("ds", caller, sha256, options.model_dump(exclude_defaults=True))
+    with database.read() as session:
+        if known := _find(session, dataset_id):
+            return Dataset.model_validate(known)
+    read = ingest(data, ReadOptions(**options.model_dump(exclude={"name"})), limits)
+    with database.write() as session:
+        if known := _find(session, dataset_id):
+            return Dataset.model_validate(known)
+        row = DatasetRow(
+            id=dataset_id,
+            name=options.name or file_name,
+            sha256=sha256,
+            rows=sum(part.rows for part in read.parts),
+            created_by=caller,
+            read_options=read.reading,
+            warnings=read.notices,
+            columns=[column.model_dump() for column in read.columns],
+        )
+        session.add(row)
+        session.flush()
+        first_row = 0
+        for part in read.parts:
+            session.execute(insert(PartRow), {"dataset": dataset_id, "first_row": first_row, **part._asdict()})
+            first_row += part.rows
+    return Dataset.model_validate(row)
+
+
+def get(database: Database, dataset_id: str) -> Dataset:
+    with database.read() as session:
+        return Dataset.model_validate(require(session, dataset_id))
+
+
+def page(database: Database, paging: Paging) -> DatasetPage:
+    query = select(DatasetRow).order_by(DatasetRow.sequence.desc()).limit(paging.limit + 1)
+    if (before := paging.number()) is not None:
+        query = query.where(DatasetRow.sequence < before)
+    with database.read() as session:
+        rows, cursor = paging.split(session.scalars(query).all(), lambda row: row.sequence)
+    return DatasetPage(items=[Dataset.model_validate(row) for row in rows], next=cursor)
+
+
+def remove(database: Database, dataset_id: str, force: bool) -> None:
+    with database.write() as session:
+        require(session, dataset_id)
+        versions = session.execute(select(VersionRow.model, VersionRow.number).where(VersionRow.dataset == dataset_id))
+        jobs = select(JobRow.id).where(JobRow.dataset == dataset_id, JobRow.status.in_(("queued", "running")))
+        users = [*(f"{model} version {number}" for model, number in versions), *session.scalars(jobs)]
+        if users and not force:
+            detail = (
+                f"The data set is used by {quote_some(users)}. With force=true it is deleted all the same: "
+                "versions go on predicting, but cannot be reproduced."
+            )
+            raise ServiceError(409, "dataset_in_use", detail)
+        session.execute(delete(DatasetRow).where(DatasetRow.id == dataset_id))
+
+
+def load(database: Database, dataset: Dataset, names: Iterable[str]) -> Table:
+    from ml.table.parts import load_table
+
+    return load_table([part for _, part in parts(database, dataset)], dataset.columns, names)
+
+
+def show_rows(database: Database, dataset_id: str, offset: int, limit: int) -> dict[str, object]:
+    from ml.table.parts import slice_table
+
+    dataset = get(database, dataset_id)
+    if min(limit, dataset.rows) * len(dataset.columns) > _MOST_CELLS_SHOWN:
+        most = _MOST_CELLS_SHOWN // len(dataset.columns)
+        raise ServiceError(422, "invalid_request", f"A page holds at most {most:,} rows of this width. Lower limit.")
+    data: list[tuple[object, ...]] = []
+    for first_row, part in parts(database, dataset, offset, offset + limit):
+        table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))
+        data += zip(*map(_shown, table.values()), strict=True)
+    return {"columns": [column.name for column in dataset.columns], "data": data}
+
+
+def parts(database: Database, dataset: Dataset, start: int = 0, end: int | None = None) -> Iterator[tuple[int, Part]]:
+    """The parts that hold these rows, with their first rows. Each has its own transaction, so no writer waits long."""
+    while start < min(dataset.rows, end or dataset.rows):
+        query = select(PartRow).where(PartRow.dataset == dataset.id, PartRow.first_row <= start)
+        with database.read() as session:
+            row = session.scalar(query.order_by(PartRow.first_row.desc()).limit(1))
+        if row is None:
+            raise _not_found(dataset.id)
+        yield row.first_row, Part(row.rows, row.parquet)
+        start = row.first_row + row.rows
+
+
+def require(session: Session, dataset_id: str) -> DatasetRow:
+    if row := _find(session, dataset_id):
+        return row
+    raise _not_found(dataset_id)
+
+
+def _find(session: Session, dataset_id: str) -> DatasetRow | None:
+    return session.scalar(select(DatasetRow).where(DatasetRow.id == dataset_id))
+
+
+def _not_found(dataset_id: str) -> ServiceError:
+    detail = (
+        f"There is no data set {quote(dataset_id)}. Use the id that its upload returned; GET /v1/datasets lists them."
+    )
+    return ServiceError(404, "dataset_not_found", detail)
+
+
+def _shown(column: Column) -> list[object]:
+    values: list[float] = column.values.tolist()
+    if column.type == "categorical":
+        return [None if math.isnan(code) else column.levels[int(code)] for code in values]
+    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]

@@ -1,0 +1,64 @@
+"""The service's errors, and the problem documents (RFC 9457) that report them."""
+
+import errno
+from http import HTTPStatus
+from typing import NotRequired
+
+from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from typing_extensions import TypedDict
+
+from app.logs import log_failure
+from ml.messages import Fault, InputError
+
+
+class Problem(TypedDict):
+    """`code` is stable; `detail` says what was wrong and what to do. `errors` lists the first 20 faults."""
+
+    type: str
+    title: str
+    status: int
+    code: str
+    detail: str
+    errors: NotRequired[list[Fault]]
+
+
+class ServiceError(Exception):
+    def __init__(self, status: int, code: str, detail: str) -> None:
+        super().__init__(detail)
+        self.problem = problem(status, code, detail)
+
+
+class StartError(Exception):
+    """A reason not to start, for the operator."""
+
+
+_STATUS_OF_INPUT = {"unsupported_format": 415, "malformed_json": 400}
+
+
+def problem(status: int, code: str, detail: str, errors: list[Fault] | None = None) -> Problem:
+    document = Problem(type="about:blank", title=HTTPStatus(status).phrase, status=status, code=code, detail=detail)
+    if errors:
+        document["errors"] = errors
+    return document
+
+
+def problem_for(error: Exception) -> Problem:
+    """What to tell the caller. An error that is not the caller's is logged."""
+    if isinstance(error, ServiceError):
+        return error.problem
+    if isinstance(error, InputError):
+        return problem(_STATUS_OF_INPUT.get(error.code, 422), error.code, error.detail, error.faults)
+    log_failure("failure", error)
+    sqlite_error = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
+    if sqlite_error == "SQLITE_FULL" or getattr(error, "errno", None) == errno.ENOSPC:
+        return problem(
+            507, "disk_full", "The server's disk is full, and nothing was stored. Free some space and retry."
+        )
+    if isinstance(error, OperationalError | PoolTimeoutError):
+        return problem(503, "database_unavailable", "The database is busy or cannot be reached. Retry shortly.")
+    if isinstance(error, MemoryError):
+        return problem(
+            422, "out_of_memory", "The work needs more memory than the server has. Use fewer rows or columns."
+        )
+    return problem(500, "internal_error", "The server failed on this request. Its log has the details.")

@@ -1,0 +1,57 @@
+"""The child process that runs jobs, from the parent's side."""
+
+import os
+import selectors
+import subprocess
+import sys
+from contextlib import suppress
+
+from app.jobs.attempts import Attempt
+
+# Kernels run side by side on our own threads; BLAS's threads would only fight them for the cores.
+_ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+class JobProcess:
+    """The child writes one byte whenever it is free, and exits when its standard input closes."""
+
+    def __init__(self) -> None:
+        # -P keeps a package named `app` in the working folder from hiding ours.
+        command = [sys.executable, "-P", "-m", "app.worker"]
+        pipe, environment = subprocess.PIPE, os.environ | _ONE_BLAS_THREAD
+        self._child = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+        self.pid = self._child.pid
+        self.free = False
+
+    @property
+    def death(self) -> str | None:
+        """How the process ended, if it has."""
+        code = self._child.poll()
+        return (
+            None
+            if code is None
+            else f"it was killed by signal {-code}"
+            if code < 0
+            else f"it exited with status {code}"
+        )
+
+    def start(self, attempt: Attempt) -> None:
+        assert self._child.stdin
+        self.free = False
+        with suppress(BrokenPipeError):
+            self._child.stdin.write(f"{attempt.job_id} {attempt.number}\n".encode())
+
+    def wait(self, seconds: float) -> None:
+        """Wait until the process is free or dead."""
+        assert self._child.stdout
+        with selectors.DefaultSelector() as selector:
+            selector.register(self._child.stdout, selectors.EVENT_READ)
+            if selector.select(seconds):
+                self.free = bool(self._child.stdout.read(1))
+                if not self.free:
+                    self._child.wait()
+
+    def kill(self) -> None:
+        self.free = False
+        with self._child:
+            self._child.kill()

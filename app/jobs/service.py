@@ -1,0 +1,111 @@
+"""Jobs as their callers see them."""
+
+import secrets
+from dataclasses import dataclass
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.db.database import Database
+from app.db.tables import JobRow, now
+from app.errors import ServiceError
+from app.ids import derived_id
+from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
+from ml.messages import Notice, quote
+
+
+@dataclass(frozen=True)
+class Submission:
+    """A request for work as it was sent."""
+
+    kind: str
+    model: str
+    body: dict[str, Any]
+    caller: str
+    idempotency_key: str | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        return derived_id(self.kind, self.model, self.body)
+
+
+def earlier_job(session: Session, submission: Submission) -> Job | None:
+    """The job that the same Idempotency-Key made before."""
+    row = _find(session, _job_id(submission)) if submission.idempotency_key else None
+    if row and row.fingerprint != submission.fingerprint:
+        detail = "This Idempotency-Key was used for another request. Repeat that request exactly, or use a new key."
+        raise ServiceError(422, "idempotency_key_reused", detail)
+    return Job.model_validate(row) if row else None
+
+
+def enqueue(
+    database: Database, submission: Submission, dataset: str, plan: dict[str, Any], warnings: list[Notice]
+) -> Job:
+    with database.write() as session:
+        if earlier := earlier_job(session, submission):
+            return earlier
+        row = JobRow(
+            id=_job_id(submission),
+            kind=submission.kind,
+            model=submission.model,
+            dataset=dataset,
+            fingerprint=submission.fingerprint,
+            created_by=submission.caller,
+            request=plan,
+            warnings=warnings,
+        )
+        session.add(row)
+        session.flush()
+        return Job.model_validate(row)
+
+
+def get(database: Database, job_id: str) -> Job:
+    with database.read() as session:
+        return Job.model_validate(_require(session, job_id))
+
+
+def result(database: Database, job_id: str) -> dict[str, Any]:
+    with database.read() as session:
+        row = _require(session, job_id)
+    if row.result is None:
+        remedy = (
+            "Wait for it, with ?wait= on the job."
+            if row.status in UNFINISHED
+            else "Look at the job, and submit it anew."
+        )
+        raise ServiceError(409, "no_result", f"The job has no result, as its status is {row.status}. {remedy}")
+    return row.result
+
+
+def page(database: Database, wanted: JobFilter) -> JobPage:
+    query = select(JobRow).filter_by(**wanted.model_dump(include={"status", "model"}, exclude_none=True))
+    if (before := wanted.number()) is not None:
+        query = query.where(JobRow.sequence < before)
+    with database.read() as session:
+        found = session.scalars(query.order_by(JobRow.sequence.desc()).limit(wanted.limit + 1)).all()
+    rows, cursor = wanted.split(found, lambda row: row.sequence)
+    return JobPage(items=[Job.model_validate(row) for row in rows], next=cursor)
+
+
+def cancel(database: Database, job_id: str) -> Job:
+    """A cancelled job can no longer publish; its runner sees the status and kills the process."""
+    with database.write() as session:
+        row = _require(session, job_id)
+        if row.status in UNFINISHED:
+            row.status, row.finished_at = "cancelled", now()
+        return Job.model_validate(row)
+
+
+def _job_id(submission: Submission) -> str:
+    return derived_id("job", submission.caller, submission.idempotency_key or secrets.token_hex(16))
+
+
+def _find(session: Session, job_id: str) -> JobRow | None:
+    return session.scalar(select(JobRow).where(JobRow.id == job_id))
+
+
+def _require(session: Session, job_id: str) -> JobRow:
+    if row := _find(session, job_id):
+        return row
+    raise ServiceError(404, "job_not_found", f"There is no job {quote(job_id)}. GET /v1/jobs lists them.")

@@ -1,0 +1,34 @@
+"""The shapes of prediction in the API. Each version checks rows against its own features."""
+
+from pydantic import BaseModel
+
+from ml.messages import Notice
+from ml.problem import Label
+from ml.table.schema import Cell
+
+
+class NamedRows(BaseModel, extra="forbid"):
+    """Rows as objects. Every feature must be there, with null if it is missing; other names are ignored."""
+
+    rows: list[dict[str, Cell]]
+
+
+class ListedRows(BaseModel, extra="forbid"):
+    """Rows as lists, in the order of `columns`."""
+
+    columns: list[str]
+    data: list[list[Cell]]
+
+
+class Prediction(BaseModel, use_attribute_docstrings=True):
+    """In regression `classes`, `class_indices` and `probabilities` are null."""
+
+    model: str
+    version: int
+    id: str
+    classes: list[Label] | None
+    predictions: list[Label]
+    class_indices: list[int] | None
+    probabilities: list[list[float]] | None
+    """For each row, in the order of `classes`."""
+    warnings: list[Notice]

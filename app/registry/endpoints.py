@@ -1,0 +1,113 @@
+"""/v1/models: the registry."""
+
+from typing import Annotated, Any
+
+from fastapi import Body, Depends, Path, Query, Request, Response
+
+from app.errors import ServiceError
+from app.registry import service
+from app.registry.cache import ModelCache
+from app.registry.schemas import Alias, AliasMove, ModelPage, ModelSummary, TreeNodes, Version, VersionPage
+from app.web.context import ALIAS_NAME, VERSION_REF, ModelName, Paged, Service, VersionRef
+from app.web.examples import example
+from app.web.responses import json_response
+from app.web.routing import make_router
+from ml.logistic.coefficients import Coefficients, coefficient_table
+from ml.logistic.model import LogisticModel
+from ml.table.json_batch import row_schema
+from ml.tree.model import TreeModel
+from ml.tree.readable import readable_nodes
+
+router = make_router("Models", "/v1/models")
+
+
+async def _cache(request: Request) -> ModelCache:
+    cache: ModelCache = request.app.state.models
+    return cache
+
+
+Models = Annotated[ModelCache, Depends(_cache)]
+AliasName = Annotated[str, Path(pattern=ALIAS_NAME, openapi_examples=example("staging"))]
+# In the examples, version 2 is the tree.
+SecondRef = Annotated[str, Path(pattern=VERSION_REF, openapi_examples=example("2"))]
+
+
+@router.get("")
+def list_models(paging: Paged, context: Service) -> ModelPage:
+    """The models, by name."""
+    return service.model_page(context.database, paging)
+
+
+@router.get("/{model}")
+def get_model(model: ModelName, context: Service) -> ModelSummary:
+    """A model's aliases and its latest version."""
+    return service.get_model(context.database, model)
+
+
+@router.get("/{model}/versions")
+def list_versions(model: ModelName, paging: Paged, context: Service) -> VersionPage:
+    """A model's versions, oldest first."""
+    return service.version_page(context.database, model, paging)
+
+
+@router.get("/{model}/versions/{ref}")
+def get_version(model: ModelName, ref: VersionRef, context: Service) -> Version:
+    """A version's features, metrics and warnings, and the request that reproduces it."""
+    return service.get_version(context.database, model, ref)
+
+
+@router.get("/{model}/versions/{ref}/schema")
+def get_input_schema(model: ModelName, ref: VersionRef, models: Models) -> dict[str, Any]:
+    """The JSON Schema of one input row."""
+    return row_schema(models.get(model, ref).model.schema)
+
+
+@router.get("/{model}/versions/{ref}/coefficients")
+def get_coefficients(model: ModelName, ref: VersionRef, models: Models) -> Coefficients:
+    """A logistic model's coefficients, in the columns' own units."""
+    loaded = models.get(model, ref).model
+    if not isinstance(loaded.predictor, LogisticModel):
+        raise ServiceError(422, "not_logistic", "Only a logistic model has coefficients. See this version's /tree.")
+    return coefficient_table(loaded.predictor, loaded.classes)
+
+
+@router.get("/{model}/versions/{ref}/tree", response_model=TreeNodes)
+def get_tree(model: ModelName, ref: SecondRef, models: Models) -> Response:
+    """A tree's nodes, as a flat list."""
+    loaded = models.get(model, ref).model
+    trees = loaded.predictor
+    if not isinstance(trees, TreeModel):
+        raise ServiceError(422, "not_a_tree", "This version is not a tree. See its /coefficients.")
+    nodes = readable_nodes(trees, trees.trees[0], loaded.schema, loaded.classes, loaded.tie_order)
+    return json_response({"classes": loaded.classes or None, "nodes": nodes})
+
+
+@router.put("/{model}/aliases/{alias}")
+def set_alias(
+    model: ModelName,
+    alias: AliasName,
+    move: Annotated[AliasMove, Body(openapi_examples=example({"version": 2}))],
+    context: Service,
+) -> Alias:
+    """Point an alias at a version. Once this returns, every worker on the machine serves it."""
+    return service.move_alias(context.database, model, alias, move)
+
+
+@router.delete("/{model}/aliases/{alias}", status_code=204)
+def delete_alias(model: ModelName, alias: AliasName, context: Service) -> None:
+    """Delete an alias. Its version stays."""
+    service.remove_alias(context.database, model, alias)
+
+
+@router.delete("/{model}/versions/{ref}", status_code=204)
+def delete_version(model: ModelName, ref: SecondRef, context: Service) -> None:
+    """Delete a version that no alias points at. Its number is never used again."""
+    service.remove_version(context.database, model, ref)
+
+
+@router.delete("/{model}", status_code=204)
+def delete_model(
+    model: ModelName, context: Service, force: Annotated[bool, Query(openapi_examples=example(True))] = False
+) -> None:
+    """Delete a model and all its versions. One that has an alias needs `force`."""
+    service.remove_model(context.database, model, force)

@@ -1,0 +1,97 @@
+"""Puts the service together, once in each web worker."""
+
+import asyncio
+import gc
+import signal
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from functools import cache
+from types import FrameType
+
+from fastapi import FastAPI
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import RedirectResponse
+from sqlalchemy.exc import OperationalError
+from starlette.exceptions import HTTPException
+
+from app import __version__
+from app.auth.service import Keys
+from app.datasets import endpoints as datasets
+from app.db.database import Database
+from app.health import endpoints as health
+from app.jobs import endpoints as jobs
+from app.jobs.runner import Runner
+from app.logs import configure_logs
+from app.prediction import endpoints as prediction
+from app.prediction.service import Predictions
+from app.registry import endpoints as registry
+from app.registry.cache import ModelCache
+from app.server.gateway import Gateway
+from app.server.openapi import DESCRIPTION, complete
+from app.settings import Settings
+from app.training import endpoints as training
+from app.web.context import Context
+from app.web.responses import answer_error
+from ml.warmup import warm_prediction
+
+
+def create_app() -> FastAPI:
+    settings = Settings()
+    configure_logs(settings.log_level)
+    app = FastAPI(
+        title="Melonserve",
+        version=__version__,
+        description=DESCRIPTION,
+        lifespan=_lifespan,
+        redoc_url=None,
+        swagger_ui_oauth2_redirect_url=None,
+        exception_handlers={RequestValidationError: answer_error, HTTPException: answer_error},
+        separate_input_output_schemas=False,
+    )
+    for feature in (datasets, training, jobs, prediction, registry, health):
+        app.include_router(feature.router)
+    app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
+    generate = app.openapi
+    app.openapi = cache(lambda: complete(generate()))  # type: ignore[method-assign]
+    app.state.context = Context(settings, Database(settings))
+    app.state.models = ModelCache(app.state.context.database, settings.model_cache_bytes)
+    app.state.predictions = Predictions(app.state.models, settings.read_limits)
+    app.add_middleware(Gateway, settings, Keys(settings), app.state.predictions)
+    return app
+
+
+@asynccontextmanager
+async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
+    context: Context = app.state.context
+    _announce_stops(context)
+    runner = Runner(context.database, context.settings, context.job_queued, context.stopping)
+    runner.start()
+    warm_prediction()
+    # Spares every later collection a walk over the objects of all the imported modules.
+    gc.freeze()
+    watcher = asyncio.create_task(_watch_generation(context.database))
+    try:
+        yield
+    finally:
+        watcher.cancel()
+        await asyncio.to_thread(runner.stop)
+
+
+def _announce_stops(context: Context) -> None:
+    """Uvicorn waits for open requests before it ends the lifespan, so those waiting on a job must hear first."""
+    previous = {number: signal.getsignal(number) for number in (signal.SIGINT, signal.SIGTERM)}
+
+    def announce(number: int, frame: FrameType | None) -> None:
+        context.stopping.set()
+        if callable(handler := previous[signal.Signals(number)]):
+            handler(number, frame)
+
+    for number in previous:
+        signal.signal(number, announce)
+
+
+async def _watch_generation(database: Database) -> None:
+    while True:
+        with suppress(OperationalError):
+            await asyncio.to_thread(database.catch_up)
+        await asyncio.sleep(0.5)

@@ -1,0 +1,46 @@
+"""Every setting. Each is read from the environment variable MELONSERVE_ and its name in capitals."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+
+from ml.table.options import ReadLimits
+
+MIB = 1 << 20
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="MELONSERVE_", env_ignore_empty=True, hide_input_in_errors=True)
+
+    host: str = "127.0.0.1"
+    port: int = Field(8000, ge=0, le=65535)
+    workers: PositiveInt = 1
+    data_dir: Path = Path("melonserve-data")
+    database_url: SecretStr | None = None
+    demo: bool = False
+    auth: Literal["on", "off"] = "on"
+    admin_key: SecretStr | None = None
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+
+    max_upload_bytes: PositiveInt = 1024 * MIB
+    max_prediction_bytes: PositiveInt = 64 * MIB
+    max_request_bytes: PositiveInt = 4 * MIB
+    max_columns: PositiveInt = ReadLimits.columns
+    encodings: Annotated[tuple[str, ...], NoDecode] = ReadLimits.encodings
+
+    job_seconds: PositiveFloat = 3600
+    job_processes: PositiveInt = 1
+    # Read by ml.threads; declared here so that a bad value stops the start.
+    threads: PositiveInt | None = None
+    model_cache_bytes: PositiveInt = 512 * MIB
+
+    @field_validator("encodings", mode="before")
+    @classmethod
+    def _split_commas(cls, value: object) -> object:
+        return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @property
+    def read_limits(self) -> ReadLimits:
+        return ReadLimits(self.max_columns, self.encodings)

@@ -1,0 +1,36 @@
+"""POST /v1/models/{model}/train"""
+
+import asyncio
+from typing import Annotated, Any
+
+from fastapi import Body, Response
+
+from app.jobs.schemas import Job
+from app.jobs.waiting import STILL_GOING, IdempotencyKey, Wait, answer_submission
+from app.training import service
+from app.training.schemas import TrainRequest
+from app.web.context import Caller, ModelName, Service
+from app.web.examples import DATASET_ID
+from app.web.routing import make_router
+
+router = make_router("Training", "/v1/models")
+
+_SOURCE = {"dataset": DATASET_ID, "target": "好瓜", "ignore": ["编号"]}
+_EXAMPLES: dict[str, Any] = {
+    "logistic": {"value": {**_SOURCE, "algorithm": "logistic", "params": {"l2": 0}}},
+    "tree": {"value": {**_SOURCE, "algorithm": "cart", "params": {"pruning": "none"}}},
+}
+
+
+@router.post("/{model}/train", status_code=201, response_model=Job, responses=STILL_GOING)
+async def train_model(
+    model: ModelName,
+    request: Annotated[TrainRequest, Body(openapi_examples=_EXAMPLES)],
+    context: Service,
+    caller: Caller,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Train the model's next version. Its first goes into production; after that only you move the alias."""
+    job = await asyncio.to_thread(service.submit, context.database, model, request, caller, idempotency_key)
+    return await answer_submission(context, job, wait)

@@ -1,0 +1,54 @@
+"""What endpoints are given."""
+
+import asyncio
+import threading
+from dataclasses import dataclass, field
+from typing import Annotated
+
+from fastapi import Depends, Path, Query, Request
+
+from app.db.database import Database
+from app.paging import Paging
+from app.settings import Settings
+from app.web.examples import DATASET_ID, JOB_ID, MODEL, example
+
+MODEL_NAME = r"^\w[\w.-]{0,127}$"
+ALIAS_NAME = r"^[A-Za-z][A-Za-z0-9_.-]{0,63}$"
+VERSION_REF = r"^([0-9]{1,9}|[A-Za-z][A-Za-z0-9_.-]{0,63})$"
+
+# What to say in place of a pattern that was not matched.
+PATTERN_HINTS = {
+    MODEL_NAME: "use up to 128 letters, digits, underscores, dots and hyphens, and start with none of the last two",
+    ALIAS_NAME: "use up to 64 ASCII letters, digits, underscores, dots and hyphens, and start with a letter",
+    VERSION_REF: "use a version's number, an alias or latest",
+}
+
+
+@dataclass
+class Context:
+    settings: Settings
+    database: Database
+    job_queued: threading.Event = field(default_factory=threading.Event)
+    stopping: threading.Event = field(default_factory=threading.Event)
+    # Parsing takes a few times a file's size in memory, so uploads take turns.
+    parsing: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(2))
+
+
+async def _context(request: Request) -> Context:
+    context: Context = request.app.state.context
+    return context
+
+
+async def _caller(request: Request) -> str:
+    return str(request.scope["caller"])
+
+
+Service = Annotated[Context, Depends(_context)]
+Caller = Annotated[str, Depends(_caller)]
+Paged = Annotated[Paging, Query()]
+ModelName = Annotated[str, Path(pattern=MODEL_NAME, description="The model's name.", openapi_examples=example(MODEL))]
+VersionRef = Annotated[
+    str, Path(pattern=VERSION_REF, description="A number, an alias or `latest`.", openapi_examples=example("1"))
+]
+DatasetId = Annotated[str, Path(alias="id", openapi_examples=example(DATASET_ID))]
+JobId = Annotated[str, Path(alias="id", openapi_examples=example(JOB_ID))]

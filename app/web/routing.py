@@ -1,0 +1,49 @@
+"""Routes that refuse unknown query options and read any body as strict JSON."""
+
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from fastapi import APIRouter, Request, Response
+from fastapi.routing import APIRoute
+from pydantic import BaseModel
+
+from app.errors import ServiceError
+from ml.messages import quote
+from ml.table.strict_json import parse_json
+
+
+class _Route(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        known: list[str] = []
+        for parameter in self.dependant.query_params:
+            kind = parameter.field_info.annotation
+            known += kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else [parameter.alias]
+
+        async def handle_strictly(request: Request) -> Response:
+            for name in request.query_params:
+                if name not in known:
+                    remedy = f"Use {', '.join(known)}." if known else "This request takes none."
+                    raise ServiceError(422, "invalid_request", f"{quote(name)} is not a query option. {remedy}")
+            return await handle(await _as_json(request) if self.body_field else request)
+
+        return handle_strictly
+
+
+async def _as_json(request: Request) -> Request:
+    """`curl -d` labels its body as a form, so the label is not heeded."""
+    body = await request.body()
+    if body:
+        parse_json(body)
+
+    async def replay() -> dict[str, Any]:
+        return {"type": "http.request", "body": body}
+
+    headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
+    return Request({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]}, replay)
+
+
+def make_router(tag: str, prefix: str = "") -> APIRouter:
+    return APIRouter(
+        prefix=prefix, tags=[tag], route_class=_Route, generate_unique_id_function=lambda route: route.name
+    )

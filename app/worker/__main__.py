@@ -1,0 +1,49 @@
+"""The job process. `app.jobs.process` is the other end of its pipes."""
+
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+
+from app.db.database import Database
+from app.jobs.attempts import Attempt
+from app.logs import configure_logs, log, log_failure
+from app.settings import Settings
+from app.worker.execute import execute
+from ml.table.warmup import warm_reading
+from ml.warmup import warm_training
+
+
+def _listen(orders: queue.SimpleQueue[str]) -> None:
+    for line in sys.stdin:
+        orders.put(line)
+    # The server is gone, and its successor will run the job again.
+    os._exit(0)
+
+
+def main() -> None:
+    # The server decides what a stop means for the job.
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    sys.excepthook = lambda kind, error, stack: log_failure("job_process_failure", error)
+    orders: queue.SimpleQueue[str] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(orders,), daemon=True).start()
+    settings = Settings()
+    configure_logs(settings.log_level)
+    database = Database(settings)
+    started = time.monotonic()
+    log("preparing_kernels", note="The first start compiles them, which takes up to half a minute.")
+    warm_training()
+    warm_reading()
+    log("kernels_ready", seconds=round(time.monotonic() - started, 1))
+    while True:
+        os.write(sys.stdout.fileno(), b".")
+        job_id, number = orders.get().split()
+        execute(Attempt(database, job_id, int(number)))
+
+
+if __name__ == "__main__":
+    # Before any thread starts, since each has its own priority: prediction comes first.
+    os.nice(10)
+    main()
