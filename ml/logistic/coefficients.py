@@ -22,12 +22,12 @@ class _Slot(NamedTuple):
     level: str | None
 
 
-class Term(BaseModel, serialize_by_alias=True, use_attribute_docstrings=True):
+class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attribute_docstrings=True):
     term: str
     """`(intercept)`, a column, `column=level` or `column=(missing)`."""
     feature: str | None
     level: str | None
-    class_: Label = Field(serialization_alias="class")
+    class_: Label = Field(validation_alias="class", serialization_alias="class")
     """The class whose score the term adds to; with two classes, the positive one."""
     coefficient: float | None
     standardized: float

@@ -1,0 +1,18 @@
+"""Runs the speed benchmarks, and prints a Markdown table."""
+
+import argparse
+
+from benchmarks import serving, training
+from benchmarks.report import print_heading
+
+BENCHMARKS = {"tree": training.tree, "logistic": training.logistic, "serving": serving.serving}
+
+parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
+parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)} (default: all)")
+parser.add_argument("--rounds", type=int, default=5)
+arguments = parser.parse_args()
+if unknown := set(arguments.names) - set(BENCHMARKS):
+    parser.error(f"there is no benchmark {unknown.pop()}")
+print_heading(arguments.rounds)
+for name in arguments.names or BENCHMARKS:
+    BENCHMARKS[name](arguments.rounds)

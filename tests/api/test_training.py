@@ -1,0 +1,113 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.data import mixed, slow_to_fit, watermelon
+from tests.support.server import codes, expect, problem
+
+
+def test_the_watermelon_goes_from_a_file_to_an_answer(api, name):
+    version = api.train(name, watermelon("3.0a"), target="好瓜", ignore=["编号"], params={"l2": 0})
+    assert (version["version"], version["aliases"], version["classes"]) == (1, ["production"], ["否", "是"])
+    assert version["metrics"]["training"]["accuracy"] == pytest.approx(12 / 17)
+    assert version["convergence"]["converged"]
+    terms = api.fetch(f"/v1/models/{name}/versions/production/coefficients")["terms"]
+    assert [term["coefficient"] for term in terms] == pytest.approx([-4.428865, 3.158330, 12.521196], abs=5e-7)
+    answer = api.predict(name, [{"密度": 0.697, "含糖率": 0.46}])
+    assert (answer["model"], answer["version"], answer["predictions"], answer["class_indices"]) == (
+        name,
+        1,
+        ["是"],
+        [1],
+    )
+    assert answer["probabilities"][0][1] == pytest.approx(0.971591, abs=5e-7)
+    problem(api.get(f"/v1/models/{name}/versions/1/tree"), 422, "not_a_tree")
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "target", "view"), [("logistic", "y", "coefficients"), ("cart", "y", "tree"), ("cart", "age", "tree")]
+)
+def test_a_versions_request_reproduces_it(api, name, algorithm, target, view):
+    first = api.train(name, {"id": range(300), "same": [1] * 300, **mixed()}, algorithm=algorithm, target=target)
+    expect(api.post(f"/v1/models/{name}-again/train?wait=60", json=first["request"]), 201)
+    again = api.fetch(f"/v1/models/{name}-again/versions/1")
+    assert (again["request"], again["metrics"]) == (first["request"], first["metrics"])
+    assert api.fetch(f"/v1/models/{name}-again/versions/1/{view}") == api.fetch(f"/v1/models/{name}/versions/1/{view}")
+
+
+def test_a_very_deep_tree_is_stored_and_served(api, name):
+    table = slow_to_fit(5000)
+    version = api.train(name, table, algorithm="cart", params={"pruning": "none"})
+    assert version["size"] == {"nodes": 9999, "leaves": 5000, "depth": 4999}
+    assert api.predict(name, [{"x": x} for x in table["x"]])["predictions"] == table["y"]
+    assert len(api.fetch(f"/v1/models/{name}/versions/1/tree")["nodes"]) == 9999
+
+
+@pytest.mark.parametrize(
+    ("request_", "status", "words"),
+    [
+        ({"target": "Y "}, 422, "not a column"),
+        ({"target": "agee"}, 422, "Did you mean 'age'"),
+        ({"algorithm": "svm"}, 422, "'logistic'"),
+        ({"ignored": ["age"]}, 422, "ignored is not a field"),
+        ({"params": {"l2": -1}}, 422, "params.l2"),
+        ({"params": {"l2": "1"}}, 422, "params.l2"),
+        ({"params": {"max_depth": 3}}, 422, "does not take 'max_depth'"),
+        ({"algorithm": "cart", "params": {"criterion": "squared_error"}}, 422, "does not suit"),
+        ({"features": ["age", "y"]}, 422, "is the target"),
+        ({"features": ["age"], "ignore": ["size"]}, 422, "Keep one"),
+        ({"ignore": ["age", "income", "colour", "size"]}, 422, "No column is left"),
+        ({"task": "regression"}, 422, "only classifies"),
+        ({"weight": "colour"}, 422, "Weights must be numbers"),
+        ({"positive_class": "maybe"}, 422, "not a class"),
+        ({"dataset": "ds_0"}, 404, "no data set"),
+    ],
+)
+def test_what_can_be_checked_is_refused_before_any_job(api, name, request_, status, words):
+    assert words in problem(api.submit(name, mixed(), wait=0, **request_), status)["detail"]
+    assert api.fetch("/v1/jobs", model=name)["items"] == []
+
+
+@pytest.mark.parametrize(
+    "body", [b"", b"[]", b"{", b'{"dataset": NaN}', b'{"dataset": "\\ud800", "target": "y"}', b"[" * 100_000]
+)
+def test_a_malformed_request_is_a_client_error(api, name, body):
+    response = api.post(f"/v1/models/{name}/train", content=body)
+    problem(response, response.status_code)
+    assert response.status_code in (400, 422)
+
+
+def test_a_job_that_fails_answers_with_its_problem(api, name):
+    response = api.submit(name, {"x": [1, 1, 2], "y": [0, 1, None]})
+    document = problem(response, 422, "no_features")
+    job = api.fetch(response.headers["location"])
+    assert (job["status"], job["error"], job["version"]) == ("failed", document, None)
+    problem(api.get(f"/v1/jobs/{job['id']}/result"), 409, "no_result")
+    problem(api.get(f"/v1/models/{name}"), 404, "model_not_found")
+
+
+def test_a_job_can_be_awaited_later(api, name):
+    queued = expect(api.submit(name, mixed(), wait=0), 202)
+    job = api.fetch(f"/v1/jobs/{queued['id']}", wait=120)
+    assert (job["status"], job["progress"], job["version"]) == ("succeeded", 1, 1)
+    assert api.fetch(f"/v1/jobs/{job['id']}/result")["version"] == 1
+    assert expect(api.post(f"/v1/jobs/{job['id']}/cancel"), 200) == job
+
+
+def test_an_idempotency_key_makes_one_job(api, name):
+    dataset, headers = api.upload(mixed())["id"], {"Idempotency-Key": name}
+    with ThreadPoolExecutor(6) as pool:
+        jobs = list(pool.map(lambda _: expect(api.submit(name, dataset, headers=headers), 201), range(6)))
+    assert len({job["id"] for job in jobs}) == 1
+    assert api.fetch(f"/v1/models/{name}")["version_count"] == 1
+    problem(api.submit(name, dataset, headers=headers, seed=1), 422, "idempotency_key_reused")
+    problem(api.submit(f"{name}-other", dataset, headers=headers), 422, "idempotency_key_reused")
+
+
+def test_a_later_version_keeps_productions_classes_and_is_not_promoted(api, name):
+    x = [0.1, 0.2, 0.3, 0.4]
+    assert api.train(name, {"x": x, "y": list("aaab")})["classes"] == ["a", "b"]
+    job = expect(api.submit(name, {"x": x, "y": list("abbb")}), 201)
+    assert "not_promoted" in codes(job)
+    assert api.fetch(f"/v1/models/{name}/versions/2")["classes"] == ["a", "b"]
+    assert api.train(name, {"x": x, "y": list("abbb")}, positive_class="a")["classes"] == ["b", "a"]

@@ -1,0 +1,33 @@
+import itertools
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from tests.support.server import Server
+
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+_model_numbers = itertools.count()
+
+
+@pytest.fixture(scope="session")
+def api(tmp_path_factory):
+    """A client of one real server, which the tests share."""
+    with Server(tmp_path_factory.mktemp("shared")).start() as server:
+        yield server.api
+
+
+@pytest.fixture
+def name():
+    """A model name that no other test uses."""
+    return f"model-{next(_model_numbers)}"
+
+
+@pytest.fixture
+def server(tmp_path):
+    """A server of the test's own, not yet started."""
+    with Server(tmp_path) as own:
+        yield own

@@ -1,0 +1,120 @@
+import json
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from app.db.database import Database
+from app.db.migrations import migrate
+from app.db.tables import Base
+from app.jobs import service as jobs
+from app.jobs.attempts import SupersededError, claim_next, recover_orphans
+from app.settings import Settings
+from tests.support.data import mixed
+from tests.support.server import COMMAND, Server, clean_environment, eventually
+
+KILLED_WHILE_MIGRATING = """
+import os, sqlalchemy
+from app.db.database import Database
+from app.db.migrations import migrate
+from app.settings import Settings
+
+database = Database(Settings())
+
+@sqlalchemy.event.listens_for(database.engine, "before_cursor_execute")
+def die(connection, cursor, statement, *rest):
+    if "CREATE TABLE jobs" in statement:
+        os.kill(os.getpid(), 9)
+
+migrate(database)
+"""
+
+
+@pytest.fixture
+def database(tmp_path):
+    migrated = Database(Settings(data_dir=tmp_path, database_url=None))
+    migrate(migrated)
+    return migrated
+
+
+def query(path, statement):
+    with closing(sqlite3.connect(path)) as connection, connection:
+        return connection.execute(statement).fetchall()
+
+
+def test_the_migrations_make_the_tables_that_the_code_uses(database):
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
+    assert query(database.path, "PRAGMA auto_vacuum") == [(2,)]
+
+
+def test_only_the_current_attempt_can_finish_a_job(database):
+    job = jobs.enqueue(database, jobs.Submission("train", "model", {}, "admin"), "ds", {}, [])
+    late = claim_next(database)
+    recover_orphans(database)
+    current = claim_next(database)
+    with pytest.raises(SupersededError), late.succeed():
+        pass
+    with current.succeed():
+        pass
+    with pytest.raises(SupersededError), current.succeed():
+        pass
+    assert jobs.get(database, job.id).status == "succeeded"
+
+
+def test_two_servers_start_at_once_on_an_empty_folder(tmp_path):
+    for folder in "ab":
+        (tmp_path / folder).mkdir()
+    with (
+        Server(tmp_path / "a", data_dir=tmp_path / "data") as one,
+        Server(tmp_path / "b", data_dir=tmp_path / "data") as two,
+    ):
+        for server in (one, two):
+            server.launch(admin_key=None)
+        for server in (one, two):
+            eventually(server.is_ready)
+            server.api.headers["Authorization"] = f"Bearer {(server.data_dir / 'admin.key').read_text().strip()}"
+        assert [server.api.train("shared", mixed())["version"] for server in (one, two)] == [1, 2]
+
+        row = {"age": 40, "income": 1, "colour": "red", "size": "S"}
+        for version in (1, 2, 1):
+            one.api.put("/v1/models/shared/aliases/production", json={"version": version})
+            assert two.api.predict("shared", [row])["version"] == version
+
+        leader, follower = (one, two) if one.events("job_started") else (two, one)
+        leader.kill()
+        assert follower.api.train("shared", mixed())["version"] == 3
+
+
+def test_a_kill_in_mid_migration_is_recovered_from(server):
+    killed = subprocess.run(
+        [sys.executable, "-c", KILLED_WHILE_MIGRATING], env=clean_environment(data_dir=server.data_dir)
+    )
+    assert killed.returncode == -9
+    assert server.start().api.train("after", mixed())["version"] == 1
+    [(stored,)] = query(server.data_dir / "melonserve.db", "SELECT model_json FROM versions")
+    assert json.loads(stored)["format_version"] == 1
+
+
+@pytest.mark.parametrize(("damage", "words"), [("newer", "from a newer Melonserve"), ("garbage", "cannot be used")])
+def test_a_database_that_cannot_be_used_is_refused_untouched(database, server, damage, words):
+    if damage == "newer":
+        query(database.path, "UPDATE alembic_version SET version_num = '9999'")
+    else:
+        database.path.write_bytes(b"not a database" * 100)
+    before = database.path.read_bytes()
+    server.data_dir = database.path.parent
+    assert server.launch().process.wait(60) == 1
+    assert words in server.log.read_text()
+    assert "Traceback" not in server.log.read_text()
+    assert database.path.read_bytes() == before
+
+
+def test_the_migrate_command_follows_the_database_url(tmp_path):
+    environment = clean_environment(data_dir=tmp_path, database_url=f"sqlite:///{tmp_path}/elsewhere.db")
+    subprocess.run([COMMAND, "migrate"], env=environment, check=True)
+    assert query(tmp_path / "elsewhere.db", "SELECT count(*) FROM jobs") == [(0,)]

@@ -1,0 +1,109 @@
+"""Jobs while their processes are stopped and killed."""
+
+import os
+import signal
+import sqlite3
+import time
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
+
+import pytest
+
+from tests.support.data import mixed, slow_to_fit
+from tests.support.server import eventually, expect, problem
+
+WHOLE_TREE = {"algorithm": "cart", "params": {"pruning": "none"}, "evaluation": {"method": "none"}}
+
+
+def start_slow_job(server, rows=150_000):
+    return expect(server.api.submit("slow", slow_to_fit(rows), wait=0, **WHOLE_TREE), 202)["id"]
+
+
+def job_process(server, attempt=1):
+    started = eventually(lambda: [event for event in server.events("job_started") if event["attempt"] == attempt])
+    return started[0]["job_pid"]
+
+
+def pause_outside_a_transaction(server, pid):
+    with closing(sqlite3.connect(server.data_dir / "melonserve.db", timeout=60)) as connection:
+        connection.execute("BEGIN EXCLUSIVE")
+        os.kill(pid, signal.SIGSTOP)
+        time.sleep(0.1)
+
+
+def is_gone(pid):
+    try:
+        os.kill(pid, 0)
+    except ProcessLookupError:
+        return True
+    return False
+
+
+def test_a_job_shows_progress_and_can_be_cancelled(server):
+    api = server.start().api
+    running = start_slow_job(server)
+    queued = expect(api.submit("waiting", mixed(), wait=0), 202)["id"]
+    assert eventually(lambda: api.fetch(f"/v1/jobs/{running}")["progress"]) < 1
+    # Like a process deep in a kernel, a stopped one cannot notice the cancellation itself.
+    pause_outside_a_transaction(server, job_process(server))
+    for job in (queued, running):
+        assert expect(api.post(f"/v1/jobs/{job}/cancel"), 200)["status"] == "cancelled"
+    eventually(lambda: is_gone(job_process(server)))
+    api.train("next", mixed())
+    assert [model["name"] for model in api.fetch("/v1/models")["items"]] == ["next"]
+
+
+def test_a_job_is_stopped_at_the_time_limit(server):
+    api = server.start(job_seconds=0.5).api
+    assert (
+        "MELONSERVE_JOB_SECONDS"
+        in problem(api.submit("slow", slow_to_fit(), **WHOLE_TREE), 422, "time_limit")["detail"]
+    )
+    assert is_gone(job_process(server))
+
+
+@pytest.mark.parametrize("ending", ["stop", "kill"])
+def test_a_job_cut_off_by_a_restart_publishes_exactly_one_version(server, ending):
+    server.start()
+    job = start_slow_job(server, 20_000)
+    job_process(server)
+    getattr(server, ending)()
+    api = server.start().api
+    assert api.fetch(f"/v1/jobs/{job}", wait=120)["status"] == "succeeded"
+    assert [event["attempt"] for event in server.events("job_started")] == [1, 2]
+    assert [version["version"] for version in api.fetch("/v1/models/slow/versions")["items"]] == [1]
+
+
+def test_an_orphan_that_wakes_up_late_publishes_nothing(server):
+    server.start()
+    job = start_slow_job(server, 20_000)
+    orphan = job_process(server)
+    pause_outside_a_transaction(server, orphan)
+    try:
+        server.kill()
+        api = server.start().api
+        assert api.fetch(f"/v1/jobs/{job}", wait=120)["version"] == 1
+    finally:
+        os.kill(orphan, signal.SIGCONT)
+    assert api.train("slow", mixed())["version"] == 2
+
+
+def test_a_job_that_keeps_killing_its_process_fails_with_a_reason(server):
+    api = server.start().api
+    job = start_slow_job(server)
+    for attempt in (1, 2, 3):
+        os.kill(job_process(server, attempt), signal.SIGKILL)
+    failed = api.fetch(f"/v1/jobs/{job}", wait=120)
+    assert (failed["status"], failed["error"]["code"]) == ("failed", "job_crashed")
+    assert "signal 9" in failed["error"]["detail"]
+    assert api.train("next", mixed())["version"] == 1
+
+
+def test_sigterm_answers_waiting_requests_and_leaves_no_process(server):
+    api = server.start().api
+    with ThreadPoolExecutor(1) as pool:
+        waiting = pool.submit(api.submit, "slow", slow_to_fit(), **WHOLE_TREE)
+        child = job_process(server)
+        assert server.stop() == 0
+        expect(waiting.result(), 202)
+    assert is_gone(child)

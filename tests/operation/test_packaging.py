@@ -1,0 +1,76 @@
+"""The project, installed away from the checkout."""
+
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.data import ROOT, watermelon
+from tests.support.server import Server
+
+SOURCES = ["app", "ml", "alembic", "pyproject.toml", "README.md", "LICENSE", ".gitignore"]
+
+
+def run(*command, cwd=None):
+    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout
+
+
+def uv(*arguments):
+    return run(sys.executable, "-m", "uv", "--quiet", *arguments)
+
+
+def as_wheel(source):
+    # By way of the source distribution, so that is tested too.
+    uv("build", "--python", sys.executable, source)
+    return next((source / "dist").glob("*.whl"))
+
+
+def as_git_url(source):
+    if not shutil.which("git"):
+        pytest.skip("git is not installed")
+    run("git", "init", cwd=source)
+    run("git", "add", ".", cwd=source)
+    run(
+        "git",
+        "-c",
+        "user.name=test",
+        "-c",
+        "user.email=test@example.com",
+        "commit",
+        "--no-gpg-sign",
+        "-m",
+        "all",
+        cwd=source,
+    )
+    return f"melonserve @ git+{source.as_uri()}"
+
+
+@pytest.fixture(scope="module")
+def kernel_cache(tmp_path_factory):
+    return tmp_path_factory.mktemp("kernels")
+
+
+@pytest.mark.parametrize("package", [as_wheel, as_git_url])
+def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, kernel_cache, package):
+    source, environment, home = tmp_path / "source", tmp_path / "environment", tmp_path / "home"
+    source.mkdir()
+    for name in SOURCES:
+        (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
+    uv("venv", "--python", sys.executable, environment)
+    uv("pip", "install", "--python", environment, "--constraint", ROOT / "constraints.txt", package(source))
+    shutil.rmtree(source)
+    # A user's own package of the same name must not be picked up.
+    (home / "app").mkdir(parents=True)
+    (home / "app/__init__.py").write_text("raise SystemExit('not ours')")
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(kernel_cache))
+    monkeypatch.delenv("PYTHONPATH", raising=False)
+
+    with Server(home, str(environment / "bin/melonserve")).start() as server:
+        for algorithm in ("logistic", "cart"):
+            server.api.train(algorithm, watermelon("3.0a"), target="好瓜", algorithm=algorithm)
+            assert server.api.predict(algorithm, [{"密度": 0.697, "含糖率": 0.46}])["classes"] == ["否", "是"]
+        assert server.events("migrated")
+        assert server.api.fetch("/openapi.json")["paths"]

@@ -1,0 +1,113 @@
+"""Keys, limits, logs, settings and the demo."""
+
+import json
+import re
+import shutil
+import socket
+import subprocess
+
+import httpx
+import pytest
+
+from tests.support.data import mixed
+from tests.support.server import COMMAND, KEY, clean_environment, eventually, expect, problem
+
+ROW = {"age": 40, "income": 1, "colour": "red", "size": "S"}
+
+
+def test_every_documented_route_but_health_needs_the_key(api):
+    for path, operations in api.fetch("/openapi.json")["paths"].items():
+        for method in operations:
+            url = api.base_url.join(re.sub(r"{\w+}", "a1", path))
+            for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": KEY}):
+                response = httpx.request(method, url, headers=headers, trust_env=False)
+                if path.startswith("/health/"):
+                    expect(response, 200)
+                else:
+                    problem(response, 401)
+                    assert response.headers["www-authenticate"] == "Bearer"
+    problem(api.get("/v1/nothing"), 404, "unknown_path")
+
+
+def test_the_first_start_makes_a_private_key_and_logs_neither_it_nor_any_value(server):
+    api = server.start(admin_key=None, log_level="debug").api
+    key_file = server.data_dir / "admin.key"
+    key = key_file.read_text().strip()
+    assert key_file.stat().st_mode & 0o777 == 0o600
+    api.headers["Authorization"] = f"Bearer {key}"
+    api.train("private", {**mixed(), "colour": ["s3cret", "red"] * 150})
+    api.predict("private", [{**ROW, "colour": "s3cret!"}])
+    problem(api.post("/v1/models/private/predict", json={"rows": [{**ROW, "age": "s3cret"}]}), 422)
+    problem(api.post("/v1/datasets?missing=x:s3cret", content=b"a\ns3cret\n"), 422)
+    assert server.stop() == 0
+
+    log = server.log.read_text()
+    assert key not in log
+    assert "s3cret" not in log
+    assert all({"time", "level", "event"} <= json.loads(line).keys() for line in log.splitlines())
+    assert {"method": "POST", "status": 422}.items() <= server.events("request")[-1].items()
+    assert (
+        server.start(admin_key=None).api.get("/v1/models", headers={"Authorization": f"Bearer {key}"}).status_code
+        == 200
+    )
+
+
+def test_bodies_past_a_limit_are_refused_and_auth_can_be_off(server):
+    api = server.start(
+        auth="off", admin_key=None, max_upload_bytes=20_000, max_prediction_bytes=300, max_request_bytes=200
+    ).api
+    del api.headers["Authorization"]
+    dataset = api.train("small", mixed())["dataset"]
+    bodies = {
+        "/v1/datasets": b"a\n" + b"1\n" * 9999,
+        "/v1/models/small/predict": json.dumps({"rows": [ROW]}).encode().ljust(300),
+        "/v1/models/small/predict?strict=no": json.dumps({"rows": [ROW]}).encode().ljust(300),
+        "/v1/models/small/train": json.dumps({"dataset": dataset, "target": "y"}).encode().ljust(200),
+    }
+    for path, body in bodies.items():
+        problem(api.post(path, content=body + b" "), 413, "body_too_large")
+        problem(api.post(path, content=iter([body, b" "])), 413, "body_too_large")
+    with socket.create_connection(("127.0.0.1", server.port)) as cut_off:
+        cut_off.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 100\r\n\r\na\n1\n")
+    eventually(lambda: any(event["status"] == 499 for event in server.events("request")))
+    assert len(api.fetch("/v1/datasets")["items"]) == len(api.fetch("/v1/jobs")["items"]) == 1
+    for path, body in bodies.items():
+        assert api.post(path, content=iter([body])).is_success
+
+
+def test_several_workers_serve_a_move_at_once_from_a_small_cache(server):
+    api = server.start("--workers", "2", model_cache_bytes=1).api
+    api.headers["Connection"] = "close"
+    for _ in range(2):
+        api.train("moved", mixed())
+    for version in (2, 1, 2):
+        expect(api.put("/v1/models/moved/aliases/production", json={"version": version}), 200)
+        assert {api.predict("moved", [ROW])["version"] for _ in range(10)} == {version}
+    assert server.stop() == 0
+
+
+def test_the_demo_prints_a_command_that_works(server):
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    for start in (1, 2):
+        server.start("--demo", admin_key=None)
+        eventually(lambda: server.log.read_text().count("\ncurl ") == start)  # noqa: B023
+        command = re.findall("^curl .*", server.log.read_text(), re.MULTILINE)[-1]
+        answer = json.loads(
+            subprocess.run(f"{command} --noproxy '*'", shell=True, capture_output=True, check=True).stdout
+        )
+        assert (answer["predictions"], answer["version"]) == (["是"], 1)
+        server.stop()
+    assert len(server.events("job_started")) == len({event["job"] for event in server.events("job_started")}) > 0
+
+
+def test_a_start_that_cannot_work_says_why(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        for settings, words in (
+            ({"port": taken.getsockname()[1]}, "Choose another --port"),
+            ({"auth": "no"}, "MELONSERVE_AUTH"),
+        ):
+            run = subprocess.run(
+                [COMMAND, "serve"], env=clean_environment(**settings), cwd=tmp_path, capture_output=True, text=True
+            )
+            assert (run.returncode, words in run.stderr, "Traceback" in run.stderr) == (1, True, False)

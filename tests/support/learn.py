@@ -1,0 +1,70 @@
+"""Training without a server, from a file's bytes to a model that has been through its JSON."""
+
+from dataclasses import dataclass
+
+import orjson
+
+from ml.logistic.coefficients import coefficient_table
+from ml.model import Model
+from ml.table.ingest import ingest
+from ml.table.json_batch import BatchDecoder
+from ml.table.options import ReadLimits, ReadOptions
+from ml.table.parts import load_table
+from ml.training.options import TrainingOptions
+from ml.training.plan import plan
+from ml.training.trainer import Trained, train
+from ml.tree.readable import readable_nodes
+from tests.support.data import to_csv
+
+
+def read(data, **options):
+    """The ingested file, and its typed table."""
+    stored = ingest(to_csv(data) if isinstance(data, dict) else data, ReadOptions(**options), ReadLimits())
+    return stored, load_table(stored.parts, stored.columns, [column.name for column in stored.columns])
+
+
+@dataclass
+class Learned:
+    trained: Trained
+    model: Model
+    warnings: list
+
+    @property
+    def codes(self):
+        return [warning["code"] for warning in self.warnings]
+
+    @property
+    def nodes(self):
+        model = self.model
+        return readable_nodes(model.predictor, model.predictor.trees[0], model.schema, model.classes, model.tie_order)
+
+    @property
+    def terms(self):
+        return coefficient_table(self.model.predictor, self.model.classes).terms
+
+    @property
+    def coefficients(self):
+        return {term.term: term.coefficient for term in self.terms}
+
+    def outputs(self, columns):
+        batch = {"columns": list(columns), "data": list(zip(*columns.values(), strict=True))}
+        matrix = BatchDecoder(self.model.schema).decode(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))
+        self.model.schema.settle(matrix)
+        return self.model.outputs(matrix)
+
+    def predict(self, columns):
+        outputs = self.outputs(columns)
+        classes = self.model.classes
+        return [classes[index] for index in self.model.decide(outputs)] if classes else outputs[:, 0].tolist()
+
+
+def learn(data, algorithm, target="y", reading=None, **request):
+    stored, table = read(data, **(reading or {}))
+    options = TrainingOptions(target=target, algorithm=algorithm, **{"evaluation": {"method": "none"}, **request})
+    planned, warnings = plan(options, stored.columns, sum(part.rows for part in stored.parts))
+    trained = train(table, planned)
+    return Learned(trained, Model.load(trained.model.dump()), warnings + trained.notices)
+
+
+def unpruned(data, algorithm="cart", params=None, **request):
+    return learn(data, algorithm, params={"pruning": "none", **(params or {})}, **request)
