@@ -20,8 +20,13 @@ class Answer(BaseModel):
     probabilities: list[list[float]]
 
 
-# Async spares it the hop to a thread, which makes it faster than the commoner `def`.
 @app.post("/predict")
-async def predict(batch: Batch) -> Answer:
+def predict(batch: Batch) -> Answer:
     probabilities = model.predict_proba(np.array(batch.data))
     return Answer(predictions=probabilities.argmax(axis=1).tolist(), probabilities=probabilities.tolist())
+
+
+@app.post("/predict-async")
+async def predict_on_the_event_loop(batch: Batch) -> Answer:
+    """Faster than the usual `def`, which costs a hop to a thread."""
+    return predict(batch)

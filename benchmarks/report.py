@@ -35,11 +35,9 @@ def race(work: str, contenders: Mapping[str, Measure], rounds: int, target: floa
     def shown(values: list[float]) -> str:
         return f"{statistics.median(values):.3g} s" if unit == "s" else f"{statistics.median(values):,.0f} {unit}"
 
-    print(
-        f"| {work} | {shown(ours)} | {best}: {shown(figures[best])} | {ratio:.1f}x ({min(ratios):.1f}–{max(ratios):.1f}) "
-        f"| {target:g}x{'' if ratio >= target else ', **missed**'} |",
-        flush=True,
-    )
+    spread = f"{ratio:.1f}x ({min(ratios):.1f}–{max(ratios):.1f})"
+    verdict = f"{target:g}x" + ("" if ratio >= target else ", **missed**")
+    print(f"| {work} | {shown(ours)} | {best}: {shown(figures[best])} | {spread} | {verdict} |", flush=True)
 
 
 def timed(work: Callable[[], object]) -> Measure:

@@ -12,6 +12,12 @@ from benchmarks.training import classification
 
 _PEER = [sys.executable, "-m", "uvicorn", "benchmarks.peer_server:app", "--no-access-log", "--log-level", "warning"]
 _PATH = "/v1/models/bench/predict"
+# The rows in a request, the connections, the peer's route, and the target.
+_RACES = [
+    ("one row", 1, 16, "/predict", 5),
+    ("one row", 1, 16, "/predict-async", 2),
+    ("1,000 rows", 1000, 4, "/predict-async", 2),
+]
 
 
 def serving(rounds: int) -> None:
@@ -22,13 +28,14 @@ def serving(rounds: int) -> None:
         dataset = ours.post("/v1/datasets", json=table).json()["id"]
         request = {"dataset": dataset, "target": "y", "algorithm": "logistic"}
         ours.post("/v1/models/bench/train?wait=600", json=request).raise_for_status()
-        for label, rows, connections, goal in (("one row", 1, 16, 5), ("1,000 rows", 1000, 4, 2)):
+        for label, rows, connections, path, goal in _RACES:
             data = matrix[:rows].tolist()
             bodies = {"columns": names, "data": data}, {"data": data}
-            answers = ours.post(_PATH, json=bodies[0]), peer.post("/predict", json=bodies[1])
+            answers = ours.post(_PATH, json=bodies[0]), peer.post(path, json=bodies[1])
             np.testing.assert_allclose(*(answer.json()["probabilities"] for answer in answers), atol=1e-5)
+            rival = "FastAPI + scikit-learn, " + ("`async def`" if "async" in path else "as usually written")
             contenders = {
                 name: partial(requests_per_second, answer.url, orjson.dumps(body), connections)
-                for name, answer, body in zip((US, "FastAPI + scikit-learn"), answers, bodies, strict=True)
+                for name, answer, body in zip((US, rival), answers, bodies, strict=True)
             }
             race(f"Prediction over HTTP, logistic, {label}", contenders, rounds, goal, "requests/s")

@@ -17,6 +17,7 @@ _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical
 
 
 def warm_prediction() -> None:
+    _SCHEMA.settle(np.zeros((1, 2)))
     terms = Terms(_SCHEMA, np.zeros(2), np.ones(2))
     root = np.zeros(1, NODE)
     root["feature"], root["weight"] = LEAF, 2.0

@@ -34,8 +34,10 @@ from app.web.context import Context
 from app.web.responses import answer_error
 from ml.warmup import warm_prediction
 
+_ANSWERED = (RequestValidationError, HTTPException, Exception)
 
-def create_app() -> FastAPI:
+
+def create_app() -> Gateway:
     settings = Settings()
     configure_logs(settings.log_level)
     app = FastAPI(
@@ -45,7 +47,7 @@ def create_app() -> FastAPI:
         lifespan=_lifespan,
         redoc_url=None,
         swagger_ui_oauth2_redirect_url=None,
-        exception_handlers={RequestValidationError: answer_error, HTTPException: answer_error},
+        exception_handlers=dict.fromkeys(_ANSWERED, answer_error),
         separate_input_output_schemas=False,
     )
     for feature in (datasets, training, jobs, prediction, registry, health):
@@ -56,8 +58,7 @@ def create_app() -> FastAPI:
     app.state.context = Context(settings, Database(settings))
     app.state.models = ModelCache(app.state.context.database, settings.model_cache_bytes)
     app.state.predictions = Predictions(app.state.models, settings.read_limits)
-    app.add_middleware(Gateway, settings, Keys(settings), app.state.predictions)
-    return app
+    return Gateway(app, settings, Keys(settings), app.state.predictions)
 
 
 @asynccontextmanager

@@ -3,16 +3,16 @@
 import logging
 import time
 
-from starlette.requests import ClientDisconnect
+from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.auth.service import Keys
-from app.errors import ServiceError, problem_for
+from app.errors import ServiceError
 from app.logs import log
 from app.prediction.endpoints import PREDICTION_PATH, plain_prediction, send_prediction
 from app.prediction.service import Predictions
 from app.settings import Settings
-from app.web.responses import problem_response
+from app.web.responses import answer_error
 
 OPEN_PATHS = frozenset({"/", "/health/live", "/health/ready", "/docs", "/openapi.json"})
 
@@ -44,12 +44,10 @@ class Gateway:
                     send, *await self._predictions.answer(*plain, headers.get(b"content-type", b""), body)
                 )
             await self._app(scope, receive, send_noting_status)
-        except ClientDisconnect:
-            status = 499
         except Exception as error:
-            response = problem_response(problem_for(error))
+            # FastAPI raises an unexpected error again after answering it.
             if not status:
-                await response(scope, receive, send_noting_status)
+                await (await answer_error(Request(scope), error))(scope, receive, send_noting_status)
         level = logging.DEBUG if status == 200 and path in OPEN_PATHS else logging.INFO
         milliseconds = round((time.perf_counter() - started) * 1000, 1)
         log("request", level, method=scope["method"], path=path[:300], status=status, milliseconds=milliseconds)

@@ -7,6 +7,7 @@ import orjson
 from fastapi import Request, Response
 from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
 
 from app.errors import Problem, problem, problem_for
 from app.web.context import PATTERN_HINTS
@@ -32,6 +33,9 @@ async def answer_error(request: Request, error: Exception) -> Response:
         # FastAPI's own answer echoes the input, which may be huge, secret or NaN.
         faults = [Fault(message=_in_words(fault)) for fault in error.errors()[:ROWS_NAMED]]
         return problem_response(problem(422, "invalid_request", " ".join(f["message"] for f in faults[:3]), faults))
+    if isinstance(error, ClientDisconnect):
+        # Only the log sees this.
+        return Response(status_code=499)
     if not isinstance(error, HTTPException):
         return problem_response(problem_for(error))
     if error.status_code in (404, 405):

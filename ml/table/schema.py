@@ -11,7 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.arrays import Flags, Floats
+from ml.kernels import kernel
 from ml.messages import Fault, Notice, counted, notice, quote, row_error
 from ml.table.table import Column, ColumnType
 
@@ -118,7 +119,6 @@ class Schema:
         self.names = tuple(feature.name for feature in features)
         self.categorical = np.array([feature.type == "categorical" for feature in features])
         self.had_missing = np.array([feature.had_missing for feature in features])
-        self.category_positions: list[int] = np.flatnonzero(self.categorical).tolist()
         self._marked = [(index, f.missing_numbers) for index, f in enumerate(features) if f.type == "numeric"]
         self._marked = [(index, numbers) for index, numbers in self._marked if numbers]
 
@@ -126,14 +126,11 @@ class Schema:
         """Make unseen categories missing, in place, and report them and the gaps that training did not have."""
         for index, numbers in self._marked:
             matrix[np.isin(matrix[:, index], numbers), index] = np.nan
-        if not len(matrix):
+        if not _has_gaps(matrix, self.categorical, self.had_missing):
             return []
-        # The least value tells both: NaN wins over any number, and UNSEEN is below every code.
-        least = matrix.min(axis=0)
-        suspect = np.where(self.categorical, ~(least >= 0), np.isnan(least) & ~self.had_missing)
         notices: list[Notice] = []
-        for index in suspect.nonzero()[0].tolist():
-            notices += _settle_column(self.features[index], matrix[:, index])
+        for feature, values in zip(self.features, matrix.T, strict=True):
+            notices += _settle_column(feature, values)
         if strict and notices:
             faults = [
                 Fault(row=row, column=found["column"], message=_STRICT[found["code"]])
@@ -142,6 +139,17 @@ class Schema:
             ]
             raise row_error(notices[0]["code"], faults)
         return notices
+
+
+@kernel
+def _has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
+    """Whether there is anything to settle. Usually not, and numpy takes longer to say so than a model to answer."""
+    found = False
+    for row in range(len(matrix)):
+        for index in range(len(categorical)):
+            value = matrix[row, index]
+            found |= ((value != value) & ~had_missing[index]) | ((value == UNSEEN) & categorical[index])
+    return found
 
 
 _STRICT = {

@@ -9,7 +9,8 @@ import subprocess
 import httpx
 import pytest
 
-from tests.support.data import mixed
+from app.settings import Settings
+from tests.support.data import ROOT, mixed
 from tests.support.server import COMMAND, KEY, clean_environment, eventually, expect, problem
 
 ROW = {"age": 40, "income": 1, "colour": "red", "size": "S"}
@@ -111,3 +112,24 @@ def test_a_start_that_cannot_work_says_why(tmp_path):
                 [COMMAND, "serve"], env=clean_environment(**settings), cwd=tmp_path, capture_output=True, text=True
             )
             assert (run.returncode, words in run.stderr, "Traceback" in run.stderr) == (1, True, False)
+
+
+def test_the_readmes_first_screen_works(server):
+    if not shutil.which("curl"):
+        pytest.skip("curl is not installed")
+    server.data_dir = server.folder / "melonserve-data"
+    server.start(admin_key=None)
+    script = re.findall("```sh\n(api.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]
+    script = (
+        script.replace("8000", str(server.port)).replace("@app/", f"@{ROOT}/app/").replace("-sS", "-sS --noproxy '*'")
+    )
+    output = subprocess.run(
+        ["sh", "-e", "-c", script], cwd=server.folder, capture_output=True, text=True, check=True
+    ).stdout
+    assert '"predictions":["是"]' in output
+    assert '"term":"密度"' in output
+
+
+def test_every_setting_is_documented():
+    manual = (ROOT / "docs/running.md").read_text()
+    assert [name for name in Settings.model_fields if f"`{name.upper()}`" not in manual] == []
