@@ -5,7 +5,13 @@ import argparse
 from benchmarks import serving, training
 from benchmarks.report import print_heading
 
-BENCHMARKS = {"tree": training.tree, "logistic": training.logistic, "serving": serving.serving}
+BENCHMARKS = {
+    "tree": training.tree,
+    "forest": training.forest,
+    "gaps": training.gaps,
+    "logistic": training.logistic,
+    "serving": serving.serving,
+}
 
 parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
 parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)} (default: all)")

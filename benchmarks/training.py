@@ -1,16 +1,20 @@
 """Fitting: our `fit_seconds`, which includes encoding and sorting, against the peers' `fit` on a ready matrix."""
 
+import tracemalloc
 from functools import partial
 from typing import Any
 
 import numpy as np
 from sklearn.datasets import make_classification
+from sklearn.ensemble import RandomForestClassifier
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.report import US, race, timed
+from ml.algorithms import ALGORITHMS
 from ml.arrays import Floats
+from ml.params import Shape
 from ml.table.table import Column
 from ml.training.options import TrainingOptions
 from ml.training.trainer import Trained, train
@@ -29,6 +33,8 @@ class Ours:
     def __init__(self, matrix: Floats, target: Floats, algorithm: str, **params: Any) -> None:
         columns = {f"x{index}": column for index, column in enumerate(matrix.T.copy())}
         self._table = {name: Column(name, "numeric", values) for name, values in {**columns, "y": target}.items()}
+        shape = Shape("classification", len(target), list(columns))
+        params = ALGORITHMS[algorithm].params(**params).filled(shape).model_dump()
         request = {"algorithm": algorithm, "params": params, "evaluation": {"method": "none"}}
         self._request = TrainingOptions.model_validate(
             {"target": "y", "task": "classification", "features": list(columns), **request}
@@ -39,6 +45,14 @@ class Ours:
         # As in the job process.
         with threadpool_limits(1):
             return train(self._table, self._request)
+
+    def peak_bytes(self) -> int:
+        """What the fit allocates, on top of the table itself."""
+        tracemalloc.start()
+        self._train()
+        peak = tracemalloc.get_traced_memory()[1]
+        tracemalloc.stop()
+        return peak
 
     def __call__(self) -> float:
         return self._train().fit_seconds
@@ -57,6 +71,34 @@ def tree(rounds: int) -> None:
         )
         agreement = np.mean(ours.trained.model.outputs(matrix).argmax(axis=1) == peer.predict(matrix))
         assert agreement > 0.999, f"the trees agree on only {agreement:.2%} of the rows"
+
+
+def forest(rounds: int) -> None:
+    matrix, target = classification(60_000, 20)
+    fitting, testing = slice(0, 50_000), slice(50_000, None)
+    ours = Ours(matrix[fitting], target[fitting], "forest", min_leaf_weight=0, max_features=4)
+    peer = RandomForestClassifier(random_state=0, n_jobs=-1)
+    contenders = {US: ours, "scikit-learn": timed(partial(peer.fit, matrix[fitting], target[fitting]))}
+    race("Forest of 100 whole trees, 50,000 × 20", contenders, rounds, 3)
+    accuracy = np.mean(ours.trained.model.outputs(matrix[testing]).argmax(axis=1) == target[testing])
+    assert accuracy > peer.score(matrix[testing], target[testing]) - 0.005
+
+
+def gaps(rounds: int) -> None:
+    """Not a race: what fragments of rows cost, beside the complete table."""
+    matrix, target = classification(200_000, 20)
+    holed = np.where(np.random.default_rng(0).random(matrix.shape) < 0.3, np.nan, matrix)
+    for algorithm, pruning in (("c45", "pessimistic"), ("id3", "none")):
+        pair = [Ours(table, target, algorithm, pruning=pruning) for table in (holed, matrix)]
+        seconds = np.median([[ours() for ours in pair] for _ in range(rounds)], axis=0)
+        memory = [ours.peak_bytes() / 2**20 for ours in pair]
+        for figures, unit, most in ((seconds, "s", 10), (memory, "MiB", 3)):
+            ratio = figures[0] / figures[1]
+            print(
+                f"| `{algorithm}`, pruning `{pruning}`, 200,000 × 20, 30% missing | {figures[0]:.3g} {unit} "
+                f"| the complete table: {figures[1]:.3g} {unit} | costs {ratio:.1f}x "
+                f"| at most {most}x{'' if ratio <= most else ', **missed**'} |"
+            )
 
 
 def logistic(rounds: int) -> None:

@@ -11,7 +11,7 @@ from ml.params import Params
 from ml.problem import Fit, Predictor, Problem
 from ml.table.schema import Schema
 from ml.tree.model import TreeModel
-from ml.tree.params import CartParams
+from ml.tree.params import C45Params, ForestParams, Id3Params, ObliqueParams, TreeParams
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,11 @@ class Algorithm:
 
 ALGORITHMS = {
     "logistic": Algorithm(LogisticParams, "ml.logistic.learner:fit", regresses=False),
-    "cart": Algorithm(CartParams, "ml.tree.learner:fit", regresses=True),
+    "id3": Algorithm(Id3Params, "ml.tree.learner:fit", regresses=False),
+    "c45": Algorithm(C45Params, "ml.tree.learner:fit", regresses=False),
+    "cart": Algorithm(TreeParams, "ml.tree.learner:fit", regresses=True),
+    "oblique": Algorithm(ObliqueParams, "ml.tree.learner:fit", regresses=True),
+    "forest": Algorithm(ForestParams, "ml.tree.forest:fit", regresses=True),
 }
 
 PREDICTORS: dict[str, Callable[[dict[str, Any], Schema, int], Predictor]] = {

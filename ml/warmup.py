@@ -30,11 +30,12 @@ def warm_prediction() -> None:
 
 
 def warm_training() -> None:
-    random = np.random.default_rng(0)
-    number, category, target = random.random(2000), *random.integers(0, 2, (2, 2000)).astype(np.float64)
-    problem = Problem(_SCHEMA, [number, category], target, np.ones(len(target)), 2)
+    # Enough rows for the radix sort, and a target that needs few nodes.
+    one, other = np.random.default_rng(0).random((2, 2000))
+    schema = Schema([*_SCHEMA.features, Feature("other", "numeric")])
+    problem = Problem(schema, [one, other.round(), other], one.round(), np.ones(len(one)), 2)
     for algorithm in ALGORITHMS.values():
-        algorithm.fit(problem, algorithm.params().filled(Shape("classification", problem.rows, list(_SCHEMA.names))))
+        algorithm.fit(problem, algorithm.params().filled(Shape("classification", problem.rows, list(schema.names))))
 
 
 if __name__ == "__main__":

@@ -41,13 +41,19 @@ def upgrade() -> None:
     op.create_table(
         "versions",
         *_required(model=sa.Text, number=sa.Integer),
-        *_optional(dataset=sa.Text, job=sa.Text),
+        *_optional(job=sa.Text),
         *_required(created_at=sa.DateTime, created_by=sa.Text, record=sa.JSON, model_json=sa.Text),
         sa.PrimaryKeyConstraint("model", "number"),
         sa.ForeignKeyConstraint(["model"], ["models.name"]),
         sa.UniqueConstraint("job"),
     )
-    op.create_index("ix_versions_dataset", "versions", ["dataset"])
+    op.create_table(
+        "version_sources",
+        *_required(model=sa.Text, version=sa.Integer, dataset=sa.Text),
+        sa.PrimaryKeyConstraint("model", "version", "dataset"),
+        sa.ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
+    )
+    op.create_index("ix_version_sources_dataset", "version_sources", ["dataset"])
     op.create_table(
         "aliases",
         *_required(model=sa.Text, name=sa.Text, version=sa.Integer),

@@ -9,13 +9,13 @@ from sqlalchemy.orm import Session
 
 from app.datasets.schemas import Dataset, DatasetPage, UploadOptions
 from app.db.database import Database
-from app.db.tables import DatasetRow, JobRow, PartRow, VersionRow
+from app.db.tables import DatasetRow, JobRow, PartRow, SourceRow
 from app.errors import ServiceError
 from app.ids import derived_id
 from app.paging import Paging
 from ml.messages import quote, quote_some
 from ml.table.options import ReadLimits, ReadOptions
-from ml.table.table import Column, Part, Table
+from ml.table.table import Column, Part, Reading, Table
 
 _MOST_CELLS_SHOWN = 1_000_000
 
@@ -70,7 +70,7 @@ def page(database: Database, paging: Paging) -> DatasetPage:
 def remove(database: Database, dataset_id: str, force: bool) -> None:
     with database.write() as session:
         require(session, dataset_id)
-        versions = session.execute(select(VersionRow.model, VersionRow.number).where(VersionRow.dataset == dataset_id))
+        versions = session.execute(select(SourceRow.model, SourceRow.version).where(SourceRow.dataset == dataset_id))
         jobs = select(JobRow.id).where(JobRow.dataset == dataset_id, JobRow.status.in_(("queued", "running")))
         users = [*(f"{model} version {number}" for model, number in versions), *session.scalars(jobs)]
         if users and not force:
@@ -82,10 +82,20 @@ def remove(database: Database, dataset_id: str, force: bool) -> None:
         session.execute(delete(DatasetRow).where(DatasetRow.id == dataset_id))
 
 
-def load(database: Database, dataset: Dataset, names: Iterable[str]) -> Table:
+def load(database: Database, dataset: Dataset, names: Iterable[str], like: Iterable[Reading] = ()) -> Table:
+    """These columns, read as the upload inferred or, where given, `like` a model's or another data set's."""
     from ml.table.parts import load_table
 
-    return load_table([part for _, part in parts(database, dataset)], dataset.columns, names)
+    return load_table([part for _, part in parts(database, dataset)], dataset.columns, names, like)
+
+
+def require_columns(dataset: Dataset, names: Iterable[str]) -> None:
+    present = {column.name for column in dataset.columns}
+    if absent := [name for name in names if name not in present]:
+        detail = (
+            f"The data set {dataset.id} lacks {quote_some(absent)}. Upload one with the columns of the training rows."
+        )
+        raise ServiceError(422, "missing_feature", detail)
 
 
 def show_rows(database: Database, dataset_id: str, offset: int, limit: int) -> dict[str, object]:

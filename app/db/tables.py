@@ -83,13 +83,24 @@ class VersionRow(Base):
     __tablename__ = "versions"
     model: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
-    dataset: Mapped[str | None] = mapped_column(index=True)
     job: Mapped[str | None] = mapped_column(unique=True)
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
     record: Mapped[dict[str, Any]]
     # Last, so that reading the other columns never pages through it.
     model_json: Mapped[str] = mapped_column(deferred=True)
+
+
+class SourceRow(Base):
+    """A data set that a version learned from or was pruned on. The data set may since have been deleted by force."""
+
+    __tablename__ = "version_sources"
+    __table_args__ = (
+        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
+    )
+    model: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    dataset: Mapped[str] = mapped_column(primary_key=True, index=True)
 
 
 class AliasRow(Base):

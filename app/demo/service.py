@@ -21,7 +21,7 @@ from app.training.schemas import TrainRequest
 # Each model's table, and how it is trained.
 MODELS: dict[str, tuple[str, dict[str, Any]]] = {
     "melon": ("3.0a", {"algorithm": "logistic", "params": {"l2": 0}}),
-    "melon-tree": ("3.0", {"algorithm": "cart", "params": {"pruning": "none"}}),
+    "melon-tree": ("3.0", {"algorithm": "id3", "params": {"pruning": "none"}}),
 }
 
 

@@ -72,13 +72,22 @@ def get_coefficients(model: ModelName, ref: VersionRef, models: Models) -> Coeff
 
 
 @router.get("/{model}/versions/{ref}/tree", response_model=TreeNodes)
-def get_tree(model: ModelName, ref: SecondRef, models: Models) -> Response:
-    """A tree's nodes, as a flat list."""
+def get_tree(
+    model: ModelName,
+    ref: SecondRef,
+    models: Models,
+    index: Annotated[int, Query(ge=0, description="Which of a forest's trees.")] = 0,
+) -> Response:
+    """A tree's nodes, as a flat list, with the splits that lost at each."""
     loaded = models.get(model, ref).model
     trees = loaded.predictor
     if not isinstance(trees, TreeModel):
         raise ServiceError(422, "not_a_tree", "This version is not a tree. See its /coefficients.")
-    nodes = readable_nodes(trees, trees.trees[0], loaded.schema, loaded.classes, loaded.tie_order)
+    if index >= len(trees.trees):
+        raise ServiceError(
+            404, "tree_not_found", f"This version has no such tree. Use an index below {len(trees.trees)}."
+        )
+    nodes = readable_nodes(trees, trees.trees[index], loaded.schema, loaded.classes, loaded.tie_order)
     return json_response({"classes": loaded.classes or None, "nodes": nodes})
 
 

@@ -11,6 +11,7 @@ from ml.messages import Notice
 from ml.params import Options
 from ml.problem import Label, Task
 from ml.table.table import ColumnType
+from ml.tree.pruning_record import PruningRecord
 from ml.tree.readable import Node
 
 
@@ -24,6 +25,8 @@ class FeatureSummary(Described):
 
 
 class Size(Described):
+    """In a forest, the nodes and leaves of all the trees, and the depth of the deepest."""
+
     nodes: int
     leaves: int
     depth: int
@@ -40,6 +43,8 @@ class VersionMetrics(Described):
     """On the rows that the model learned from, so too good to be a forecast."""
     evaluation: Metrics | None
     validation: Metrics | None
+    out_of_bag: Metrics | None
+    """A forest's, with each row predicted by the trees that did not see it."""
 
 
 class VersionRecord(Described):
@@ -55,6 +60,11 @@ class VersionRecord(Described):
     features: list[FeatureSummary]
     params: dict[str, Any]
     size: Size | None = None
+    importances: dict[str, float] | None = None
+    """Each feature's share, largest first: of the impurity that a tree removes."""
+    pruning: PruningRecord | None = None
+    oob_score: float | None = None
+    """A forest's out-of-bag accuracy, or R² in regression."""
     convergence: Convergence | None = None
     metrics: VersionMetrics
     request: dict[str, Any]

@@ -6,7 +6,7 @@ from sqlalchemy import delete, func, select
 from sqlalchemy.orm import Session
 
 from app.db.database import Database, mark_changed
-from app.db.tables import AliasRow, ModelRow, VersionRow
+from app.db.tables import AliasRow, JobRow, ModelRow, SourceRow, VersionRow
 from app.errors import ServiceError
 from app.paging import Paging
 from app.registry.schemas import Alias, AliasMove, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
@@ -16,7 +16,7 @@ from ml.problem import Label
 PRODUCTION, LATEST = "production", "latest"
 
 
-def publish(session: Session, name: str, record: VersionRecord, model_json: str, job: str, caller: str) -> int:
+def publish(session: Session, name: str, record: VersionRecord, model_json: str, sources: set[str], job: JobRow) -> int:
     """Add the model's next version. Its first goes into production."""
     first = _latest(session, name) is None
     counter = session.get(ModelRow, name) or ModelRow(name=name, last_version=0)
@@ -28,14 +28,14 @@ def publish(session: Session, name: str, record: VersionRecord, model_json: str,
         VersionRow(
             model=name,
             number=number,
-            dataset=record.dataset,
-            job=job,
-            created_by=caller,
+            job=job.id,
+            created_by=job.created_by,
             record=record.model_dump(mode="json"),
             model_json=model_json,
         )
     )
     session.flush()
+    session.add_all(SourceRow(model=name, version=number, dataset=dataset) for dataset in sources)
     if first:
         session.add(AliasRow(model=name, name=PRODUCTION, version=number))
     mark_changed(session)

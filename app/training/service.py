@@ -29,6 +29,9 @@ def submit(
             return earlier
     dataset = datasets.get(database, request.dataset)
     planned, notices = plan(request, dataset.columns, dataset.rows)
+    if request.validation_dataset is not None:
+        validation = datasets.get(database, request.validation_dataset)
+        datasets.require_columns(validation, [*(planned.features or ()), planned.target])
     # What was doubtful about a column when it was read is doubtful about the model too.
     used = {planned.target, *(planned.features or ())}
     notices += [found for found in dataset.warnings if found.get("column") in used]
@@ -40,8 +43,13 @@ def run(attempt: Attempt) -> None:
     request = TrainRequest.model_validate(job.request)
     names = [request.target, *(request.features or ()), *([request.weight] if request.weight else ())]
     table = datasets.load(database, datasets.get(database, request.dataset), names)
-    trained = train(table, request, registry.production_classes(database, job.model), stage(attempt.report, 0.05, 0.95))
-    del table
+    validation = None
+    if request.validation_dataset is not None:
+        validation = datasets.load(database, datasets.get(database, request.validation_dataset), names, table.values())
+    trained = train(
+        table, request, registry.production_classes(database, job.model), stage(attempt.report, 0.05, 0.95), validation
+    )
+    del table, validation
     publish(attempt, trained, _record(trained, job.warnings + trained.notices))
 
 
@@ -49,8 +57,9 @@ def publish(attempt: Attempt, trained: Trained[TrainRequest], record: VersionRec
     model_json = trained.model.dump()
     if len(model_json) > _LARGEST_MODEL:
         raise ServiceError(422, "model_too_large", "The model is too large to store. Set max_depth or min_leaf_weight.")
+    sources = {record.dataset, *filter(None, [trained.request.validation_dataset])}
     with attempt.succeed() as (session, job):
-        job.version = registry.publish(session, job.model, record, model_json.decode(), job.id, job.created_by)
+        job.version = registry.publish(session, job.model, record, model_json.decode(), sources, job)
         job.warnings = list(record.warnings)
         job.result = {"model": job.model, "version": job.version, "metrics": record.metrics.model_dump()}
         if (serving := registry.aliases_of(session, job.model).get(registry.PRODUCTION)) != job.version:

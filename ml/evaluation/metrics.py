@@ -61,26 +61,28 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
     """`outputs` are class probabilities with `decisions`, and otherwise predicted values."""
     if decisions is None:
         return _regression(target, weights, outputs[:, 0])
-    labels, classes, total = target.astype(np.int64), outputs.shape[1], weights.sum()
-    cells = np.bincount(labels * classes + decisions, weights, classes * classes)
-    confusion = cells.astype(np.float64).reshape(classes, classes)
+    classes, total = outputs.shape[1], weights.sum()
+    # One more class, which is never predicted, takes the rows whose label the model does not know.
+    labels = np.where(target < 0, classes, target).astype(np.int64)
+    cells = np.bincount(labels * (classes + 1) + decisions, weights, (classes + 1) ** 2)
+    confusion = cells.astype(np.float64).reshape(classes + 1, classes + 1)
     hits, actual = np.diag(confusion), confusion.sum(axis=1)
-    own = outputs[np.arange(len(labels)), labels]
+    own = outputs[np.arange(len(labels)), labels % classes] * (labels < classes)
     squares = np.einsum("ij,ij->i", outputs, outputs) - 2.0 * own + 1.0
     metrics = Metrics(
         rows=len(labels),
         accuracy=min(float(hits.sum() / actual.sum()), 1.0),
-        baseline_accuracy=float(actual.max() / actual.sum()),
+        baseline_accuracy=float(actual[:-1].max() / actual.sum()),
         balanced_accuracy=float(np.mean(hits[actual > 0] / actual[actual > 0])),
         log_loss=abs(float(weights @ np.log(np.maximum(own, _LEAST_PROBABILITY)) / total)),
         brier=max(float(weights @ squares / total), 0.0) / (2.0 if classes == 2 else 1.0),
-        confusion_matrix=confusion.tolist() if classes <= _MOST_CONFUSION_CLASSES else None,
+        confusion_matrix=confusion[:-1, :-1].tolist() if classes <= _MOST_CONFUSION_CLASSES else None,
         undefined={},
     )
     if metrics["confusion_matrix"] is None:
         metrics["undefined"]["confusion_matrix"] = f"There are more than {_MOST_CONFUSION_CLASSES} classes."
     _add_precision_and_recall(metrics, confusion)
-    _add_ranking(metrics, labels, weights, outputs, actual)
+    _add_ranking(metrics, labels, weights, outputs, actual[:-1])
     if classes == 2:
         metrics["calibration"] = _calibration(outputs[:, 1], labels == 1, weights)
     else:
@@ -106,7 +108,7 @@ def _regression(target: Floats, weights: Floats, predicted: Floats) -> Metrics:
 def _add_precision_and_recall(metrics: Metrics, confusion: Floats) -> None:
     hits, actual, predicted = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     # A mean runs over the classes that occur or are predicted; one that lacks a figure counts as 0.
-    counted = np.array([False, True]) if len(hits) == 2 else actual + predicted > 0
+    counted = np.array([False, True, False]) if len(hits) == 3 else actual + predicted > 0
 
     def mean_share(name: str, whole: Floats, reason: str) -> float | None:
         if not whole[counted].any():

@@ -12,7 +12,7 @@ from ml.messages import ROWS_NAMED, Fault, InputError, Notice, row_error
 from ml.table.options import ReadLimits
 from ml.table.profile import ColumnProfile
 from ml.table.schema import ALWAYS_MISSING, Feature, not_a_number, tidy
-from ml.table.table import Column
+from ml.table.table import Column, Reading
 
 # Missing wherever they stand among numbers.
 USUAL_MARKERS = (
@@ -79,8 +79,13 @@ def encode_cells(cells: pl.Series, feature: Feature, first_row: int = 0) -> Floa
     return numbers.to_numpy(writable=True)
 
 
-def typed_column(cells: pl.Series, profile: ColumnProfile) -> Column:
+def typed_column(cells: pl.Series, profile: ColumnProfile, like: Reading | None = None) -> Column:
     markers = tuple(profile.missing_markers)
+    if like:
+        # A word that was a marker only because this file's numbers use it may be a level in the other.
+        own = markers if like.type == profile.type == "numeric" else set(markers).difference(USUAL_MARKERS)
+        markers = tuple(sorted({*like.missing_markers, *own}))
+        profile = profile.model_copy(update={"type": like.type})
     levels: tuple[str, ...] = ()
     if profile.type == "categorical":
         spellings = {tidy(spelling) for spelling in cells.drop_nulls().unique()}

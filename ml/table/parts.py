@@ -7,7 +7,7 @@ import polars as pl
 
 from ml.table.cells import typed_column
 from ml.table.profile import ColumnProfile
-from ml.table.table import Part, Table
+from ml.table.table import Column, Part, Reading, Table
 from ml.threads import run_each, spans
 
 _CELLS_AT_ONCE = 2_000_000
@@ -32,11 +32,18 @@ def column_groups(parts: Sequence[Part], positions: Sequence[int]) -> Iterator[l
         yield [(position, frame[str(position)]) for position in positions[span]]
 
 
-def load_table(parts: Sequence[Part], profiles: Sequence[ColumnProfile], names: Iterable[str]) -> Table:
-    wanted = set(names)
+def load_table(
+    parts: Sequence[Part], profiles: Sequence[ColumnProfile], names: Iterable[str], like: Iterable[Reading] = ()
+) -> Table:
+    wanted, given = set(names), {reading.name: reading for reading in like}
+
+    def convert(item: tuple[int, pl.Series]) -> Column:
+        profile = profiles[item[0]]
+        return typed_column(item[1], profile, given.get(profile.name))
+
     positions = [position for position, profile in enumerate(profiles) if profile.name in wanted]
     table: Table = {}
     for group in column_groups(parts, positions):
-        columns = run_each(lambda item: typed_column(item[1], profiles[item[0]]), group, len(group[0][1]) > 10_000)
+        columns = run_each(convert, group, len(group[0][1]) > 10_000)
         table |= {column.name: column for column in columns}
     return table

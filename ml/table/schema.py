@@ -101,7 +101,7 @@ class Feature:
 
     def encode(self, column: Column) -> Floats:
         """A column of this type, in this feature's codes."""
-        if self.type != "categorical":
+        if self.type != "categorical" or column.levels is self.levels:
             return column.values
         recoded = np.array([*map(self.code, column.levels), np.nan])
         return recoded[np.nan_to_num(column.values, nan=len(column.levels)).astype(np.int64)]

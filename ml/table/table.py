@@ -1,7 +1,8 @@
 """A typed table in memory."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -33,6 +34,17 @@ class Column:
 
 
 Table = dict[str, Column]
+
+
+class Reading(Protocol):
+    """How a column's cells are to be understood."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> ColumnType: ...
+    @property
+    def missing_markers(self) -> Sequence[str]: ...
 
 
 class Part(NamedTuple):

@@ -41,6 +41,15 @@ def find_label(label: Label, classes: Sequence[Label], role: str) -> int:
     return int(code)
 
 
+def encode_labels(column: Column, classes: Sequence[Label]) -> Floats:
+    """Each row's position among the classes, or UNSEEN."""
+    feature = label_feature(column.name, classes)
+    if column.type == "categorical":
+        return feature.encode(column)
+    values, value_of = np.unique(column.values, return_inverse=True)
+    return np.array([feature.code(value) for value in values.tolist()])[value_of]
+
+
 def encode_classes(
     target: Column, weights: Floats, positive: Label | None, inherited: Sequence[Label]
 ) -> tuple[list[Label], Floats]:

@@ -1,18 +1,18 @@
 """The rows that a model learns from, and the features among their columns that can teach it anything."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
 from ml.arrays import Floats, Ints
-from ml.messages import ROWS_NAMED, Fault, Notice, counted, notice, quote, row_error
+from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
 from ml.problem import Label
-from ml.table.schema import Feature, Schema
+from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table, take_rows
-from ml.training.classes import encode_classes
+from ml.training.classes import encode_classes, encode_labels
 from ml.training.options import TrainingOptions
-from ml.training.plan import single_valued_target
+from ml.training.plan import LARGEST_WEIGHT, single_valued_target
 
 _SIGNATURE_ROWS = 64
 
@@ -33,28 +33,23 @@ class Examples:
 
     def matrix(self, schema: Schema, rows: slice = slice(None)) -> Floats:
         """These rows as a model with this schema takes them."""
-        columns = (self.features[name] for name in schema.names)
-        parts = [f.encode(replace(c, values=c.values[rows])) for f, c in zip(schema.features, columns, strict=True)]
-        matrix = np.stack(parts, axis=1)
-        schema.settle(matrix)
-        return matrix
+        return self.encoder(schema)(rows)
+
+    def encoder(self, schema: Schema) -> Callable[[slice], Floats]:
+        """`matrix` for many pieces, with the levels matched only once."""
+        columns = [feature.encode(self.features[feature.name]) for feature in schema.features]
+
+        def encode(rows: slice) -> Floats:
+            matrix = np.stack([column[rows] for column in columns], axis=1)
+            schema.settle(matrix)
+            return matrix
+
+        return encode
 
 
 def gather(table: Table, request: TrainingOptions, inherited: Sequence[Label], notices: list[Notice]) -> Examples:
     """The rows that have a target and any weight."""
-    labelled = ~np.isnan(table[request.target].values)
-    if not labelled.all():
-        rows = np.flatnonzero(~labelled)
-        message = f"Left out {counted(len(rows), 'row')} with no value in the target {quote(request.target)}."
-        notices.append(notice("missing_target", message, request.target, rows))
-    weights = table[request.weight].values if request.weight else np.ones(len(labelled))
-    if len(gaps := np.flatnonzero(labelled & np.isnan(weights))):
-        message = "The weight is missing. Fill it in; 0 leaves the row out."
-        faults = [Fault(row=row, column=str(request.weight), message=message) for row in gaps[:ROWS_NAMED].tolist()]
-        raise row_error("invalid_weight", faults)
-    used = labelled & (weights > 0)
-    if not used.all():
-        table, weights = take_rows(table, np.flatnonzero(used)), weights[used]
+    table, weights = _usable_rows(table, request.target, request.weight, "row", notices)
     target = table[request.target]
     if not len(weights) or target.values.min() == target.values.max():
         raise single_valued_target(target.name)
@@ -63,6 +58,41 @@ def gather(table: Table, request: TrainingOptions, inherited: Sequence[Label], n
         return Examples(features, target.values, weights, [])
     classes, codes = encode_classes(target, weights, request.positive_class, inherited)
     return Examples(features, codes, weights, classes)
+
+
+def gather_unseen(
+    table: Table, target: str, weight: str | None, classes: list[Label], notices: list[Notice]
+) -> Examples:
+    """Rows to test a model on. A class that it does not know stands as UNSEEN, and is always predicted wrongly."""
+    table, weights = _usable_rows(table, target, weight if weight in table else None, "test row", notices)
+    values = encode_labels(table[target], classes) if classes else table[target].values
+    unknown = np.flatnonzero(values == UNSEEN) if classes else np.empty(0, np.int64)
+    if len(unknown) == len(values):
+        expected = f"one of {quote_some(classes)}" if classes else "a number"
+        raise InputError("no_known_labels", f"No row to test on has {expected} as its {quote(target)}. Use other rows.")
+    if len(unknown):
+        message = f"{counted(len(unknown), 'test row')} had a class that training did not, and counted as errors."
+        notices.append(notice("unknown_class", message, target))
+    return Examples(table, values, weights, classes)
+
+
+def _usable_rows(
+    table: Table, target: str, weight: str | None, noun: str, notices: list[Notice]
+) -> tuple[Table, Floats]:
+    labelled = ~np.isnan(table[target].values)
+    if not labelled.all():
+        rows = np.flatnonzero(~labelled)
+        message = f"Left out {counted(len(rows), noun)} with no value in the target {quote(target)}."
+        notices.append(notice("missing_target", message, target, rows))
+    weights = table[weight].values if weight else np.ones(len(labelled))
+    if len(wrong := np.flatnonzero(labelled & ~((weights >= 0) & (weights <= LARGEST_WEIGHT)))):
+        message = (
+            f"The weight is missing or out of range. Give one from 0, which leaves the row out, to {LARGEST_WEIGHT:g}."
+        )
+        faults = [Fault(row=row, column=str(weight), message=message) for row in wrong[:ROWS_NAMED].tolist()]
+        raise row_error("invalid_weight", faults)
+    used = labelled & (weights > 0)
+    return (table, weights) if used.all() else (take_rows(table, np.flatnonzero(used)), weights[used])
 
 
 def useful_features(table: Table, notices: list[Notice]) -> list[Feature]:

@@ -16,7 +16,7 @@ from ml.training.options import AnyParams, TrainingOptions
 Request = TypeVar("Request", bound=TrainingOptions)
 
 _MOST_WHOLE_NUMBER_CLASSES = 10
-_LARGEST_WEIGHT = 1e15
+LARGEST_WEIGHT = 1e15
 _LARGEST_TARGET = 1e100
 
 
@@ -68,11 +68,11 @@ def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
     if (
         weight.type != "numeric"
         or (weight.min or 0) < 0
-        or not 1 / _LARGEST_WEIGHT <= (weight.max or 0) <= _LARGEST_WEIGHT
+        or not 1 / LARGEST_WEIGHT <= (weight.max or 0) <= LARGEST_WEIGHT
     ):
         raise InputError(
             "invalid_weight",
-            f"Weights must be numbers from 0 to {_LARGEST_WEIGHT:g} and not all 0, which {quote(weight.name)} is not. "
+            f"Weights must be numbers from 0 to {LARGEST_WEIGHT:g} and not all 0, which {quote(weight.name)} is not. "
             "Mend the column or name another.",
         )
 

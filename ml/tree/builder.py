@@ -60,7 +60,8 @@ def grow(
     finished, total = 0.0, weights.sum()
     tasks = [_Task(data.whole_arena() if in_place else data.arena(weights), 0, size, 0, seed)]
     for part in builder.run(tasks):
-        tasks += [replace(task, part=len(parts)) for task in part.ungrown]
+        while part.ungrown:
+            tasks.append(replace(part.ungrown.pop(), part=len(parts)))
         parts.append(part.tree)
         links.append((part.task.part, part.task.leaf))
         finished += part.tree.nodes["weight"][~part.tree.inner].sum()
@@ -140,8 +141,16 @@ class _Builder:
         tree.nodes["weight"][frames["node"]] = 0.0
         if projections is not NO_PROJECTIONS:
             tree = self._adopt_projection(tree, projections)
-        ungrown = [_Task(arena, low, high, depth, seed, leaf=leaf) for leaf, low, high, depth, seed in frames.tolist()]
-        return _Part(task, tree, sorted(ungrown, key=lambda child: child.end - child.start))
+        ungrown = []
+        for leaf, low, high, depth, seed in frames.tolist():
+            if self._shares_rows:
+                # A node that waits must not keep its parent's whole arena alive.
+                ungrown.append(
+                    _Task(move_to_own_arena(arena, low, high, high - low), 0, high - low, depth, seed, leaf=leaf)
+                )
+            else:
+                ungrown.append(_Task(arena, low, high, depth, seed, leaf=leaf))
+        return _Part(task, tree, sorted(ungrown, key=lambda child: child.start - child.end))
 
     def _adopt_projection(self, tree: Tree, projections: Projections) -> Tree:
         """Turn the one node's candidates that stand for projections into oblique ones."""

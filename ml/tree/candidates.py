@@ -72,7 +72,8 @@ def score_feature(
         if gain < 0.0:
             return False
         if rules.split_cost != NO_COST and level_count > MANY_LEVELS:
-            bits = levels - 2.0
+            # A bit for each level's side, or for each degree of freedom that its own branch adds.
+            bits = (levels - 2.0) * (_other_classes(tallies[WHOLE]) if rules.multiway else 1)
         elif rules.split_cost == FULL_COST and not rules.multiway:
             bits = math.log2((1 << (levels - 1)) - 1.0)
     if level_count == 0 or not rules.multiway:
@@ -101,10 +102,15 @@ def _mass_of_a_bit(tally: Floats, impurity: float, criterion: int) -> float:
     """The gain that is as much evidence as one bit of information: 2 ln 2 on the chi-squared scale."""
     if criterion == ENTROPY:
         return 1.0
+    return 2.0 * math.log(2.0) * impurity / (_other_classes(tally) if criterion == GINI else 1)
+
+
+@routine
+def _other_classes(tally: Floats) -> int:
     present = 0
     for part in tally:
         present += part > 0.0
-    return 2.0 * math.log(2.0) * impurity / (max(present - 1, 1) if criterion == GINI else 1)
+    return max(present - 1, 1)
 
 
 @routine

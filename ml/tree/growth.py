@@ -9,7 +9,7 @@ from ml.kernels import kernel, routine
 from ml.tree.candidates import rank_candidates, score_feature
 from ml.tree.category_splits import BRANCH, CODE
 from ml.tree.criteria import SQUARED_ERROR, TOLERANCE, clear, copy, mass_of, weight_of
-from ml.tree.layout import LEAF, NO_COST, SPREAD, WHOLE, Arena, Output, Routing, Rules, Search
+from ml.tree.layout import LEAF, SPREAD, WHOLE, Arena, Output, Routing, Rules, Search
 from ml.tree.partition import measure_branches, partition
 from ml.tree.words import LABEL_MASK, MISSING_RANK, RANK_SHIFT, ROW_BITS, ROW_MASK
 
@@ -69,7 +69,7 @@ def grow_subtree(
         tolerance = TOLERANCE * (impurity if rules.criterion == SQUARED_ERROR else 1.0)
         rank_candidates(choice.candidates, choice.order[:found], places, tolerance, rules)
         feature = choice.order[0]
-        if not found or (rules.split_cost != NO_COST and choice.candidates[feature]["score"] < -tolerance):
+        if not found or (rules.cost_stops and choice.candidates[feature]["score"] < -tolerance):
             pending -= 1
             continue
 

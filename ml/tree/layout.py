@@ -70,6 +70,7 @@ class Rules(NamedTuple):
     multiway: bool
     fractional: bool
     split_cost: int
+    cost_stops: bool  # whether a node stays a leaf when no split pays its cost
     max_depth: int
     min_leaf_weight: float
     max_features: int

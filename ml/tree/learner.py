@@ -1,19 +1,56 @@
-"""Fitting a tree."""
+"""Fitting one tree: ID3, C4.5, CART or an oblique tree."""
 
-from ml.problem import Fit, Problem
-from ml.tree.builder import grow
-from ml.tree.criteria import ENTROPY, GINI, SQUARED_ERROR
-from ml.tree.layout import NO_COST, Rules
-from ml.tree.model import TreeModel
-from ml.tree.params import CartParams
-from ml.tree.presort import presort
+from typing import Any
+
+import numpy as np
+
+from ml.evaluation.resampling import hold_out
+from ml.messages import InputError
+from ml.problem import Fit, Problem, Validation
+from ml.tree.cost_complexity import prune_by_cost_complexity
+from ml.tree.grower import Grower
+from ml.tree.losses import pessimistic_losses, validation_losses
+from ml.tree.params import TreeParams
+from ml.tree.pruning import Pruner
+from ml.tree.summary import summarise
+from ml.tree.tree import Tree
+
+_HELD_OUT_SHARE = 0.25
+# As in C4.5, a subtree must save a tenth of a row's error to stay.
+_PESSIMISTIC_MARGIN = 0.1
 
 
-def fit(problem: Problem, params: CartParams) -> Fit:
-    criterion = {"gini": GINI, "entropy": ENTROPY}.get(params.criterion or "", SQUARED_ERROR)
-    depth = problem.rows if params.max_depth is None else params.max_depth
-    rules = Rules(criterion, False, False, False, NO_COST, depth, float(params.min_leaf_weight), 1 << 30, True, False)
-    data = presort(problem)
-    tree = grow(data, rules, problem.weights, last_use=True, progress=problem.progress)
-    size = {"nodes": len(tree.nodes), "leaves": int((~tree.inner).sum()), "depth": int(tree.depths[-1])}
-    return Fit(TreeModel(problem.schema, not problem.classes, [tree], data.means, 0.0), {"size": size})
+def fit(problem: Problem, params: TreeParams) -> Fit:
+    grower = Grower(problem, params)
+    facts: dict[str, Any] = {}
+    if params.pruning == "none":
+        tree = grower.final_tree(grower.problem.weights, problem.progress)
+    else:
+        prune = {"pessimistic": _prune_pessimistically, "cost_complexity": prune_by_cost_complexity}
+        tree, record = prune.get(str(params.pruning), _prune_by_validation)(grower)
+        facts["pruning"] = {"method": params.pruning, **record}
+    return Fit(grower.model([tree]), facts | summarise([tree], grower))
+
+
+def _prune_pessimistically(grower: Grower) -> tuple[Tree, dict[str, Any]]:
+    problem = grower.problem
+    tree = grower.final_tree(problem.weights, problem.progress)
+    losses = pessimistic_losses(tree)
+    pruned, record = Pruner(tree, problem, losses, problem.weights.sum()).bottom_up(losses, _PESSIMISTIC_MARGIN)
+    return pruned, record | {"measured_on": "estimate"}
+
+
+def _prune_by_validation(grower: Grower) -> tuple[Tree, dict[str, Any]]:
+    problem = grower.problem
+    rows, weights = problem.validation, problem.weights
+    if rows is None:
+        held = hold_out(problem.target, _HELD_OUT_SHARE, problem.seed, bool(problem.classes))
+        rows = Validation(problem.matrix(np.flatnonzero(held)), problem.target[held], weights[held])
+        weights = weights * ~held
+    tree = grower.final_tree(weights, problem.progress)
+    pruner = Pruner(tree, problem, validation_losses(tree, grower, rows), rows.weights.sum())
+    if not len(rows.target):
+        detail = "Every class has one row, so none can be held out to prune on. Give a validation_dataset."
+        raise InputError("too_few_rows", detail)
+    pruned, record = pruner.top_down() if grower.params.pruning == "pre" else pruner.bottom_up(pruner.losses)
+    return pruned, record | {"measured_on": "validation" if problem.validation else "held_out"}

@@ -18,12 +18,13 @@ from ml.tree.traversal import combine_rows
 from ml.tree.words import ROW_MASK, sort_feature
 
 # Smaller nodes get ordinary splits, which bounds the number of fits.
-_SMALLEST_SHARE, _FEWEST_ROWS = 1 / 100, 4
-_MOST_FEATURES, _ROWS_PER_FEATURE = 32, 2
-_MOST_CLASSES = 3
+_SMALLEST_SHARE, _FEWEST_ROWS = 1 / 50, 4
+# What one direction is fitted on.
+_MOST_ROWS, _MOST_FEATURES, _ROWS_PER_FEATURE = 20_000, 32, 2
+_NEARLY_SEPARABLE = 0.05
 # Just enough to keep the direction finite when a plane separates the classes.
-_L2 = 1e-8
-_ITERATIONS = 30
+_FAINT_L2 = 1e-12
+_ITERATIONS = 40
 # A shorter combination, without the terms below this share of the largest, is offered first.
 _MINOR_TERM = 0.2
 
@@ -51,25 +52,27 @@ class Projector:
         if len(tags) < self._fewest_rows or len(self._features) < 2:
             return NO_PROJECTIONS
         rows, data = tags & ROW_MASK, self._data
-        weights = self._weights[rows] * shares
-        means = data.means[self._features]
-        matrix = np.stack([data.problem.columns[feature][rows] for feature in self._features], axis=1)
-        centred = np.where(np.isnan(matrix), means, matrix).T
+        sample = np.arange(len(rows))
+        if len(rows) > _MOST_ROWS:
+            sample = np.sort(np.random.default_rng(len(rows)).choice(len(rows), _MOST_ROWS, replace=False))
+        weights, means = (self._weights[rows] * shares)[sample], data.means[self._features]
+        matrix = np.array([data.problem.columns[feature].take(rows) for feature in self._features]).T.copy()
+        centred = np.where(np.isnan(matrix[sample]), means, matrix[sample]).T
         centred = centred - np.average(centred, axis=1, weights=weights)[:, None]
         scales = np.sqrt(np.average(centred * centred, axis=1, weights=weights))
         varied = np.flatnonzero(scales > 1e-12 * np.maximum(np.abs(means), data.deviations[self._features]))
         standardised = centred[varied] / scales[varied, None]
 
         entries, values = [], []
-        for side in self._sides(rows, weights):
-            for used, direction in _directions(standardised, side, weights):
-                terms = np.zeros(len(used), ENTRY)
-                coefficients = direction / scales[varied[used]]
-                terms["key"], terms["value"] = varied[used], coefficients / np.abs(coefficients).max()
-                values.append(np.empty(len(rows)))
-                combine_rows(terms, means, matrix, values[-1])
-                terms["key"] = self._features[terms["key"]]
-                entries.append(terms)
+        for used, direction in _directions(standardised, self._side(rows[sample], weights, standardised), weights):
+            terms = np.zeros(len(used), ENTRY)
+            coefficients = direction / scales[varied[used]]
+            # For readers, the term that matters most has the coefficient 1.
+            terms["key"], terms["value"] = varied[used], coefficients / coefficients[np.abs(direction).argmax()]
+            values.append(np.empty(len(rows)))
+            combine_rows(terms, means, matrix, values[-1])
+            terms["key"] = self._features[terms["key"]]
+            entries.append(terms)
         if not entries:
             return NO_PROJECTIONS
         lists = np.empty((len(entries), len(rows)), np.int64)
@@ -78,40 +81,49 @@ class Projector:
         bits = np.array([(len(terms) - 1) * math.log2(len(rows)) / 2 for terms in entries])
         return Projections(rows, entries, np.array(values), lists, bits)
 
-    def _sides(self, rows: Ints, weights: Floats) -> list[Flags]:
-        """Ways to part the rows in two: a common class from the rest, or high targets from low ones."""
+    def _side(self, rows: Ints, weights: Floats, standardised: Floats) -> Flags:
+        """Two groups for the fit to tell apart: high targets and low ones, or the classes by where they lie."""
         problem = self._data.problem
         if not problem.classes:
             target = problem.target[rows]
-            high = target > np.average(target, weights=weights)
-            return [high] if high.any() and not high.all() else []
-        labels = problem.labels[rows]
-        totals = np.bincount(labels, weights)
-        present = np.count_nonzero(totals)
-        commonest = np.argsort(-totals, kind="stable")[: min(present, _MOST_CLASSES) if present > 2 else present - 1]
-        return [labels == label for label in commonest]
+            return np.asarray(target > np.average(target, weights=weights))
+        classes, class_of = np.unique(problem.labels[rows], return_inverse=True)
+        if len(classes) <= 2 or not len(standardised):
+            return np.asarray(class_of == 1)
+        sums = np.array([np.bincount(class_of, weights * feature) for feature in standardised])
+        # The axis along which the classes' centres spread most.
+        along = np.linalg.svd(sums / np.sqrt(np.bincount(class_of, weights)), full_matrices=False)[2][0]
+        return np.asarray(along[class_of] > 0)
 
 
 def _directions(standardised: Floats, side: Flags, weights: Floats) -> Iterator[tuple[Ints, Floats]]:
     correlations = np.abs(standardised @ (weights * side))
     used = np.sort(np.argsort(-correlations, kind="stable")[: min(_MOST_FEATURES, len(side) // _ROWS_PER_FEATURE)])
-    if len(used) < 2:
+    if len(used) < 2 or side.all() or not side.any():
         return
-    direction = _fit(standardised[used], side, weights)
-    major = used[np.abs(direction) > _MINOR_TERM * np.abs(direction).max()]
-    if 2 <= len(major) < len(used) and (shorter := _fit(standardised[major], side, weights)).any():
-        yield major, shorter
-    if direction.any():
-        yield used, direction
+    point = _fit(standardised[used], side, weights, np.zeros(len(used) + 1))
+    major = np.abs(point[1:]) > _MINOR_TERM * np.abs(point[1:]).max()
+    if 2 <= np.count_nonzero(major) < len(used):
+        yield used[major], _fit(standardised[used[major]], side, weights, point[np.append(True, major)])[1:]
+    if major.any():
+        yield used, point[1:]
 
 
-def _fit(standardised: Floats, side: Flags, weights: Floats) -> Floats:
-    dense = np.vstack([np.ones(len(side)), standardised])
-    design = Design(len(dense), np.ascontiguousarray(dense), np.empty((0, len(side)), np.int32), np.empty(0, np.int64))
+def _fit(standardised: Floats, side: Flags, weights: Floats, start: Floats) -> Floats:
+    """A ridge fit or, if a plane parts the two sides without error, that plane."""
+    dense = np.ascontiguousarray(np.vstack([np.ones(len(side)), standardised]))
+    design = Design(len(dense), dense, np.empty((0, len(side)), np.int32), np.empty(0, np.int64))
     likelihood = Likelihood(design, side.astype(np.int64), weights / weights.mean())
-    objective = Objective(likelihood, np.ones((1, len(dense)), bool), _L2)
-    # The cut is searched for afterwards, so a rough optimum will do.
-    objective.tolerance = 1e-4
-    direction = newton(objective, np.zeros(len(dense)), _ITERATIONS, no_progress).point[1:]
-    # The largest term is positive, for readers.
-    return direction if direction[np.abs(direction).argmax()] > 0 else -direction
+
+    def solve(l2: float, point: Floats) -> tuple[Floats, int]:
+        objective = Objective(likelihood, np.ones((1, len(dense)), bool), l2)
+        # The cut is searched for afterwards, so a rough optimum will do.
+        objective.tolerance = 0.01
+        point = newton(objective, point, _ITERATIONS, no_progress).point
+        return point, int(np.count_nonzero((point @ dense > 0) != side))
+
+    ridge, errors = solve(1.0, start)
+    if 0 < errors <= 3 + _NEARLY_SEPARABLE * len(side):
+        plane, errors = solve(_FAINT_L2, ridge)
+        return ridge if errors else plane
+    return ridge

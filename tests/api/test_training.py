@@ -25,7 +25,8 @@ def test_the_watermelon_goes_from_a_file_to_an_answer(api, name):
 
 
 @pytest.mark.parametrize(
-    ("algorithm", "target", "view"), [("logistic", "y", "coefficients"), ("cart", "y", "tree"), ("cart", "age", "tree")]
+    ("algorithm", "target", "view"),
+    [("logistic", "y", "coefficients"), ("forest", "y", "tree"), ("cart", "y", "tree"), ("cart", "age", "tree")],
 )
 def test_a_versions_request_reproduces_it(api, name, algorithm, target, view):
     first = api.train(name, {"id": range(300), "same": [1] * 300, **mixed()}, algorithm=algorithm, target=target)
@@ -111,3 +112,35 @@ def test_a_later_version_keeps_productions_classes_and_is_not_promoted(api, name
     assert "not_promoted" in codes(job)
     assert api.fetch(f"/v1/models/{name}/versions/2")["classes"] == ["a", "b"]
     assert api.train(name, {"x": x, "y": list("abbb")}, positive_class="a")["classes"] == ["b", "a"]
+
+
+def test_a_tree_is_pruned_on_a_validation_set_that_is_read_as_the_training_rows(api, name):
+    validation = api.upload(watermelon("2.0_validation"))["id"]
+    request = {"target": "好瓜", "algorithm": "id3", "features": ["脐部", "色泽", "根蒂", "敲声", "纹理", "触感"]}
+    version = api.train(
+        name, watermelon("2.0_train"), validation_dataset=validation, params={"pruning": "post"}, **request
+    )
+    assert version["size"] == {"nodes": 10, "leaves": 7, "depth": 3}
+    assert version["metrics"]["validation"]["accuracy"] == version["pruning"]["after"] == pytest.approx(5 / 7)
+    problem(api.delete(f"/v1/datasets/{validation}"), 409, "dataset_in_use")
+    lacking = api.upload(watermelon("3.0a"))["id"]
+    problem(
+        api.submit(name, watermelon("2.0_train"), wait=0, validation_dataset=lacking, **request), 422, "missing_feature"
+    )
+
+    # Alone, the second file's doors would be numbers.
+    doors = {"doors": ["2", "4", "5more"] * 4, "y": ["a", "b", "c"] * 4}
+    validation = api.upload({"doors": ["2", "4", "4"], "y": ["a", "b", "new"]})["id"]
+    version = api.train(name, doors, algorithm="c45", validation_dataset=validation)
+    assert version["metrics"]["validation"]["accuracy"] == pytest.approx(2 / 3)
+    assert "unknown_class" in codes(version)
+
+
+@pytest.mark.parametrize("algorithm", ["id3", "c45", "oblique", "forest"])
+def test_every_kind_of_tree_is_served_and_readable(api, name, algorithm):
+    version = api.train(name, mixed(), algorithm=algorithm)
+    assert sum(version["importances"].values()) == pytest.approx(1)
+    assert (version["oob_score"] is not None) == (algorithm == "forest")
+    assert api.predict(name, [{"age": 70, "income": None, "colour": "red", "size": "L"}])["predictions"] == ["yes"]
+    assert api.fetch(f"/v1/models/{name}/versions/1/tree")["nodes"][0]["children"]
+    problem(api.get(f"/v1/models/{name}/versions/1/tree", params={"index": 100}), 404, "tree_not_found")

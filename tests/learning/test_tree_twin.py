@@ -29,29 +29,29 @@ def tables(draw, regression):
 
 
 SETTINGS = [
-    ("cart", "gini", {}),
-    ("cart", "entropy", {}),
-    ("cart", "squared_error", {}),
+    *(("id3", criterion) for criterion in ("entropy", "gain_ratio", "gini")),
+    *(("cart", criterion) for criterion in ("entropy", "gini", "squared_error")),
 ]
 
 
-@pytest.mark.parametrize(("algorithm", "criterion", "params"), SETTINGS)
+@pytest.mark.parametrize("missing", ["branch", "fractional"])
+@pytest.mark.parametrize(("algorithm", "criterion"), SETTINGS)
 @given(data=st.data(), max_depth=st.sampled_from([None, None, 2]), min_leaf_weight=st.sampled_from([0, 0, 2, 3.5]))
-def test_the_tree_equals_the_naive_twin(algorithm, criterion, params, data, max_depth, min_leaf_weight):
+def test_the_tree_equals_the_naive_twin(algorithm, criterion, missing, data, max_depth, min_leaf_weight):
     regression = criterion == "squared_error"
     table = data.draw(tables(regression))
     names = [name for name in table if name.startswith("x")]
     learned = unpruned(
         table,
         algorithm,
-        {"criterion": criterion, "max_depth": max_depth, "min_leaf_weight": min_leaf_weight, **params},
+        {"criterion": criterion, "max_depth": max_depth, "min_leaf_weight": min_leaf_weight, "missing": missing},
         task="regression" if regression else "classification",
         features=names,
         weight="w",
     )
     rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
     rules = naive_tree.Rules(
-        criterion, algorithm != "cart", params.get("missing") == "fractional", max_depth or math.inf, min_leaf_weight
+        criterion, algorithm != "cart", missing == "fractional", max_depth or math.inf, min_leaf_weight
     )
     pieces = [naive_tree.Piece(row, row["y"], row["w"]) for row in rows]
     naive_tree.check(learned.nodes, pieces, learned.model.schema.names, learned.model.classes, rules)

@@ -19,10 +19,8 @@ def examples(holder):
 def test_every_example_works_and_its_answer_fits_the_schema(server):
     api = server.start().api
     document = api.fetch("/openapi.json")
-    # In the document's order, with deletions last and the data set's the very last.
-    for method, path, operation in sorted(
-        operations(document), key=lambda o: (o[0] == "delete") * (1 + ("datasets" in o[1]))
-    ):
+    # In the document's order, but with deletions last and from the inside out.
+    for method, path, operation in sorted(operations(document), key=lambda o: (o[0] == "delete") * (1000 - len(o[1]))):
         given = {place: {} for place in ("path", "query", "header")}
         for parameter in operation.get("parameters", []):
             assert examples(parameter) or not parameter["required"]

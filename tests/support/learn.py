@@ -58,11 +58,14 @@ class Learned:
         return [classes[index] for index in self.model.decide(outputs)] if classes else outputs[:, 0].tolist()
 
 
-def learn(data, algorithm, target="y", reading=None, **request):
+def learn(data, algorithm, target="y", reading=None, validation=None, **request):
     stored, table = read(data, **(reading or {}))
     options = TrainingOptions(target=target, algorithm=algorithm, **{"evaluation": {"method": "none"}, **request})
     planned, warnings = plan(options, stored.columns, sum(part.rows for part in stored.parts))
-    trained = train(table, planned)
+    if validation is not None:
+        other = read(validation)[0]
+        validation = load_table(other.parts, other.columns, table, table.values())
+    trained = train(table, planned, validation=validation)
     return Learned(trained, Model.load(trained.model.dump()), warnings + trained.notices)
 
 

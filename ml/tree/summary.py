@@ -1,0 +1,48 @@
+"""The facts about fitted trees that a version shows."""
+
+from typing import Any
+
+import numpy as np
+
+from ml.arrays import Floats
+from ml.tree.criteria import ENTROPY, GINI
+from ml.tree.grower import Grower
+from ml.tree.layout import OBLIQUE
+from ml.tree.losses import training_losses
+from ml.tree.tree import Tree
+
+
+def summarise(trees: list[Tree], grower: Grower) -> dict[str, Any]:
+    decreases = sum((_decrease_by_feature(tree, grower) for tree in trees), np.zeros(len(grower.data.means)))
+    shares = decreases / (decreases.sum() or 1.0)
+    names = grower.problem.schema.names
+    size = {
+        "nodes": sum(len(tree.nodes) for tree in trees),
+        "leaves": sum(int(np.count_nonzero(~tree.inner)) for tree in trees),
+        "depth": max(int(tree.depths[-1]) for tree in trees),
+    }
+    return {
+        "size": size,
+        "importances": {names[index]: float(shares[index]) for index in np.argsort(-shares, kind="stable")},
+    }
+
+
+def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:
+    """The impurity that each feature's splits remove. A combination's is shared by the size of its terms."""
+    masses, features = _masses(tree, grower.rules.criterion), tree.nodes["feature"]
+    decreases = np.maximum(masses - np.bincount(tree.parents[1:], masses[1:], len(masses)), 0.0)
+    plain = features >= 0
+    totals = np.bincount(features[plain], decreases[plain], len(grower.data.means)).astype(np.float64)
+    for index in np.flatnonzero(features == OBLIQUE):
+        terms = tree.entries[tree.nodes["first_entry"][index] :][: tree.nodes["entries"][index]]
+        sizes = np.abs(terms["value"]) * grower.data.deviations[terms["key"]]
+        totals[terms["key"]] += decreases[index] * sizes / sizes.sum()
+    return totals
+
+
+def _masses(tree: Tree, criterion: int) -> Floats:
+    if criterion not in (GINI, ENTROPY):
+        return training_losses(tree, regression=True)
+    shares = tree.totals / np.maximum(tree.nodes["weight"], 1e-300)[:, None]
+    surprises = 1.0 - shares if criterion == GINI else -np.log2(np.maximum(shares, 1e-300))
+    return np.asarray(np.einsum("ij,ij->i", tree.totals, surprises))
