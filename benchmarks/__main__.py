@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import serving, training
+from benchmarks import serving, training, workflow
 from benchmarks.report import print_heading
 
 BENCHMARKS = {
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "gaps": training.gaps,
     "logistic": training.logistic,
     "serving": serving.serving,
+    "workflow": workflow.workflow,
 }
 
 parser = argparse.ArgumentParser("scripts/bench", description=__doc__)

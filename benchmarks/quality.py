@@ -20,7 +20,7 @@ from ml.table.ingest import ingest
 from ml.table.options import ReadLimits, ReadOptions
 from ml.table.parts import load_table
 from ml.table.table import take_rows
-from ml.training.options import TrainingOptions
+from ml.training.options import AUTO, TrainingOptions
 from ml.training.plan import plan
 from ml.training.trainer import train
 
@@ -90,7 +90,7 @@ def print_table(results: dict[str, dict[str, Scores]], metric: str, form: str, m
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.quality", description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("learners", nargs="*", default=[*ALGORITHMS, PEER_FOREST])
+    parser.add_argument("learners", nargs="*", default=[*ALGORITHMS, AUTO, PEER_FOREST])
     parser.add_argument("--params", type=json.loads, default={}, help="settings to try in place of the defaults")
     arguments = parser.parse_args()
     peers = json.loads((arguments.folder / "peers.json").read_text())["datasets"]
@@ -100,7 +100,7 @@ def main() -> None:
         for learner in arguments.learners:
             if learner == PEER_FOREST:
                 row[learner] = data.peer_forest()
-            elif ALGORITHMS[learner].regresses or not data.regression:
+            elif learner == AUTO or ALGORITHMS[learner].regresses or not data.regression:
                 row[learner] = data.ours(learner, arguments.params)
         theirs = {name: s for name, s in peers[entry["name"]].items() if isinstance(s, dict) and name != "baseline"}
         if not data.regression:

@@ -12,9 +12,7 @@ from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
 from benchmarks.report import US, race, timed
-from ml.algorithms import ALGORITHMS
 from ml.arrays import Floats
-from ml.params import Shape
 from ml.table.table import Column
 from ml.training.options import TrainingOptions
 from ml.training.trainer import Trained, train
@@ -33,8 +31,6 @@ class Ours:
     def __init__(self, matrix: Floats, target: Floats, algorithm: str, **params: Any) -> None:
         columns = {f"x{index}": column for index, column in enumerate(matrix.T.copy())}
         self._table = {name: Column(name, "numeric", values) for name, values in {**columns, "y": target}.items()}
-        shape = Shape("classification", len(target), list(columns))
-        params = ALGORITHMS[algorithm].params(**params).filled(shape).model_dump()
         request = {"algorithm": algorithm, "params": params, "evaluation": {"method": "none"}}
         self._request = TrainingOptions.model_validate(
             {"target": "y", "task": "classification", "features": list(columns), **request}
@@ -102,14 +98,19 @@ def gaps(rounds: int) -> None:
 
 
 def logistic(rounds: int) -> None:
-    matrix, target = classification(200_000, 50)
+    for rows, features, classes in ((200_000, 50, 2), (100_000, 50, 10), (10_000, 1000, 2)):
+        _race_logistic(rounds, rows, features, classes)
+
+
+def _race_logistic(rounds: int, rows: int, features: int, classes: int) -> None:
+    matrix, target = classification(rows, features, classes)
     ours = Ours(matrix, target, "logistic")
     peers = {
         solver: LogisticRegression(solver=solver, tol=1e-8, max_iter=1000)
         for solver in ("lbfgs", "newton-cholesky", "newton-cg")
     }
     contenders = {f"scikit-learn {name}": timed(partial(peer.fit, matrix, target)) for name, peer in peers.items()}
-    race("Logistic, 200,000 × 50", {US: ours, **contenders}, rounds, 2)
+    race(f"Logistic, {rows:,} × {features:,}, {classes} classes", {US: ours, **contenders}, rounds, 2)
     for name, peer in peers.items():
         gap = np.abs(ours.trained.model.outputs(matrix) - peer.predict_proba(matrix)).max()
         assert gap < 1e-4, f"{name} differs by {gap:g}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from ml.logistic.model import LogisticModel
 from ml.logistic.params import LogisticParams
-from ml.params import Params
+from ml.params import Params, Shape
 from ml.problem import Fit, Predictor, Problem
 from ml.table.schema import Schema
 from ml.tree.model import TreeModel
@@ -16,22 +16,52 @@ from ml.tree.params import C45Params, ForestParams, Id3Params, ObliqueParams, Tr
 
 @dataclass(frozen=True)
 class Algorithm:
+    """`enters` says for which tables `auto` tries it."""
+
     params: type[Params]
-    learner: str
-    regresses: bool
+    learner: str = "ml.tree.learner:fit"
+    updater: str | None = None
+    regresses: bool = True
+    readable: bool = True
+    enters: Callable[[Shape], bool] = lambda shape: True
+    against_overfitting: str | None = "Use the default pruning, raise min_leaf_weight"
 
     def fit(self, problem: Problem, params: Params) -> Fit:
         learner: Callable[[Problem, Params], Fit] = resolve_name(self.learner)
         return learner(problem, params)
 
+    def update(self, parent: Predictor, problem: Problem, params: dict[str, Any]) -> Fit:
+        updater: Callable[[Predictor, Problem, Params], Fit] = resolve_name(str(self.updater))
+        return updater(parent, problem, self.params(**params))
+
+
+def _cells(shape: Shape) -> int:
+    return shape.rows * len(shape.features)
+
 
 ALGORITHMS = {
-    "logistic": Algorithm(LogisticParams, "ml.logistic.learner:fit", regresses=False),
-    "id3": Algorithm(Id3Params, "ml.tree.learner:fit", regresses=False),
-    "c45": Algorithm(C45Params, "ml.tree.learner:fit", regresses=False),
-    "cart": Algorithm(TreeParams, "ml.tree.learner:fit", regresses=True),
-    "oblique": Algorithm(ObliqueParams, "ml.tree.learner:fit", regresses=True),
-    "forest": Algorithm(ForestParams, "ml.tree.forest:fit", regresses=True),
+    "logistic": Algorithm(
+        LogisticParams,
+        "ml.logistic.learner:fit",
+        "ml.logistic.online:update",
+        regresses=False,
+        against_overfitting="Raise l2",
+    ),
+    "id3": Algorithm(Id3Params, regresses=False, enters=lambda shape: False),
+    "c45": Algorithm(C45Params, regresses=False),
+    "cart": Algorithm(TreeParams),
+    # In classification, logistic regression already offers a linear model.
+    "oblique": Algorithm(
+        ObliqueParams, enters=lambda shape: shape.task == "regression" and shape.rows > 50 and _cells(shape) <= 100_000
+    ),
+    # Its trees are meant to fit their rows, so a gap to unseen ones says nothing.
+    "forest": Algorithm(
+        ForestParams,
+        "ml.tree.forest:fit",
+        readable=False,
+        enters=lambda shape: shape.rows >= 100 and _cells(shape) <= 1_000_000,
+        against_overfitting=None,
+    ),
 }
 
 PREDICTORS: dict[str, Callable[[dict[str, Any], Schema, int], Predictor]] = {

@@ -70,7 +70,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")
 
 
-def unknown_column(name: str, role: str, names: Sequence[str]) -> InputError:
+def unknown_column(name: str, role: str, names: Sequence[str], kind: str = "column") -> InputError:
     close = get_close_matches(name[:200], names, n=1)
     remedy = f"Did you mean {quote(close[0])}?" if close else f"Use one of {quote_some(names)}."
-    return InputError("unknown_column", f"{role} names {quote(name)}, which is not a column. {remedy}")
+    return InputError("unknown_column", f"{role} names {quote(name)}, which is not a {kind}. {remedy}")

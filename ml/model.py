@@ -9,6 +9,7 @@ import orjson
 from ml.algorithms import PREDICTORS
 from ml.arrays import Floats, Ints
 from ml.decision import most_probable
+from ml.evaluation.calibration import Calibrator
 from ml.messages import InputError
 from ml.problem import Label, Predictor
 from ml.table.schema import Feature, Schema
@@ -25,12 +26,17 @@ class Model:
     classes: list[Label]
     tie_order: Ints
     predictor: Predictor
+    calibrator: Calibrator | None = None
+    threshold: float | None = None
 
     def outputs(self, matrix: Floats) -> Floats:
         """For each row its class probabilities, or its one predicted value."""
-        return self.predictor.predict(matrix)
+        outputs = self.predictor.predict(matrix)
+        return self.calibrator.apply(outputs) if self.calibrator else outputs
 
     def decide(self, probabilities: Floats) -> Ints:
+        if self.threshold is not None:
+            return (probabilities[:, 1] >= self.threshold).astype(np.int64)
         return most_probable(probabilities, self.tie_order)
 
     def dump(self) -> bytes:
@@ -42,6 +48,8 @@ class Model:
             "features": [
                 {f.name: getattr(feature, f.name) for f in fields(feature)} for feature in self.schema.features
             ],
+            "calibration": self.calibrator and self.calibrator.to_json(),
+            "threshold": self.threshold,
             "kind": self.predictor.kind,
             "fitted": self.predictor.to_json(),
         }
@@ -54,4 +62,6 @@ class Model:
             raise InputError("newer_format", "The model was saved by a newer Melonserve. Upgrade this one to use it.")
         schema = Schema([Feature.from_json(feature) for feature in stored["features"]])
         predictor = PREDICTORS[stored["kind"]](stored["fitted"], schema, len(stored["classes"]))
-        return cls(schema, stored["target"], stored["classes"], np.array(stored["tie_order"], np.int64), predictor)
+        tie_order = np.array(stored["tie_order"], np.int64)
+        calibrator = stored["calibration"] and Calibrator.from_json(stored["calibration"])
+        return cls(schema, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"])

@@ -25,3 +25,7 @@ class Params(Options):
     def filled(self, shape: Shape) -> Self:
         """These settings with every default made explicit. Raises InputError if they do not suit the table."""
         return self
+
+    def narrowed(self, features: list[str]) -> Self:
+        """These settings once only these features are left."""
+        return self

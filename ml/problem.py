@@ -49,6 +49,10 @@ class Problem:
     seed: int = 0
     validation: Validation | None = None
     progress: Progress = no_progress
+    # Whether the weights hold class weights or oversampling.
+    rebalanced: bool = False
+    # A trial is only predicted with, so a learner may leave out what is for readers.
+    trial: bool = False
 
     @property
     def rows(self) -> int:
@@ -70,6 +74,12 @@ class Problem:
     def matrix(self, rows: slice | Ints) -> Floats:
         """These rows as a predictor takes them."""
         return np.stack([column[rows] for column in self.columns], axis=1)
+
+
+def shares_by_feature(schema: Schema, amounts: Floats) -> dict[str, float]:
+    """Each feature's share of the amounts, largest first."""
+    shares = amounts / (amounts.sum() or 1.0)
+    return {schema.names[index]: float(shares[index]) for index in np.argsort(-shares, kind="stable")}
 
 
 class Predictor(Protocol):

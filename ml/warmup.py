@@ -23,7 +23,7 @@ def warm_prediction() -> None:
     root["feature"], root["weight"] = LEAF, 2.0
     leaf = Tree(root, np.ones((1, 2)), np.zeros(0, ENTRY), np.zeros(0, CANDIDATE))
     for model in (
-        LogisticModel(terms, np.zeros((terms.count, 1)), {}),
+        LogisticModel(terms, np.zeros((terms.count, 1))),
         TreeModel(_SCHEMA, False, [leaf], np.zeros(2), 0.0),
     ):
         most_probable(model.predict(np.zeros((1, 2))), np.arange(2))
@@ -34,8 +34,10 @@ def warm_training() -> None:
     one, other = np.random.default_rng(0).random((2, 2000))
     schema = Schema([*_SCHEMA.features, Feature("other", "numeric")])
     problem = Problem(schema, [one, other.round(), other], one.round(), np.ones(len(one)), 2)
-    for algorithm in ALGORITHMS.values():
-        algorithm.fit(problem, algorithm.params().filled(Shape("classification", problem.rows, list(schema.names))))
+    shape = Shape("classification", problem.rows, list(schema.names))
+    runs: dict[str, dict[str, float]] = {"logistic": {"l1": 1.0}, "oblique": {}, "forest": {"trees": 1}}
+    for name, params in runs.items():
+        ALGORITHMS[name].fit(problem, ALGORITHMS[name].params(**params).filled(shape))
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from app.datasets import service
 from app.datasets.schemas import Dataset, DatasetPage, Rows, UploadOptions
 from app.errors import ServiceError
 from app.web.context import Caller, DatasetId, Paged, Service
-from app.web.examples import CSV, example
+from app.web.examples import CSV, NEW_CSV
 from app.web.responses import json_response
 from app.web.routing import make_router
 
@@ -23,7 +23,10 @@ _BINARY = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
     "required": True,
     "content": {
-        "text/csv": {"schema": {"type": "string"}, "examples": example(CSV)},
+        "text/csv": {
+            "schema": {"type": "string"},
+            "examples": {"watermelons": {"value": CSV}, "new_rows": {"value": NEW_CSV}},
+        },
         "application/octet-stream": {"schema": _BINARY},
         "multipart/form-data": {"schema": {"type": "object", "required": ["file"], "properties": {"file": _BINARY}}},
     },

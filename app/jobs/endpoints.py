@@ -27,7 +27,7 @@ async def get_job(job_id: JobId, context: Service, wait: Wait = 0) -> Job:
 
 @router.get("/{id}/result")
 def get_job_result(job_id: JobId, context: Service) -> dict[str, Any]:
-    """What a job that succeeded made. For training, that is its model, version and metrics."""
+    """What a job that succeeded made. For training, that is its model and version."""
     return service.result(context.database, job_id)
 
 

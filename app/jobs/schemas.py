@@ -1,7 +1,7 @@
 """The shape of a job in the API."""
 
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
 from pydantic import BaseModel
 
@@ -24,6 +24,7 @@ class Job(BaseModel, from_attributes=True, use_attribute_docstrings=True):
     """The version that the job published."""
     warnings: list[Notice]
     error: Problem | None
+    result: dict[str, Any] | None
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None

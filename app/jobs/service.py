@@ -1,8 +1,9 @@
 """Jobs as their callers see them."""
 
 import secrets
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from sqlalchemy import select
 from sqlalchemy.orm import Session
@@ -30,7 +31,15 @@ class Submission:
         return derived_id(self.kind, self.model, self.body)
 
 
-def earlier_job(session: Session, submission: Submission) -> Job | None:
+class Order(NamedTuple):
+    """A request for work once it has been checked."""
+
+    dataset: str
+    plan: dict[str, Any]
+    warnings: list[Notice]
+
+
+def _earlier_job(session: Session, submission: Submission) -> Job | None:
     """The job that the same Idempotency-Key made before."""
     row = _find(session, _job_id(submission)) if submission.idempotency_key else None
     if row and row.fingerprint != submission.fingerprint:
@@ -39,11 +48,14 @@ def earlier_job(session: Session, submission: Submission) -> Job | None:
     return Job.model_validate(row) if row else None
 
 
-def enqueue(
-    database: Database, submission: Submission, dataset: str, plan: dict[str, Any], warnings: list[Notice]
-) -> Job:
+def submit(database: Database, submission: Submission, prepare: Callable[[], Order]) -> Job:
+    """A retry finds its job without being checked again, even if its data set has since gone."""
+    with database.read() as session:
+        if earlier := _earlier_job(session, submission):
+            return earlier
+    dataset, plan, warnings = prepare()
     with database.write() as session:
-        if earlier := earlier_job(session, submission):
+        if earlier := _earlier_job(session, submission):
             return earlier
         row = JobRow(
             id=_job_id(submission),

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from functools import partial
 from typing import Annotated, Any
 
 from fastapi import Header, Query, Response
@@ -16,16 +17,15 @@ from app.web.responses import json_response, problem_response
 Wait = Annotated[
     float, Query(ge=0, le=3600, description="The most seconds to wait for the job.", openapi_examples=example(60))
 ]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        min_length=1,
-        max_length=255,
-        description="Makes a retry of the same request return the same job. Each new request needs a new key.",
-        openapi_examples=example(IDEMPOTENCY_KEY),
-    ),
-]
+_key_header = partial(
+    Header,
+    alias="Idempotency-Key",
+    min_length=1,
+    max_length=255,
+    description="Makes a retry of the same request return the same job. Each new request needs a new key.",
+)
+IdempotencyKey = Annotated[str | None, _key_header()]
+ExampleIdempotencyKey = Annotated[str | None, _key_header(openapi_examples=example(IDEMPOTENCY_KEY))]
 STILL_GOING: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "The job is still going."}}
 
 

@@ -8,7 +8,7 @@ from app.errors import ServiceError
 from app.registry import service
 from app.registry.cache import ModelCache
 from app.registry.schemas import Alias, AliasMove, ModelPage, ModelSummary, TreeNodes, Version, VersionPage
-from app.web.context import ALIAS_NAME, VERSION_REF, ModelName, Paged, Service, VersionRef
+from app.web.context import ALIAS_NAME, ModelName, Paged, SecondRef, Service, VersionRef
 from app.web.examples import example
 from app.web.responses import json_response
 from app.web.routing import make_router
@@ -28,8 +28,6 @@ async def _cache(request: Request) -> ModelCache:
 
 Models = Annotated[ModelCache, Depends(_cache)]
 AliasName = Annotated[str, Path(pattern=ALIAS_NAME, openapi_examples=example("staging"))]
-# In the examples, version 2 is the tree.
-SecondRef = Annotated[str, Path(pattern=VERSION_REF, openapi_examples=example("2"))]
 
 
 @router.get("")
@@ -63,12 +61,13 @@ def get_input_schema(model: ModelName, ref: VersionRef, models: Models) -> dict[
 
 
 @router.get("/{model}/versions/{ref}/coefficients")
-def get_coefficients(model: ModelName, ref: VersionRef, models: Models) -> Coefficients:
-    """A logistic model's coefficients, in the columns' own units."""
-    loaded = models.get(model, ref).model
+def get_coefficients(model: ModelName, ref: VersionRef, models: Models, context: Service) -> Coefficients:
+    """A logistic model's coefficients in the columns' own units, with their standard errors where those are valid."""
+    version = service.get_version(context.database, model, ref)
+    loaded = models.get(model, str(version.version)).model
     if not isinstance(loaded.predictor, LogisticModel):
         raise ServiceError(422, "not_logistic", "Only a logistic model has coefficients. See this version's /tree.")
-    return coefficient_table(loaded.predictor, loaded.classes)
+    return coefficient_table(loaded.predictor, loaded.classes, version.inference)
 
 
 @router.get("/{model}/versions/{ref}/tree", response_model=TreeNodes)

@@ -1,16 +1,18 @@
 """The shapes of models, versions and aliases in the API."""
 
 from datetime import datetime
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import BaseModel, Field
 
 from app.paging import Page
 from ml.evaluation.metrics import Metrics
+from ml.logistic.report import Convergence, Inference
 from ml.messages import Notice
 from ml.params import Options
 from ml.problem import Label, Task
 from ml.table.table import ColumnType
+from ml.training.candidates import Entrant
 from ml.tree.pruning_record import PruningRecord
 from ml.tree.readable import Node
 
@@ -32,16 +34,11 @@ class Size(Described):
     depth: int
 
 
-class Convergence(Described):
-    converged: bool
-    status: Literal["converged", "max_iterations", "stalled", "separation"]
-    iterations: int
-
-
 class VersionMetrics(Described):
     training: Metrics
     """On the rows that the model learned from, so too good to be a forecast."""
     evaluation: Metrics | None
+    """On rows that were held out. For an update, its parent's on the new rows."""
     validation: Metrics | None
     out_of_bag: Metrics | None
     """A forest's, with each row predicted by the trees that did not see it."""
@@ -56,19 +53,33 @@ class VersionRecord(Described):
     target: str
     classes: list[Label] | None
     positive_class: Label | None
-    threshold: float | None = None
+    threshold: float | None
+    """The least probability at which the positive class is predicted. Null means the most probable class."""
+    calibration: str | None
+    weight: str | None
+    class_weights: list[float] | None
+    """The factor by which class weights and oversampling raised each class's weight."""
+    parent: int | None = None
+    """The version that an update started from."""
+    seen_datasets: list[str]
+    """The data sets that it learned from or was pruned on."""
     features: list[FeatureSummary]
     params: dict[str, Any]
     size: Size | None = None
     importances: dict[str, float] | None = None
-    """Each feature's share, largest first: of the impurity that a tree removes."""
+    """Each feature's share, largest first: of the impurity that trees remove, or of the spread of the scores."""
     pruning: PruningRecord | None = None
     oob_score: float | None = None
     """A forest's out-of-bag accuracy, or R² in regression."""
     convergence: Convergence | None = None
+    inference: Inference | None = None
+    leaderboard: list[Entrant] | None = None
+    """What `auto` tried, with its choice first."""
     metrics: VersionMetrics
     request: dict[str, Any]
-    """The training request with every default filled in. Posting it again gives the same model."""
+    """The training request with every default filled in. Posting it again gives the same model.
+
+    For an update, the body to post to its parent."""
     software_version: str
     fit_seconds: float
     """From the table in memory to the fitted model, without evaluation."""

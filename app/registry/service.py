@@ -11,6 +11,7 @@ from app.errors import ServiceError
 from app.paging import Paging
 from app.registry.schemas import Alias, AliasMove, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
 from ml.messages import quote, quote_some
+from ml.model import Model
 from ml.problem import Label
 
 PRODUCTION, LATEST = "production", "latest"
@@ -71,6 +72,14 @@ def production_classes(database: Database, name: str) -> list[Label]:
 def get_version(database: Database, name: str, ref: str) -> Version:
     with database.read() as session:
         return _version(session.get_one(VersionRow, (name, resolve(session, name, ref))), aliases_of(session, name))
+
+
+def load_model(database: Database, name: str, number: int) -> Model:
+    query = select(VersionRow.model_json).where(VersionRow.model == name, VersionRow.number == number)
+    with database.read() as session:
+        resolve(session, name, str(number))
+        text = session.execute(query).scalar_one()
+    return Model.load(text)
 
 
 def version_page(database: Database, name: str, paging: Paging) -> VersionPage:

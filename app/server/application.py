@@ -16,6 +16,7 @@ from starlette.exceptions import HTTPException
 
 from app import __version__
 from app.auth.service import Keys
+from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
 from app.db.database import Database
 from app.health import endpoints as health
@@ -50,7 +51,7 @@ def create_app() -> Gateway:
         exception_handlers=dict.fromkeys(_ANSWERED, answer_error),
         separate_input_output_schemas=False,
     )
-    for feature in (datasets, training, jobs, prediction, registry, health):
+    for feature in (datasets, training, comparison, jobs, prediction, registry, health):
         app.include_router(feature.router)
     app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
     generate = app.openapi

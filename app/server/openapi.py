@@ -6,14 +6,13 @@ from pydantic import TypeAdapter
 
 from app.errors import Problem
 from app.server.gateway import OPEN_PATHS
-from app.web.examples import DATASET_NAME, example
 from app.web.responses import PROBLEM_JSON
 
 DESCRIPTION = """
 Train, version and serve models that people can read.
 
-Send `Authorization: Bearer KEY` with every request. The examples work as they stand on a new server: upload the data
-set, train both examples (the second without the `Idempotency-Key`), then try the rest, with the deletions last.
+Send `Authorization: Bearer KEY` with every request. The examples work as they stand on a new server: upload both data
+sets, train both examples (the second without the `Idempotency-Key`), then try the rest, with the deletions last.
 """
 
 _PROBLEM = {"content": {PROBLEM_JSON: {"schema": {"$ref": "#/components/schemas/Problem"}}}}
@@ -31,9 +30,6 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
             operation["responses"].pop("422", None)
             operation["responses"]["4XX"] = {"description": "The request cannot be carried out as it is.", **_PROBLEM}
             operation["responses"]["5XX"] = {"description": "The server cannot carry it out now.", **_PROBLEM}
-    for parameter in document["paths"]["/v1/datasets"]["post"]["parameters"]:
-        if parameter["name"] == "name":
-            parameter["examples"] = example(DATASET_NAME)
     _mark_doubles(document)
     return document
 

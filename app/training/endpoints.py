@@ -6,11 +6,11 @@ from typing import Annotated, Any
 from fastapi import Body, Response
 
 from app.jobs.schemas import Job
-from app.jobs.waiting import STILL_GOING, IdempotencyKey, Wait, answer_submission
+from app.jobs.waiting import STILL_GOING, ExampleIdempotencyKey, IdempotencyKey, Wait, answer_submission
 from app.training import service
-from app.training.schemas import TrainRequest
-from app.web.context import Caller, ModelName, Service
-from app.web.examples import DATASET_ID
+from app.training.schemas import TrainRequest, UpdateRequest
+from app.web.context import Caller, ModelName, Service, VersionRef
+from app.web.examples import DATASET_ID, NEW_DATASET_ID, example
 from app.web.routing import make_router
 
 router = make_router("Training", "/v1/models")
@@ -29,8 +29,23 @@ async def train_model(
     context: Service,
     caller: Caller,
     wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
+    idempotency_key: ExampleIdempotencyKey = None,
 ) -> Response:
     """Train the model's next version. Its first goes into production; after that only you move the alias."""
     job = await asyncio.to_thread(service.submit, context.database, model, request, caller, idempotency_key)
+    return await answer_submission(context, job, wait)
+
+
+@router.post("/{model}/versions/{ref}/update", status_code=201, response_model=Job, responses=STILL_GOING)
+async def update_version(
+    model: ModelName,
+    ref: VersionRef,
+    request: Annotated[UpdateRequest, Body(openapi_examples=example({"dataset": NEW_DATASET_ID}))],
+    context: Service,
+    caller: Caller,
+    wait: Wait = 0,
+    idempotency_key: IdempotencyKey = None,
+) -> Response:
+    """Make a new logistic version from this one and new rows alone. Updates of `latest` build on one another."""
+    job = await asyncio.to_thread(service.submit_update, context.database, model, ref, request, caller, idempotency_key)
     return await answer_submission(context, job, wait)

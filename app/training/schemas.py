@@ -1,7 +1,9 @@
-"""The shape of a training request."""
+"""The shapes of training and update requests."""
 
 from ml.params import Options
 from ml.training.options import TrainingOptions
+
+TRAIN, UPDATE = "train", "update"
 
 
 class _Source(Options):
@@ -13,3 +15,8 @@ class _Source(Options):
 
 class TrainRequest(TrainingOptions, _Source):
     pass
+
+
+class UpdateRequest(Options):
+    dataset: str
+    """The id of a data set of new rows."""

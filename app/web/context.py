@@ -50,5 +50,9 @@ ModelName = Annotated[str, Path(pattern=MODEL_NAME, description="The model's nam
 VersionRef = Annotated[
     str, Path(pattern=VERSION_REF, description="A number, an alias or `latest`.", openapi_examples=example("1"))
 ]
+# In the examples, version 2 is a tree.
+SecondRef = Annotated[
+    str, Path(pattern=VERSION_REF, description="A number, an alias or `latest`.", openapi_examples=example("2"))
+]
 DatasetId = Annotated[str, Path(alias="id", openapi_examples=example(DATASET_ID))]
 JobId = Annotated[str, Path(alias="id", openapi_examples=example(JOB_ID))]

@@ -3,12 +3,15 @@
 import time
 from collections.abc import Callable
 
+from app.comparison.schemas import COMPARE
+from app.comparison.work import run_comparison
 from app.errors import problem_for
 from app.jobs.attempts import Attempt, SupersededError
 from app.logs import log
-from app.training import service as training
+from app.training.schemas import TRAIN, UPDATE
+from app.training.work import run_training, run_update
 
-KINDS: dict[str, Callable[[Attempt], None]] = {training.TRAIN: training.run}
+KINDS: dict[str, Callable[[Attempt], None]] = {TRAIN: run_training, UPDATE: run_update, COMPARE: run_comparison}
 
 
 def execute(attempt: Attempt) -> None:

@@ -38,6 +38,8 @@ class Metrics(TypedDict):
     """
 
     rows: int
+    method: NotRequired[str]
+    folds: NotRequired[int]
     accuracy: NotRequired[float]
     baseline_accuracy: NotRequired[float]
     balanced_accuracy: NotRequired[float]
@@ -45,7 +47,7 @@ class Metrics(TypedDict):
     recall: NotRequired[float | None]
     f1: NotRequired[float | None]
     auc: NotRequired[float | None]
-    log_loss: NotRequired[float]
+    log_loss: NotRequired[float | None]
     brier: NotRequired[float]
     confusion_matrix: NotRequired[list[list[float]] | None]
     roc: NotRequired[RocCurve | None]
@@ -67,15 +69,13 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
     cells = np.bincount(labels * (classes + 1) + decisions, weights, (classes + 1) ** 2)
     confusion = cells.astype(np.float64).reshape(classes + 1, classes + 1)
     hits, actual = np.diag(confusion), confusion.sum(axis=1)
-    own = outputs[np.arange(len(labels)), labels % classes] * (labels < classes)
-    squares = np.einsum("ij,ij->i", outputs, outputs) - 2.0 * own + 1.0
     metrics = Metrics(
         rows=len(labels),
         accuracy=min(float(hits.sum() / actual.sum()), 1.0),
         baseline_accuracy=float(actual[:-1].max() / actual.sum()),
         balanced_accuracy=float(np.mean(hits[actual > 0] / actual[actual > 0])),
-        log_loss=abs(float(weights @ np.log(np.maximum(own, _LEAST_PROBABILITY)) / total)),
-        brier=max(float(weights @ squares / total), 0.0) / (2.0 if classes == 2 else 1.0),
+        log_loss=float(weights @ row_losses("log_loss", target, outputs, decisions) / total),
+        brier=float(weights @ row_losses("brier", target, outputs, decisions) / total),
         confusion_matrix=confusion[:-1, :-1].tolist() if classes <= _MOST_CONFUSION_CLASSES else None,
         undefined={},
     )
@@ -88,6 +88,19 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
     else:
         metrics["calibration"] = _calibration(outputs[np.arange(len(labels)), decisions], labels == decisions, weights)
     return metrics
+
+
+def row_losses(metric: str, target: Floats, outputs: Floats, decisions: Ints | None) -> Floats:
+    """Each row's part in a metric: whether it is right, or its loss, which for `rmse` is its squared error."""
+    if metric in ("rmse", "mae"):
+        return np.asarray(np.abs(target - outputs[:, 0]) ** (2 if metric == "rmse" else 1))
+    if metric == "accuracy":
+        return np.asarray(decisions == target, np.float64)
+    own = outputs[np.arange(len(target)), target.astype(np.int64)] * (target >= 0)
+    if metric == "log_loss":
+        return np.asarray(np.abs(np.log(np.maximum(own, _LEAST_PROBABILITY))))
+    squares = np.maximum(np.einsum("ij,ij->i", outputs, outputs) - 2.0 * own + 1.0, 0.0)
+    return np.asarray(squares / (2.0 if outputs.shape[1] == 2 else 1.0))
 
 
 def _regression(target: Floats, weights: Floats, predicted: Floats) -> Metrics:

@@ -3,15 +3,18 @@
 import math
 from collections.abc import Iterator, Sequence
 from itertools import product
-from typing import NamedTuple
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 from pydantic import BaseModel, Field
 
 from ml.logistic.model import LogisticModel
+from ml.logistic.report import Inference
 from ml.logistic.terms import CATEGORY, GAP, NUMBER
 from ml.problem import Label
 
 _LARGEST_EXPONENT = 700.0
+_Z_95 = NormalDist().inv_cdf(0.975)
 MISSING_LEVEL = "(missing)"
 
 
@@ -24,7 +27,7 @@ class _Slot(NamedTuple):
 
 class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attribute_docstrings=True):
     term: str
-    """`(intercept)`, a column, `column=level` or `column=(missing)`."""
+    """`(intercept)`, a column, `column=level`, `column=(missing)`, or a product such as `a:b`."""
     feature: str | None
     level: str | None
     class_: Label = Field(validation_alias="class", serialization_alias="class")
@@ -33,21 +36,34 @@ class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attrib
     standardized: float
     """The coefficient for one standard deviation of a number, with the others at their means."""
     odds_ratio: float | None
+    std_error: float | None = None
+    z: float | None = None
+    p_value: float | None = None
+    ci_low: float | None = None
+    """With `ci_high`, the 95% interval of the odds ratio."""
+    ci_high: float | None = None
+    coefficient_ci_low: float | None = None
+    coefficient_ci_high: float | None = None
 
 
 class Coefficients(BaseModel, use_attribute_docstrings=True):
     terms: list[Term]
     reference_levels: dict[str, str]
     """In an unpenalised fit, the level of each category that the others are measured against."""
+    reference_class: Label | None
+    """In an unpenalised softmax, the class that the others are measured against."""
+    inference: Inference | None
     imputed: dict[str, float]
     """The value that stands in for a missing number, besides any `(missing)` term."""
 
 
-def coefficient_table(model: LogisticModel, classes: Sequence[Label]) -> Coefficients:
+def coefficient_table(
+    model: LogisticModel, classes: Sequence[Label], inference: Inference | None = None
+) -> Coefficients:
     terms, schema = model.terms, model.terms.schema
     original = terms.in_original_units(model.coefficients)
     rows = []
-    for line, label in enumerate(classes[-original.shape[1] :]):
+    for line, label in list(enumerate(classes[-original.shape[1] :]))[model.has_reference_class :]:
         for term, slots in _named_terms(model):
             coefficient = float(original[term, line])
             levels = [slot.level for slot in slots if slot.level is not None]
@@ -59,16 +75,38 @@ def coefficient_table(model: LogisticModel, classes: Sequence[Label]) -> Coeffic
                     class_=label,
                     coefficient=coefficient,
                     standardized=model.coefficients[term, line],
-                    odds_ratio=math.exp(coefficient) if coefficient < _LARGEST_EXPONENT else None,
+                    odds_ratio=_odds(coefficient),
+                    **({} if model.standard_errors is None else _wald(coefficient, model.standard_errors[term, line])),
                 )
             )
     return Coefficients(
         terms=rows,
+        reference_class=classes[0] if model.has_reference_class else None,
+        inference=inference,
         reference_levels={
             f.name: f.levels[model.references[f.name]] for f in schema.features if f.name in model.references
         },
         imputed={f.name: mean for f, mean in zip(schema.features, terms.means, strict=True) if f.type != "categorical"},
     )
+
+
+def _odds(coefficient: float) -> float | None:
+    return math.exp(coefficient) if coefficient < _LARGEST_EXPONENT else None
+
+
+def _wald(coefficient: float, error: float) -> dict[str, Any]:
+    if math.isnan(error):
+        return {}
+    low, high = coefficient - _Z_95 * error, coefficient + _Z_95 * error
+    return {
+        "std_error": error,
+        "z": coefficient / error,
+        "p_value": math.erfc(abs(coefficient / error) / math.sqrt(2)),
+        "ci_low": _odds(low),
+        "ci_high": _odds(high),
+        "coefficient_ci_low": low,
+        "coefficient_ci_high": high,
+    }
 
 
 def _named_terms(model: LogisticModel) -> Iterator[tuple[int, list[_Slot]]]:

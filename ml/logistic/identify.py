@@ -1,63 +1,82 @@
 """Which coefficients the data can determine. The others are held at 0."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from ml.arrays import Flags, Floats
 from ml.logistic.likelihood import Likelihood
+from ml.logistic.memory import Memory
 from ml.logistic.terms import CATEGORY, Terms
 from ml.threads import spans
 
 _DEPENDENT_BELOW = 1e-11
-_MOST_TERMS_COMPARED = 2000
+_MOST_TERMS_COMPARED = 3000
 
 
 @dataclass(frozen=True)
 class Identified:
-    """`support` is each term's weighted sum of squares: for a level, its weight."""
+    """`support` is each term's weighted sum of squares: for a level, its weight.
+
+    `collinear` are the terms that earlier ones add up to, and `entangled` holds those earlier ones as well.
+    """
 
     free: Flags
     support: Floats
-    references: dict[str, int]
-    collinear: list[int]
+    references: dict[str, int] = field(default_factory=dict)
+    collinear: list[int] = field(default_factory=list)
+    entangled: list[int] = field(default_factory=list)
 
 
-def identify(terms: Terms, likelihood: Likelihood, penalised: bool) -> Identified:
-    support = np.zeros((1, terms.count))
+def identify(
+    terms: Terms, likelihood: Likelihood, penalised: bool, past: Memory | None, references: dict[str, int]
+) -> Identified:
+    support = past.support.copy() if past else np.zeros(terms.count)
     for rows in spans(likelihood.rows, 4096):
-        likelihood.design.add_sums(likelihood.weights[None, rows], rows, support, power=2)
-    free = support[0] > 0.0
+        likelihood.design.add_sums(likelihood.weights[None, rows], rows, support[None], power=2)
+    free = support > 0.0
     if penalised:
-        return Identified(free, support[0], {}, [])
+        return Identified(free, support)
 
-    categories = np.flatnonzero(terms.factors["kind"] == CATEGORY).tolist()
-    # Levels are in order of name, so the first of the commonest is taken.
-    reference_of = {factor: int(np.argmax(terms.grid(support[0], factor)[:-1])) for factor in categories}
+    reference_of = {}
+    for factor in np.flatnonzero(terms.factors["kind"] == CATEGORY).tolist():
+        # Levels are in order of name, so the first of the commonest is taken.
+        commonest = int(np.argmax(terms.grid(support, factor)[:-1]))
+        reference_of[factor] = references.get(terms.schema.names[factor - 1], commonest)
     for first, second in terms.blocks[["first", "second"]].tolist():
         grid = terms.grid(free, first, second)
         if first in reference_of:
             grid[reference_of[first], :] = False
         if second in reference_of:
             grid[:, reference_of[second]] = False
-    collinear = _dependent_terms(likelihood, free) if terms.count <= _MOST_TERMS_COMPARED else []
-    free[collinear] = False
     references = {terms.schema.names[factor - 1]: level for factor, level in reference_of.items()}
-    return Identified(free, support[0], references, collinear)
+    if terms.count > _MOST_TERMS_COMPARED:
+        return Identified(free, support, references)
+    gram = likelihood.hessian(np.zeros((1, terms.count)))
+    if past:
+        last = past.quadratics[-1]
+        own = slice(-terms.count, None)
+        gram += last.curvature[own, own] if last.curvature.ndim == 2 else np.diag(last.curvature[own])
+    collinear, entangled = _dependent_terms(gram, free)
+    free[collinear] = False
+    return Identified(free, support, references, collinear, entangled)
 
 
-def _dependent_terms(likelihood: Likelihood, free: Flags) -> list[int]:
-    """The terms that earlier ones add up to, by a Cholesky factorisation that skips them."""
+def _dependent_terms(gram: Floats, free: Flags) -> tuple[list[int], list[int]]:
+    """By a Cholesky factorisation that skips them."""
     candidates = np.flatnonzero(free)
-    gram = likelihood.hessian(np.zeros((1, len(free))))[np.ix_(candidates, candidates)]
-    factor, dependent = np.zeros_like(gram), []
-    for place, term in enumerate(candidates):
+    gram = gram[np.ix_(candidates, candidates)]
+    factor = np.zeros_like(gram)
+    for place in range(len(gram)):
         rest = gram[place:, place] - factor[place:, :place] @ factor[place, :place]
         if rest[0] > _DEPENDENT_BELOW * gram[place, place]:
             factor[place:, place] = rest / np.sqrt(rest[0])
-        else:
-            dependent.append(int(term))
-    return dependent
+    kept = np.diag(factor) > 0
+    if kept.all():
+        return [], []
+    entangled = ~kept
+    entangled[kept] = np.abs(np.linalg.solve(gram[np.ix_(kept, kept)], gram[np.ix_(kept, ~kept)])).max(axis=1) > 1e-5
+    return candidates[~kept].tolist(), candidates[entangled].tolist()
 
 
 def fill_unseen_slots(terms: Terms, coefficients: Floats, support: Floats) -> None:

@@ -1,68 +1,31 @@
-"""Fitting logistic regression."""
+"""Fitting logistic regression, from nothing or from what an earlier version remembers."""
+
+from dataclasses import replace
 
 import numpy as np
 
 from ml.arrays import Floats
 from ml.logistic.design import make_design
+from ml.logistic.findings import convergence_of, importances_of, warnings_of
 from ml.logistic.identify import fill_unseen_slots, identify
+from ml.logistic.inference import infer
 from ml.logistic.likelihood import Likelihood
+from ml.logistic.memory import Memory
 from ml.logistic.model import LogisticModel
-from ml.logistic.newton import newton
 from ml.logistic.objective import Objective
 from ml.logistic.params import LogisticParams
+from ml.logistic.solving import choose_solver, run_solver
 from ml.logistic.terms import Terms
-from ml.messages import InputError, Notice, notice, quote, quote_some
+from ml.messages import InputError
 from ml.moments import mean_and_deviation
-from ml.problem import Fit, Problem
+from ml.problem import Fit, Problem, shares_by_feature, stage
 from ml.threads import run_each
 
-MAX_NEWTON_COEFFICIENTS = 6000
+_MOST_COEFFICIENTS = 5_000_000
+_MOST_DESIGN_CELLS = 1_000_000_000
 
 
 def fit(problem: Problem, params: LogisticParams) -> Fit:
-    terms = _standardised_terms(problem)
-    lines = 1 if problem.classes == 2 else problem.classes
-    if terms.count * lines > MAX_NEWTON_COEFFICIENTS:
-        raise InputError(
-            "too_many_coefficients",
-            f"The model would have {terms.count * lines:,} coefficients, and Newton's method takes at most "
-            f"{MAX_NEWTON_COEFFICIENTS:,}. Leave out the columns with the most categories, or train a tree.",
-        )
-    likelihood = Likelihood(make_design(terms, problem.columns), problem.labels, problem.weights)
-    penalised = params.l2 > 0
-    identified = identify(terms, likelihood, penalised)
-    free = np.tile(identified.free, (lines, 1))
-    if lines > 1:
-        # Adding one number to every class's score changes nothing; only a penalty settles it.
-        free[0, : 1 if penalised else None] = False
-    objective = Objective(likelihood, free, params.l2)
-    solution = newton(objective, _base_rates(problem, free.shape)[free], params.max_iterations, problem.progress)
-
-    coefficients = objective.coefficients(solution.point).T.copy()
-    if lines > 1 and penalised:
-        coefficients[0] -= coefficients[0].mean()
-    fill_unseen_slots(terms, coefficients, identified.support)
-    notices: list[Notice] = []
-    status = solution.status
-    if not penalised and status != "max_iterations" and np.abs(solution.last_step).max() > 0.01:
-        status = "separation"
-        names = _names(terms, np.nonzero(free)[1][np.abs(solution.last_step) > 0.01].tolist())
-        message = f"{quote_some(names)} separates the classes, so coefficients grow without bound. Set l2 above 0."
-        notices.append(notice("separation", message, names[0] if names else None))
-    elif status != "converged":
-        notices.append(notice("not_converged", "The solver stopped early. Raise max_iterations or l2."))
-    for name in _names(terms, identified.collinear):
-        message = f"{quote(name)} adds up from earlier columns, so it has no coefficient. Ignore it or set l2 above 0."
-        notices.append(notice("collinear", message, name))
-    convergence = {"converged": status == "converged", "status": status, "iterations": len(solution.losses) - 1}
-    return Fit(LogisticModel(terms, coefficients, identified.references), {"convergence": convergence}, notices)
-
-
-def _names(terms: Terms, indices: list[int]) -> list[str]:
-    return list(dict.fromkeys(terms.schema.names[feature] for term in indices for feature in terms.features_of(term)))
-
-
-def _standardised_terms(problem: Problem) -> Terms:
     def moments(index: int) -> tuple[float, float]:
         if problem.schema.categorical[index]:
             return 0.0, 1.0
@@ -70,12 +33,65 @@ def _standardised_terms(problem: Problem) -> Terms:
         return mean, deviation if deviation > 1e-300 else 1.0
 
     means, scales = np.array(run_each(moments, range(len(problem.columns)), problem.rows > 20_000)).T.copy()
-    return Terms(problem.schema, means, scales)
+    terms = Terms(problem.schema, means, scales, params.pairs(list(problem.schema.names)))
+    return fit_terms(problem, params, terms, None, {})
 
 
-def _base_rates(problem: Problem, shape: tuple[int, ...]) -> Floats:
+def fit_terms(
+    problem: Problem, params: LogisticParams, terms: Terms, past: Memory | None, references: dict[str, int]
+) -> Fit:
+    _check_size(terms, problem)
+    likelihood = Likelihood(make_design(terms, problem.columns), problem.labels, problem.weights)
+    penalised = params.l2 > 0 or params.l1 > 0
+    identified = identify(terms, likelihood, penalised, past, references)
+    one_vs_rest = params.multiclass == "ovr" and problem.classes > 2
+    lines = problem.classes if problem.classes > 2 and not one_vs_rest else 1
+    solver = choose_solver(params, terms.count * lines)
+    free = np.tile(identified.free, (lines, 1))
+    if lines > 1 and not penalised:
+        free[0] = False
+
+    fits, count = [], problem.classes if one_vs_rest else 1
+    for index in range(count):
+        rows = replace(likelihood, labels=(problem.labels == index).astype(np.int64)) if one_vs_rest else likelihood
+        earlier = past.quadratics[index] if past else None
+        start = earlier.centre.reshape(free.shape) if earlier else _base_rates(rows, free.shape)
+        if lines > 1 and solver == "newton":
+            # Adding one number to every intercept changes nothing, which would make the Hessian singular.
+            free[0, 0], start = False, start - np.eye(1, terms.count) * start[0, 0]
+            earlier = earlier and replace(earlier, centre=start.ravel())
+        objective = Objective(rows, free, params.l2, params.l1, earlier)
+        progress = stage(problem.progress, index / count, (index + 1) / count)
+        fits.append(run_solver(solver, objective, start[free], terms, params, problem.seed, progress))
+
+    coefficients = np.concatenate([solved.coefficients for solved in fits]).T.copy()
+    if lines > 1 and penalised:
+        coefficients[0] -= coefficients[0].mean()
+    fill_unseen_slots(terms, coefficients, identified.support)
+    model = LogisticModel(terms, coefficients, one_vs_rest, identified.references, lines > 1 and not penalised)
+    if problem.trial:
+        return Fit(model)
+    convergence = convergence_of(solver, fits)
+    notices = warnings_of(convergence, terms, identified, fits)
+    inference, model.standard_errors = infer(problem, params, terms, identified, fits, notices)
+    model.stored_memory = Memory(identified.support, [solved.remember() for solved in fits]).to_json()
+    importances = shares_by_feature(problem.schema, importances_of(terms, coefficients, identified.support))
+    return Fit(model, {"convergence": convergence, "inference": inference, "importances": importances}, notices)
+
+
+def _check_size(terms: Terms, problem: Problem) -> None:
+    coefficients = terms.count * (problem.classes if problem.classes > 2 else 1)
+    if coefficients > _MOST_COEFFICIENTS or (terms.pairs and len(terms.blocks) * problem.rows > _MOST_DESIGN_CELLS):
+        raise InputError(
+            "too_many_coefficients",
+            f"A model with {coefficients:,} coefficients is too large for {problem.rows:,} rows. "
+            "Use fewer interactions, leave out the columns with the most levels, or train a tree.",
+        )
+
+
+def _base_rates(likelihood: Likelihood, shape: tuple[int, ...]) -> Floats:
     """The best model that has only intercepts."""
-    logs = np.log(np.maximum(np.bincount(problem.labels, problem.weights, problem.classes), 1e-300))
+    logs = np.log(np.bincount(likelihood.labels, likelihood.weights))
     start = np.zeros(shape)
     start[:, 0] = (logs - logs[0])[-shape[0] :]
     return start

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from ml.arrays import Floats, Ints
+from ml.arrays import Flags, Floats, Ints
 from ml.logistic.design import Design
 from ml.threads import run_each, spans
 
@@ -26,6 +26,13 @@ class Likelihood:
 
     def take(self, rows: Ints, weight_factor: float = 1.0) -> "Likelihood":
         return Likelihood(self.design.take(rows), self.labels[rows], self.weights[rows] * weight_factor)
+
+    def sample(self, coefficients: int) -> "Likelihood | None":
+        """Enough rows for a Hessian of this size, if that is far fewer than all."""
+        wanted = max(8000, 30 * coefficients)
+        if self.rows < 3 * wanted:
+            return None
+        return self.take(np.sort(np.random.default_rng(0).choice(self.rows, wanted, replace=False)), self.rows / wanted)
 
     def loss_and_gradient(self, coefficients: Floats) -> tuple[float, Floats]:
         def add(rows: slice, total: Floats) -> None:
@@ -114,3 +121,10 @@ def _chances_and_variances(scores: Floats) -> tuple[Floats, Floats]:
         chances = np.exp(scores - scores.max(axis=0))
         chances /= chances.sum(axis=0)
     return chances, chances * (1.0 - chances)
+
+
+def plain_likelihood(features: Floats, side: Flags, weights: Floats) -> Likelihood:
+    """Of a binary model with an intercept, on features that are used as they are, one in each line."""
+    dense = np.ascontiguousarray(np.vstack([np.ones(len(side)), features]))
+    design = Design(len(dense), dense, np.empty((0, len(side)), np.int32), np.empty(0, np.int64))
+    return Likelihood(design, side.astype(np.int64), weights)

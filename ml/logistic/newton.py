@@ -8,46 +8,41 @@ import numpy as np
 from scipy.linalg import LinAlgError, cho_factor, cho_solve
 
 from ml.arrays import Floats
-from ml.logistic.likelihood import Likelihood
+from ml.kernels import vector_kernel
 from ml.logistic.objective import Objective, Solution
 from ml.problem import Progress
 
 _CHEAP_HESSIAN = 2e7
-_SUFFICIENT_DECREASE = 1e-4
-_HALVINGS = 50
-_ROUNDING = 1e-13
+_SWEEPS = 1000
 
 
 def newton(objective: Objective, point: Floats, max_iterations: int, progress: Progress) -> Solution:
-    # Without a penalty, only true Newton steps tell separation from convergence.
+    # Without a ridge, corrections cannot keep up with a curvature that vanishes under separation.
     exact = not objective.l2.any() or objective.likelihood.rows * len(point) ** 2 < _CHEAP_HESSIAN
-    sample = None if exact else _sample(objective.likelihood, len(point))
+    sample = None if exact else objective.likelihood.sample(len(point))
     loss, gradient = objective.evaluate(point)
     losses, hessian = [loss], objective.hessian(point, sample)
-    expected = np.inf
-    slow_steps = 0
-    step = np.zeros_like(point)
+    expected, slow_steps = np.inf, 0
     for iteration in range(max_iterations):
-        step = -solve(hessian, gradient)
-        previously_expected, expected = expected, -float(gradient @ step)
+        step = _sparse_step(objective, hessian, gradient, point) if objective.sparse else -solve(hessian, gradient)
+        previously_expected = expected
+        expected = -float(gradient @ step + objective.l1 @ (np.abs(point + step) - np.abs(point)))
         if expected <= objective.tolerance:
-            return Solution(point + step, "converged", losses, step)
-        found = _line_search(objective, point, loss, step, expected)
-        if found is None:
-            return Solution(point, "stalled", losses, step)
-        length, new_loss, new_gradient = found
-        point = point + length * step
+            return Solution(point + step, "converged", losses)
+        if (found := objective.search_line(point, loss, step, expected)) is None:
+            return Solution(point, "stalled", losses)
+        moved, new_loss, new_gradient, whole = found
         far = loss - new_loss > 0.01 * new_loss
-        slow_steps += not far and (length < 1.0 or expected > 0.1 * previously_expected)
+        slow_steps += not far and (not whole or expected > 0.1 * previously_expected)
         if exact or far or slow_steps > 2:
             sample = None if slow_steps > 2 else sample
-            hessian, slow_steps = objective.hessian(point, sample), 0
+            hessian, slow_steps = objective.hessian(moved, sample), 0
         else:
-            _correct(hessian, length * step, new_gradient - gradient)
-        loss, gradient = new_loss, new_gradient
+            _correct(hessian, moved - point, new_gradient - gradient)
+        point, loss, gradient = moved, new_loss, new_gradient
         losses.append(loss)
         progress(1.0 - 0.8 ** (iteration + 1))
-    return Solution(point, "max_iterations", losses, step)
+    return Solution(point, "max_iterations", losses)
 
 
 def solve(hessian: Floats, right: Floats) -> Floats:
@@ -63,28 +58,33 @@ def solve(hessian: Floats, right: Floats) -> Floats:
             damping *= 100.0
 
 
-def _sample(likelihood: Likelihood, size: int) -> Likelihood | None:
-    wanted = max(8000, 30 * size)
-    if likelihood.rows < 3 * wanted:
-        return None
-    rows = np.sort(np.random.default_rng(0).choice(likelihood.rows, wanted, replace=False))
-    return likelihood.take(rows, likelihood.rows / wanted)
-
-
-def _line_search(
-    objective: Objective, point: Floats, loss: float, step: Floats, expected: float
-) -> tuple[float, float, Floats] | None:
-    length = 1.0
-    for _ in range(_HALVINGS):
-        new_loss, gradient = objective.evaluate(point + length * step)
-        if new_loss <= loss - _SUFFICIENT_DECREASE * length * expected + _ROUNDING * abs(loss):
-            return length, new_loss, gradient
-        length /= 2.0
-    return None
-
-
 def _correct(hessian: Floats, step: Floats, change: Floats) -> None:
     """The BFGS update: make the Hessian agree with how the gradient changed over this step."""
     predicted = hessian @ step
     if (observed := change @ step) > 0.0 and (assumed := predicted @ step) > 0.0:
         hessian += np.outer(change, change / observed) - np.outer(predicted, predicted / assumed)
+
+
+def _sparse_step(objective: Objective, hessian: Floats, gradient: Floats, point: Floats) -> Floats:
+    target = point.copy()
+    _descend_coordinates(hessian, gradient.copy(), objective.l1, objective.tolerance, target)
+    return target - point
+
+
+@vector_kernel
+def _descend_coordinates(hessian: Floats, slopes: Floats, l1: Floats, tolerance: float, point: Floats) -> None:
+    """Minimise the quadratic model plus the L1 penalty, one coefficient at a time."""
+    total = 0.0
+    for _ in range(_SWEEPS):
+        gained = 0.0
+        for index in range(len(point)):
+            curvature, line = hessian[index, index] + tolerance, hessian[index]
+            pull = curvature * point[index] - slopes[index]
+            value = 0.0 if abs(pull) <= l1[index] else (pull - l1[index] * np.sign(pull)) / curvature
+            change, point[index] = value - point[index], value
+            for other in range(len(point) if change else 0):
+                slopes[other] += change * line[other]
+            gained += curvature * change * change
+        total += gained
+        if gained <= 1e-8 * total + 1e-6 * tolerance:
+            break

@@ -53,6 +53,15 @@ class Terms:
         block = self.blocks[np.searchsorted(self.blocks["offset"], term, side="right") - 1]
         return [int(self.factors["feature"][factor]) for factor in (block["first"], block["second"]) if factor]
 
+    def names_of(self, terms: Sequence[int]) -> list[str]:
+        """The features behind these terms, each once."""
+        return list(dict.fromkeys(self.schema.names[feature] for term in terms for feature in self.features_of(term)))
+
+    def category_spans(self) -> list[slice]:
+        """The terms of each category by itself."""
+        wide = self.blocks[self.dense_count :].tolist()
+        return [slice(offset, offset + width) for _, second, offset, width in wide if not second]
+
     def in_original_units(self, standardised: Floats) -> Floats:
         """The same model for uncentred, unscaled numbers. The map is linear along the first axis."""
         values = np.zeros_like(standardised)

@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.arrays import Floats
 from ml.messages import InputError, quote, quote_some
+from ml.model import Model
 from ml.problem import Label
 from ml.table.schema import EXACT_WHOLE_NUMBERS, UNSEEN, Feature
 from ml.table.table import Column
@@ -30,6 +31,12 @@ def label_feature(name: str, classes: Sequence[Label]) -> Feature:
     return Feature(
         name, "categorical", tuple(str(label).lower() if isinstance(label, bool) else str(label) for label in classes)
     )
+
+
+def target_reading(model: Model) -> Feature:
+    """How to read the target of other rows for this model."""
+    numeric = not model.classes or not isinstance(model.classes[0], str | bool)
+    return Feature(model.target, "numeric" if numeric else "categorical")
 
 
 def find_label(label: Label, classes: Sequence[Label], role: str) -> int:
@@ -63,10 +70,7 @@ def encode_classes(
         values = np.unique(target.values)
         classes, codes = labels_of(values.tolist()), np.searchsorted(values, target.values)
     order = list(range(len(classes)))
-    if positive is not None:
-        if len(classes) != 2:
-            detail = f"positive_class needs two classes, but the target has {len(classes)}. Leave it out."
-            raise InputError("invalid_positive_class", detail)
+    if positive is not None and len(classes) == 2:
         last = find_label(positive, classes, "positive_class")
         order = [1 - last, last]
     elif sorted(map(repr, classes)) == sorted(map(repr, inherited)):

@@ -6,10 +6,13 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ml.arrays import Floats, Ints
+from ml.evaluation.metrics import Metrics, measure
 from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
+from ml.model import Model
 from ml.problem import Label
 from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table, take_rows
+from ml.threads import run_each, spans
 from ml.training.classes import encode_classes, encode_labels
 from ml.training.options import TrainingOptions
 from ml.training.plan import LARGEST_WEIGHT, single_valued_target
@@ -25,22 +28,42 @@ class Examples:
     target: Floats
     weights: Floats
     classes: list[Label]
+    times: Floats | None = None
 
     def take(self, rows: Ints) -> "Examples":
+        return Examples(take_rows(self.features, rows), self.target[rows], self.weights[rows], self.classes)
+
+    def only(self, names: list[str]) -> "Examples":
+        return replace(self, features={name: self.features[name] for name in names})
+
+    def with_classes(self, kept: Ints) -> "Examples":
+        """Renumbered for only these classes; the others become UNSEEN."""
+        if len(self.classes) in (0, len(kept)):
+            return self
+        numbers = np.full(len(self.classes) + 1, UNSEEN)
+        numbers[kept] = np.arange(len(kept))
         return replace(
-            self, features=take_rows(self.features, rows), target=self.target[rows], weights=self.weights[rows]
+            self, target=numbers[self.target.astype(np.int64)], classes=[self.classes[label] for label in kept]
         )
 
-    def matrix(self, schema: Schema, rows: slice = slice(None)) -> Floats:
-        """These rows as a model with this schema takes them."""
-        return self.encoder(schema)(rows)
+    def matrix(self, schema: Schema) -> Floats:
+        """The rows as a model with this schema takes them."""
+        return self._encoder(schema)(slice(None))
 
-    def encoder(self, schema: Schema) -> Callable[[slice], Floats]:
-        """`matrix` for many pieces, with the levels matched only once."""
+    def outputs(self, model: Model) -> Floats:
+        encode, pieces = self._encoder(model.schema), spans(len(self.target), 4096)
+        return np.concatenate(run_each(lambda rows: model.outputs(encode(rows)), pieces, len(pieces) > 1))
+
+    def score(self, model: Model) -> tuple[Metrics, Ints | None]:
+        outputs = self.outputs(model)
+        decisions = model.decide(outputs) if model.classes else None
+        return measure(self.target, self.weights, outputs, decisions), decisions
+
+    def _encoder(self, schema: Schema) -> Callable[[slice], Floats]:
         columns = [feature.encode(self.features[feature.name]) for feature in schema.features]
 
         def encode(rows: slice) -> Floats:
-            matrix = np.stack([column[rows] for column in columns], axis=1)
+            matrix = np.array([column[rows] for column in columns]).T.copy()
             schema.settle(matrix)
             return matrix
 
@@ -54,24 +77,25 @@ def gather(table: Table, request: TrainingOptions, inherited: Sequence[Label], n
     if not len(weights) or target.values.min() == target.values.max():
         raise single_valued_target(target.name)
     features = {name: table[name] for name in request.features or ()}
+    times = table[request.evaluation.order_by].values if request.evaluation.order_by else None
     if request.task == "regression":
-        return Examples(features, target.values, weights, [])
+        return Examples(features, target.values, weights, [], times)
     classes, codes = encode_classes(target, weights, request.positive_class, inherited)
-    return Examples(features, codes, weights, classes)
+    return Examples(features, codes, weights, classes, times)
 
 
 def gather_unseen(
-    table: Table, target: str, weight: str | None, classes: list[Label], notices: list[Notice]
+    table: Table, target: str, weight: str | None, classes: list[Label], notices: list[Notice], noun: str = "test row"
 ) -> Examples:
     """Rows to test a model on. A class that it does not know stands as UNSEEN, and is always predicted wrongly."""
-    table, weights = _usable_rows(table, target, weight if weight in table else None, "test row", notices)
+    table, weights = _usable_rows(table, target, weight if weight in table else None, noun, notices)
     values = encode_labels(table[target], classes) if classes else table[target].values
     unknown = np.flatnonzero(values == UNSEEN) if classes else np.empty(0, np.int64)
     if len(unknown) == len(values):
         expected = f"one of {quote_some(classes)}" if classes else "a number"
-        raise InputError("no_known_labels", f"No row to test on has {expected} as its {quote(target)}. Use other rows.")
+        raise InputError("no_known_labels", f"No {noun} has {expected} as its {quote(target)}. Use other rows.")
     if len(unknown):
-        message = f"{counted(len(unknown), 'test row')} had a class that training did not, and counted as errors."
+        message = f"{counted(len(unknown), noun)} had a class that training did not, and counted as errors."
         notices.append(notice("unknown_class", message, target))
     return Examples(table, values, weights, classes)
 

@@ -1,13 +1,17 @@
 """What a training request may say."""
 
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
 from ml.algorithms import ALGORITHMS
+from ml.evaluation.calibration import Method
 from ml.params import Options, Params
 from ml.problem import Label, Task
+
+AUTO = "auto"
+Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
 def _optional(field: FieldInfo) -> tuple[Any, Any]:
@@ -18,7 +22,7 @@ if TYPE_CHECKING:
     AlgorithmName = str
     AnyParams = Params
 else:
-    AlgorithmName = Literal[tuple(ALGORITHMS)]
+    AlgorithmName = Literal[(AUTO, *ALGORITHMS)]
     # One flat object for clients; each algorithm then checks its own part.
     AnyParams = create_model(
         "Params",
@@ -31,13 +35,28 @@ else:
 
 
 class Evaluation(Options):
-    method: Literal["none"] = "none"
+    method: Literal["auto", "loo", "kfold", "holdout", "none"] = "auto"
+    """`auto` is leave-one-out up to 50 rows, 5-fold up to 20,000, and a hold-out beyond."""
+    folds: int | None = Field(None, ge=2, le=100)
+    """For `kfold`; 5 by default."""
+    share: float | None = Field(None, gt=0, le=0.9)
+    """The share of the rows that `holdout` holds out; 0.2 by default."""
+    order_by: str | None = None
+    """A column of times or numbers. `holdout` then takes the latest rows."""
+
+
+class Costs(Options):
+    """What each kind of error costs."""
+
+    false_positive: Positive
+    false_negative: Positive
 
 
 class TrainingOptions(Options):
     target: str
     """The column to predict."""
-    algorithm: AlgorithmName = "logistic"
+    algorithm: AlgorithmName = AUTO
+    """`auto` tries a few, and keeps the best."""
     features: list[str] | None = Field(None, min_length=1)
     """The columns to use. The earlier one wins a tie."""
     ignore: list[str] | None = None
@@ -50,4 +69,12 @@ class TrainingOptions(Options):
     """Of two classes, the one that comes last and that binary metrics speak of."""
     seed: int = Field(0, ge=0, lt=2**32)
     evaluation: Evaluation = Evaluation()
+    class_weight: Literal["balanced"] | dict[str, Positive] | None = None
+    """A factor for each label's rows, or `balanced` to give each class the same total weight."""
+    oversample: bool = False
+    """Repeat random rows of the rarer classes until the classes are level."""
+    calibration: Method | None = None
+    """Fitted to out-of-fold probabilities, and applied wherever the version predicts."""
+    threshold: Annotated[float, Field(ge=0, le=1)] | Literal["f1", "youden"] | Costs | None = None
+    """The least probability at which the positive class is predicted, or what to tune it for."""
     params: AnyParams = AnyParams()

@@ -6,22 +6,24 @@ from typing import TypeVar
 
 from ml.algorithms import ALGORITHMS
 from ml.messages import InputError, Notice, notice, quote, quote_some, unknown_column
-from ml.params import Params, Shape
-from ml.problem import MAX_CLASSES, Task
+from ml.params import Shape
+from ml.problem import MAX_CLASSES, Label, Task
 from ml.table.profile import ColumnProfile
 from ml.table.schema import tidy
+from ml.training.candidates import candidates
 from ml.training.classes import find_label, labels_of
-from ml.training.options import AnyParams, TrainingOptions
+from ml.training.options import AUTO, Evaluation, TrainingOptions
 
 Request = TypeVar("Request", bound=TrainingOptions)
 
 _MOST_WHOLE_NUMBER_CLASSES = 10
+_LEAVE_ONE_OUT_ROWS, _FOLD_ROWS, _MOST_LEAVE_ONE_OUT_ROWS = 50, 20_000, 2000
 LARGEST_WEIGHT = 1e15
 _LARGEST_TARGET = 1e100
 
 
 def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple[Request, list[Notice]]:
-    """The request with its task, features and params made explicit."""
+    """The request with its task, features and evaluation made explicit."""
     profiles = {column.name: column for column in columns}
     notices: list[Notice] = []
     target = _column(profiles, request.target, "target")
@@ -31,29 +33,57 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
     task = _choose_task(request, target, notices)
     _check_target(request, target, task)
     features = _choose_features(request, profiles, [target, weight] if weight else [target], notices)
-    params = own_params(request).filled(Shape(task, rows, features))
+    candidates(request, Shape(task, rows, features), narrow=False)
     settled = {
         "target": target.name,
         "weight": weight and weight.name,
         "task": task,
         "features": features,
         "ignore": None,
-        "params": AnyParams(**params.model_dump()),
+        "evaluation": plan_evaluation(request.evaluation, rows - target.missing, profiles),
     }
     return request.model_copy(update=settled), notices
 
 
-def own_params(request: TrainingOptions) -> Params:
-    """The request's params as its algorithm's own."""
-    kind = ALGORITHMS[request.algorithm].params
-    given = request.params.model_dump(exclude_none=True)
-    if foreign := [name for name in given if name not in kind.model_fields]:
-        raise InputError(
-            "invalid_params",
-            f"The algorithm {request.algorithm!r} does not take {quote_some(foreign)}. "
-            f"It takes {', '.join(kind.model_fields)}.",
+def plan_evaluation(evaluation: Evaluation, rows: int, profiles: dict[str, ColumnProfile]) -> Evaluation:
+    method, given = evaluation.method, evaluation.model_dump(exclude={"method"}, exclude_none=True)
+    if method == "auto":
+        if evaluation.order_by is not None or evaluation.share or (rows > _FOLD_ROWS and not evaluation.folds):
+            method = "holdout"
+        else:
+            method = "kfold" if rows > _LEAVE_ONE_OUT_ROWS or evaluation.folds else "loo"
+    if method != "holdout" and given.keys() & {"order_by", "share"}:
+        raise InputError("invalid_evaluation", "order_by and share apply only to the method holdout. Choose that one.")
+    if method == "loo" and rows > _MOST_LEAVE_ONE_OUT_ROWS:
+        detail = (
+            f"Leave-one-out takes at most {_MOST_LEAVE_ONE_OUT_ROWS:,} rows, as it fits a model for each. Use kfold."
         )
-    return kind(**given)
+        raise InputError("invalid_evaluation", detail)
+    order = _column(profiles, evaluation.order_by, "order_by") if evaluation.order_by is not None else None
+    if order and order.type == "categorical":
+        raise InputError(
+            "invalid_evaluation", f"{quote(order.name)} holds text. Order by a column of times or numbers."
+        )
+    return Evaluation(
+        method=method,
+        folds=(evaluation.folds or 5) if method == "kfold" else None,
+        share=(evaluation.share or 0.2) if method == "holdout" else None,
+        order_by=order.name if order else None,
+    )
+
+
+def check_classes(request: TrainingOptions, classes: Sequence[Label]) -> None:
+    """Refuse the options that do not fit these classes, of which regression has none."""
+    for name in ("positive_class", "threshold", "class_weight", "calibration", "oversample"):
+        binary = name in ("positive_class", "threshold")
+        given = request.oversample if name == "oversample" else getattr(request, name) is not None
+        if given and (not classes or (binary and len(classes) != 2)):
+            has = f"the target has {len(classes)}" if classes else "regression has none"
+            raise InputError(f"invalid_{name}", f"{name} needs {'two ' * binary}classes, and {has}. Leave it out.")
+    if request.positive_class is not None:
+        find_label(request.positive_class, classes, "positive_class")
+    for label in request.class_weight if isinstance(request.class_weight, dict) else ():
+        find_label(label, classes, "class_weight")
 
 
 def _column(profiles: dict[str, ColumnProfile], name: str, role: str) -> ColumnProfile:
@@ -78,7 +108,7 @@ def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
 
 
 def _choose_task(request: TrainingOptions, target: ColumnProfile, notices: list[Notice]) -> Task:
-    regresses = ALGORITHMS[request.algorithm].regresses
+    regresses = request.algorithm == AUTO or ALGORITHMS[request.algorithm].regresses
     if request.task == "regression" and not regresses:
         able = [name for name, algorithm in ALGORITHMS.items() if algorithm.regresses]
         raise InputError(
@@ -110,12 +140,13 @@ def _check_target(request: TrainingOptions, target: ColumnProfile, task: Task) -
         raise InputError("invalid_task", f"The target {name} is not numeric. Leave task out, to classify it.")
     if task == "regression" and not 1 / _LARGEST_TARGET < (target.max or 0) - (target.min or 0) < _LARGEST_TARGET:
         raise InputError("invalid_target", f"The range of {name} is too extreme to square. Rescale the column.")
-    if request.positive_class is not None:
-        if task == "regression":
-            raise InputError("invalid_positive_class", "Regression has no classes. Leave positive_class out.")
-        if target.distinct == 2:
-            values = [level.level for level in target.commonest] if target.commonest else [target.min, target.max]
-            find_label(request.positive_class, labels_of(values), "positive_class")
+    if task == "regression":
+        check_classes(request, [])
+    elif target.distinct == len(target.commonest or (0, 1)):
+        values = [level.level for level in target.commonest] if target.commonest else [target.min, target.max]
+        # Rows without weight could still take a class away, so the job checks again.
+        if len(values) == 2 or request.weight is None:
+            check_classes(request, labels_of(values))
 
 
 def single_valued_target(name: str) -> InputError:

@@ -5,18 +5,23 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
-import numpy as np
-
-from ml.algorithms import ALGORITHMS
+from ml.arrays import Ints
 from ml.evaluation.metrics import Metrics, measure
-from ml.messages import Notice
+from ml.messages import InputError, Notice, counted, notice
 from ml.model import Model
-from ml.problem import Label, Problem, Progress, Validation, no_progress, stage
-from ml.table.schema import Schema
+from ml.params import Shape
+from ml.problem import Label, Progress, no_progress, stage
 from ml.table.table import Table
-from ml.threads import run_each, spans
+from ml.training import diagnostics
+from ml.training.candidates import Entrant, candidates
 from ml.training.examples import Examples, gather, gather_unseen, useful_features
-from ml.training.plan import Request, no_usable_feature, own_params
+from ml.training.folds import make_folds
+from ml.training.options import AUTO, AnyParams, Evaluation
+from ml.training.pipeline import HeldOut, Recipe, fit_model, predict_held_out
+from ml.training.plan import Request, check_classes, no_usable_feature, plan_evaluation
+from ml.training.selection import Contest
+
+_LEADERBOARD_METRICS = ("accuracy", "auc", "log_loss", "brier", "rmse", "mae", "r2")
 
 
 @dataclass(frozen=True)
@@ -41,30 +46,92 @@ def train(
     started = time.perf_counter()
     notices: list[Notice] = []
     examples = gather(table, request, inherited, notices)
-    schema = Schema(useful_features(examples.features, notices))
-    if not schema.features:
+    classes, names = examples.classes, [feature.name for feature in useful_features(examples.features, notices)]
+    if not names:
         raise no_usable_feature()
-    columns = [examples.features[name].values for name in schema.names]
-    classes = examples.classes
-    unseen = validation and gather_unseen(validation, request.target, request.weight, classes, notices)
-    rows = Validation(unseen.matrix(schema), unseen.target, unseen.weights) if unseen else None
-    problem = Problem(
-        schema, columns, examples.target, examples.weights, len(classes), request.seed, rows, stage(progress, 0.0, 0.9)
-    )
-    fit = ALGORITHMS[request.algorithm].fit(problem, own_params(request))
-    model = Model(schema, request.target, classes, problem.tie_order, fit.predictor)
+    check_classes(request, classes)
+    examples = examples.only(names)
+    unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
+    shape = Shape(request.task or "classification", len(examples.target), names)
+    recipes = [Recipe(name, params, request, unseen) for name, params in candidates(request, shape)]
     seconds = time.perf_counter() - started
-    settled = {"features": list(schema.names), "positive_class": classes[1] if len(classes) == 2 else None}
+
+    evaluated = request.evaluation.method != "none" or len(recipes) > 1
+    recipe, evaluation, leaderboard = (
+        _evaluate(recipes, examples, stage(progress, 0.0, 0.7), notices) if evaluated else (recipes[0], None, None)
+    )
+
+    started = time.perf_counter()
+    model, fit = fit_model(recipe, examples, stage(progress, 0.7 if evaluated else 0.0, 0.95))
+    seconds += time.perf_counter() - started
+
+    training, decisions = examples.score(model)
     metrics = {
-        "training": score(model, examples),
-        "evaluation": None,
-        "validation": score(model, unseen) if unseen else None,
+        "training": training,
+        "evaluation": evaluation,
+        "validation": unseen.score(model)[0] if unseen else None,
         "out_of_bag": fit.facts.pop("out_of_bag", None),
     }
-    return Trained(model, request.model_copy(update=settled), metrics, fit.facts, seconds, notices + fit.notices)
+    notices += fit.notices
+    notices += diagnostics.one_class_predicted(examples, decisions)
+    if honest := evaluation or metrics["validation"] or metrics["out_of_bag"]:
+        notices += diagnostics.generalisation(recipe, examples, training, honest)
+    notices += diagnostics.leaks(request, examples, training, list(fit.facts["importances"]))
+    settled: dict[str, Any] = {"features": names, "positive_class": classes[1] if len(classes) == 2 else None}
+    if request.algorithm != AUTO:
+        settled["params"] = AnyParams(**recipe.params.model_dump())
+    facts = {
+        "algorithm": recipe.algorithm,
+        "params": recipe.params.model_dump(),
+        "leaderboard": leaderboard,
+        **fit.facts,
+    }
+    return Trained(model, request.model_copy(update=settled), metrics, facts, seconds, notices)
 
 
-def score(model: Model, examples: Examples) -> Metrics:
-    pieces, encode = spans(len(examples.target), 4096), examples.encoder(model.schema)
-    outputs = np.concatenate(run_each(lambda rows: model.outputs(encode(rows)), pieces))
-    return measure(examples.target, examples.weights, outputs, model.decide(outputs) if model.classes else None)
+def _evaluate(
+    recipes: list[Recipe], examples: Examples, progress: Progress, notices: list[Notice]
+) -> tuple[Recipe, Metrics | None, list[Entrant] | None]:
+    request = recipes[0].request
+    wanted = request.evaluation.method != "none"
+    evaluation = request.evaluation if wanted else plan_evaluation(Evaluation(), len(examples.target), {})
+    folds = make_folds(evaluation, examples, request.seed)
+    entered, held = [], []
+    for index, recipe in enumerate(recipes):
+        try:
+            held.append(
+                predict_held_out(
+                    recipe, examples, folds, stage(progress, index / len(recipes), (index + 1) / len(recipes))
+                )
+            )
+            entered.append(recipe)
+        except InputError as refusal:
+            if not entered and recipe is recipes[-1]:
+                raise
+            notices.append(notice("candidate_skipped", f"{recipe.algorithm} was not tried. {refusal.detail}"))
+    contest = Contest(entered, held, examples)
+    ranking = contest.ranking()
+    metrics = _measure(examples, contest.fair_predictions(folds, request.seed), evaluation, folds) if wanted else None
+    if request.algorithm != AUTO:
+        return entered[0], metrics, None
+    leaderboard: list[Entrant] = []
+    for index in ranking:
+        found: dict[str, Any] = dict(_measure(examples, held[index], evaluation, folds))
+        scores = {name: found[name] for name in _LEADERBOARD_METRICS if name in found}
+        recipe = entered[index]
+        leaderboard.append(
+            Entrant(
+                algorithm=recipe.algorithm, params=recipe.params.model_dump(), chosen=not leaderboard, metrics=scores
+            )
+        )
+    return entered[ranking[0]], metrics, leaderboard
+
+
+def _measure(examples: Examples, held: HeldOut, evaluation: Evaluation, folds: list[Ints]) -> Metrics:
+    metrics = measure(examples.target[held.rows], examples.weights[held.rows], held.outputs, held.decisions)
+    metrics["method"], metrics["folds"] = evaluation.method, len(folds)
+    if held.unlearned:
+        reason = f"Holding out {counted(held.unlearned, 'row')} left none of the same class to learn from. Add more."
+        metrics["log_loss"] = metrics["auc"] = metrics["roc"] = None
+        metrics["undefined"] |= dict.fromkeys(("log_loss", "auc", "roc"), reason)
+    return metrics

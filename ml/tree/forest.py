@@ -27,7 +27,7 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
         random = np.random.default_rng([problem.seed, index])
         draws = np.bincount(random.integers(0, problem.rows, problem.rows), minlength=problem.rows)
         tree = grower.plain_tree(problem.weights * draws, int(random.integers(1 << 60)))
-        unseen = np.flatnonzero(draws == 0)
+        unseen = np.flatnonzero((draws == 0) & (not problem.trial))
         return tree, unseen, grower.model([tree]).predict(matrix.take(unseen, axis=0))
 
     trees, numbers = [], 0
@@ -42,7 +42,7 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
             raise InputError("model_too_large", detail)
         problem.progress(len(trees) / params.trees)
 
-    fitted = Fit(grower.model(trees), summarise(trees, grower))
+    fitted = Fit(grower.model(trees), {} if problem.trial else summarise(trees, grower))
     if len(scored := np.flatnonzero(voters)):
         outputs = votes[scored] / voters[scored, None]
         decisions = most_probable(outputs, problem.tie_order) if problem.classes else None

@@ -52,7 +52,7 @@ class Grower:
 
     def final_tree(self, weights: Floats, progress: Progress) -> Tree:
         """A tree for readers, with its runner-up splits. No tree can be grown after it."""
-        rules = self.rules._replace(explain=True)
+        rules = self.rules._replace(explain=not self.problem.trial)
         return grow(self.data, rules, weights, oblique=self.params.oblique, last_use=True, progress=progress)
 
     def plain_tree(self, weights: Floats, seed: int = 0, progress: Progress = no_progress) -> Tree:

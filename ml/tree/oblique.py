@@ -7,8 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.arrays import Flags, Floats, Ints, Records
-from ml.logistic.design import Design
-from ml.logistic.likelihood import Likelihood
+from ml.logistic.likelihood import plain_likelihood
 from ml.logistic.newton import newton
 from ml.logistic.objective import Objective
 from ml.problem import no_progress
@@ -111,9 +110,8 @@ def _directions(standardised: Floats, side: Flags, weights: Floats) -> Iterator[
 
 def _fit(standardised: Floats, side: Flags, weights: Floats, start: Floats) -> Floats:
     """A ridge fit or, if a plane parts the two sides without error, that plane."""
-    dense = np.ascontiguousarray(np.vstack([np.ones(len(side)), standardised]))
-    design = Design(len(dense), dense, np.empty((0, len(side)), np.int32), np.empty(0, np.int64))
-    likelihood = Likelihood(design, side.astype(np.int64), weights / weights.mean())
+    likelihood = plain_likelihood(standardised, side, weights / weights.mean())
+    dense = likelihood.design.dense
 
     def solve(l2: float, point: Floats) -> tuple[Floats, int]:
         objective = Objective(likelihood, np.ones((1, len(dense)), bool), l2)

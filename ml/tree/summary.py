@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ml.arrays import Floats
+from ml.problem import shares_by_feature
 from ml.tree.criteria import ENTROPY, GINI
 from ml.tree.grower import Grower
 from ml.tree.layout import OBLIQUE
@@ -14,8 +15,6 @@ from ml.tree.tree import Tree
 
 def summarise(trees: list[Tree], grower: Grower) -> dict[str, Any]:
     decreases = sum((_decrease_by_feature(tree, grower) for tree in trees), np.zeros(len(grower.data.means)))
-    shares = decreases / (decreases.sum() or 1.0)
-    names = grower.problem.schema.names
     size = {
         "nodes": sum(len(tree.nodes) for tree in trees),
         "leaves": sum(int(np.count_nonzero(~tree.inner)) for tree in trees),
@@ -23,7 +22,7 @@ def summarise(trees: list[Tree], grower: Grower) -> dict[str, Any]:
     }
     return {
         "size": size,
-        "importances": {names[index]: float(shares[index]) for index in np.argsort(-shares, kind="stable")},
+        "importances": shares_by_feature(grower.problem.schema, decreases),
     }
 
 

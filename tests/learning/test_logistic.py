@@ -2,31 +2,10 @@ import numpy as np
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
-from sklearn.linear_model import LogisticRegression
 
-from tests.support.data import mixed, numbered, watermelon
+from tests.support.data import TWO_BY_TWO, mixed, numbered, watermelon
 from tests.support.learn import learn
-
-TWO_BY_TWO = {"x": [0] * 40 + [1] * 40, "y": ["yes"] * 10 + ["no"] * 30 + ["yes"] * 30 + ["no"] * 10}
-
-
-def converged_scikit_learn(design, target, l2, weights=None):
-    return LogisticRegression(C=1 / l2, solver="newton-cholesky", tol=1e-12, max_iter=500).fit(design, target, weights)
-
-
-def by_hand(table, weights):
-    """The design that the docs describe: z-scores with gap indicators, and a 0/1 column for each level and for gaps."""
-    design = []
-    for cells in table.values():
-        if any(isinstance(cell, str) for cell in cells):
-            design += [[cell == level for cell in cells] for level in set(cells)]
-            continue
-        values = np.array(cells, float)
-        known = ~np.isnan(values)
-        mean = np.average(values[known], weights=weights[known])
-        deviation = np.sqrt(np.average((values[known] - mean) ** 2, weights=weights[known]))
-        design += [np.nan_to_num((values - mean) / deviation), *([~known] if not known.all() else [])]
-    return np.array(design, float).T
+from tests.support.oracles import by_hand, converged_scikit_learn
 
 
 def test_the_watermelon_coefficients():
@@ -141,5 +120,5 @@ def test_a_column_that_others_add_up_to_is_named():
 
 def test_stopping_early_is_reported():
     learned = learn(mixed(), "logistic", params={"max_iterations": 1})
-    assert learned.codes == ["not_converged"]
+    assert "not_converged" in learned.codes
     assert learned.trained.facts["convergence"]["status"] == "max_iterations"

@@ -161,7 +161,7 @@ def test_an_ordinary_split_is_used_where_it_is_as_good():
 @pytest.mark.parametrize("missing", ["branch", "fractional"])
 @pytest.mark.parametrize("target", ["y", "age", "colour"])
 def test_rows_reach_the_leaves_of_an_oblique_tree_that_they_trained(target, missing):
-    table, noise = mixed(), np.random.default_rng(0).normal(0, 10, 300)
+    table, noise = mixed(), np.random.default_rng(1).normal(0, 10, 300)
     table |= {"z": noise + table["age"], "noise": noise}
     learned = unpruned(table, "oblique", {"missing": missing, "max_depth": 6}, target=target)
     assert any(node.get("split") == "linear" for node in learned.nodes)

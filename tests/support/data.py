@@ -47,3 +47,6 @@ def mixed(rows=300, seed=0):
 def slow_to_fit(rows=150_000):
     """Labels that alternate along x: an unpruned tree peels off one row a level, for many seconds."""
     return {"x": list(range(rows)), "y": [row % 2 for row in range(rows)]}
+
+
+TWO_BY_TWO = {"x": [0] * 40 + [1] * 40, "y": ["yes"] * 10 + ["no"] * 30 + ["yes"] * 30 + ["no"] * 10}

@@ -6,13 +6,16 @@ import orjson
 
 from ml.logistic.coefficients import coefficient_table
 from ml.model import Model
+from ml.problem import no_progress
 from ml.table.ingest import ingest
 from ml.table.json_batch import BatchDecoder
 from ml.table.options import ReadLimits, ReadOptions
 from ml.table.parts import load_table
+from ml.training.classes import target_reading
 from ml.training.options import TrainingOptions
 from ml.training.plan import plan
 from ml.training.trainer import Trained, train
+from ml.training.updater import update
 from ml.tree.readable import readable_nodes
 from tests.support.data import to_csv
 
@@ -46,6 +49,18 @@ class Learned:
     def coefficients(self):
         return {term.term: term.coefficient for term in self.terms}
 
+    @property
+    def evaluation(self):
+        return self.trained.metrics["evaluation"]
+
+    def updated(self, data):
+        stored = read(data)[0]
+        like = [*self.model.schema.features, target_reading(self.model)]
+        table = load_table(stored.parts, stored.columns, [column.name for column in stored.columns], like)
+        facts = self.trained.facts
+        done = update(self.model, "logistic", facts["params"], table, None, facts["class_weights"], no_progress)
+        return Learned(self.trained, Model.load(done.model.dump()), done.notices)
+
     def outputs(self, columns):
         batch = {"columns": list(columns), "data": list(zip(*columns.values(), strict=True))}
         matrix = BatchDecoder(self.model.schema).decode(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))
@@ -58,9 +73,14 @@ class Learned:
         return [classes[index] for index in self.model.decide(outputs)] if classes else outputs[:, 0].tolist()
 
 
-def learn(data, algorithm, target="y", reading=None, validation=None, **request):
+def learn(data, algorithm, target="y", reading=None, validation=None, evaluation="none", **request):
     stored, table = read(data, **(reading or {}))
-    options = TrainingOptions(target=target, algorithm=algorithm, **{"evaluation": {"method": "none"}, **request})
+    options = TrainingOptions(
+        target=target,
+        algorithm=algorithm,
+        evaluation={"method": evaluation} if isinstance(evaluation, str) else evaluation,
+        **request,
+    )
     planned, warnings = plan(options, stored.columns, sum(part.rows for part in stored.parts))
     if validation is not None:
         other = read(validation)[0]

@@ -1,0 +1,37 @@
+"""The shapes of a comparison."""
+
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from ml.params import Options
+
+COMPARE = "compare"
+
+Ref = Annotated[int, Field(ge=1, lt=10**9)] | Annotated[str, Field(pattern=r"^([0-9]{1,9}|[A-Za-z][A-Za-z0-9_.-]*)$")]
+
+
+class CompareRequest(Options):
+    versions: list[Ref] = Field(min_length=2, max_length=2)
+    """Two numbers, aliases or `latest`."""
+    dataset: str
+    """The id of a data set with the target. Rows that either version has seen are left out."""
+    metric: Literal["accuracy", "log_loss", "brier", "rmse", "mae"] | None = None
+    """`accuracy`, or `rmse` in regression, by default."""
+
+
+class Comparison(BaseModel, use_attribute_docstrings=True):
+    versions: list[int]
+    metric: str
+    scores: list[float]
+    difference: float
+    """The second version's score less the first's."""
+    ci_low: float
+    ci_high: float
+    p_value: float
+    test: str
+    winner: int | None
+    """The better version, if the difference is significant at 5%."""
+    rows: int
+    rows_excluded: int
+    """The rows that either version learned from or was pruned on."""

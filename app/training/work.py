@@ -1,0 +1,122 @@
+"""The jobs that make versions. Only the job process imports this."""
+
+from typing import Any
+
+from app import __version__
+from app.datasets import service as datasets
+from app.errors import ServiceError
+from app.jobs.attempts import Attempt
+from app.registry import service as registry
+from app.registry.schemas import FeatureSummary, VersionRecord
+from app.training.schemas import TrainRequest
+from app.training.service import update_columns
+from ml.messages import notice
+from ml.model import Model
+from ml.problem import stage
+from ml.table.schema import Feature
+from ml.training.classes import target_reading
+from ml.training.trainer import train
+from ml.training.updater import update
+
+# SQLite stores no value over a billion bytes.
+_LARGEST_MODEL = 900_000_000
+_INHERITED = {"algorithm", "task", "params", "weight", "class_weights"}
+
+
+class _OvertakenError(Exception):
+    """Another version became the latest while this one was being made from it."""
+
+
+def run_training(attempt: Attempt) -> None:
+    database, job = attempt.database, attempt.job()
+    request = TrainRequest.model_validate(job.request)
+    names = [request.target, *(request.features or ()), *filter(None, [request.weight, request.evaluation.order_by])]
+    table = datasets.load(database, datasets.get(database, request.dataset), names)
+    validation = None
+    if request.validation_dataset is not None:
+        validation = datasets.load(database, datasets.get(database, request.validation_dataset), names, table.values())
+    inherited = registry.production_classes(database, job.model)
+    trained = train(table, request, inherited, stage(attempt.report, 0.05, 0.95), validation)
+    del table, validation
+
+    sources = [request.dataset, *filter(None, [request.validation_dataset])]
+    pruned_on_validation = trained.facts.get("pruning", {}).get("measured_on") == "validation"
+    record = {
+        **trained.request.model_dump(include={"task", "dataset", "weight"}),
+        **trained.facts,
+        "seen_datasets": sources if pruned_on_validation else sources[:1],
+        "metrics": trained.metrics,
+        "request": {**trained.request.model_dump(), "params": trained.request.params.model_dump(exclude_none=True)},
+        "fit_seconds": trained.fit_seconds,
+        "warnings": job.warnings + trained.notices,
+    }
+    _publish(attempt, trained.model, record, sources)
+
+
+def run_update(attempt: Attempt) -> None:
+    while True:
+        try:
+            return _update_once(attempt)
+        except _OvertakenError:
+            continue
+
+
+def _update_once(attempt: Attempt) -> None:
+    database, job = attempt.database, attempt.job()
+    parent, dataset = registry.get_version(database, job.model, job.request["ref"]), datasets.get(database, job.dataset)
+    names = update_columns(parent)
+    datasets.require_columns(dataset, names)
+    model = registry.load_model(database, job.model, parent.version)
+    readings = [
+        *model.schema.features,
+        target_reading(model),
+        *([Feature(parent.weight, "numeric")] if parent.weight else []),
+    ]
+    table = datasets.load(database, dataset, names, readings)
+    progress = stage(attempt.report, 0.05, 0.95)
+    updated = update(model, parent.algorithm, parent.params, table, parent.weight, parent.class_weights, progress)
+    if dataset.id in parent.seen_datasets:
+        message = "The parent has already learned from this data set, so its rows now count twice."
+        updated.notices.append(notice("rows_seen_before", message))
+    seen = list(dict.fromkeys([*parent.seen_datasets, dataset.id]))
+    record = {
+        **parent.model_dump(include=_INHERITED),
+        **updated.facts,
+        "dataset": dataset.id,
+        "parent": parent.version,
+        "seen_datasets": seen,
+        "metrics": updated.metrics,
+        "request": {"dataset": dataset.id},
+        "fit_seconds": updated.fit_seconds,
+        "warnings": updated.notices,
+    }
+    _publish(attempt, updated.model, record, seen, job.request["ref"])
+
+
+def _publish(
+    attempt: Attempt, model: Model, facts: dict[str, Any], sources: list[str], parent_ref: str | None = None
+) -> None:
+    model_json = model.dump()
+    if len(model_json) > _LARGEST_MODEL:
+        raise ServiceError(422, "model_too_large", "The model is too large to store. Set max_depth or min_leaf_weight.")
+    record = VersionRecord(
+        target=model.target,
+        classes=model.classes or None,
+        positive_class=model.classes[1] if len(model.classes) == 2 else None,
+        threshold=model.threshold,
+        calibration=model.calibrator.method if model.calibrator else None,
+        features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.schema.features],
+        software_version=__version__,
+        **facts,
+    )
+    with attempt.succeed() as (session, job):
+        if parent_ref and registry.resolve(session, job.model, parent_ref) != record.parent:
+            raise _OvertakenError
+        job.version = registry.publish(session, job.model, record, model_json.decode(), set(sources), job)
+        job.warnings, job.result = list(record.warnings), {"model": job.model, "version": job.version}
+        if (serving := registry.aliases_of(session, job.model).get(registry.PRODUCTION)) != job.version:
+            message = (
+                f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {job.version}, "
+                f'PUT {{"version": {job.version}}} to /v1/models/{job.model}/aliases/production.'
+            )
+            job.warnings = [*record.warnings, notice("not_promoted", message)]

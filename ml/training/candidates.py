@@ -1,0 +1,48 @@
+"""The algorithms that a request is tried with. For `auto` they follow from the table's size, never from the clock."""
+
+from typing import Any
+
+from typing_extensions import TypedDict
+
+from ml.algorithms import ALGORITHMS
+from ml.messages import InputError, quote_some
+from ml.params import Params, Shape
+from ml.training.options import AUTO, TrainingOptions
+
+
+class Entrant(TypedDict):
+    """One line of a leaderboard. The winner's metrics are flattered by winning; `metrics.evaluation` is not."""
+
+    algorithm: str
+    params: dict[str, Any]
+    chosen: bool
+    metrics: dict[str, float | None]
+
+
+def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> list[tuple[str, Params]]:
+    """Each algorithm with its settings filled in. Giving `auto` some params leaves the algorithms that take them."""
+    given = request.params.model_dump(exclude_none=True)
+    names = [request.algorithm]
+    if request.algorithm == AUTO:
+        able = [name for name, entry in ALGORITHMS.items() if entry.regresses or shape.task == "classification"]
+        names = [name for name in able if given.keys() <= ALGORITHMS[name].params.model_fields.keys()]
+        names = [name for name in names if ALGORITHMS[name].enters(shape)] or names[:1]
+        if not names:
+            detail = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}. Name one in algorithm."
+            raise InputError("invalid_params", detail)
+    found, refusals = [], []
+    for name in names:
+        kind = ALGORITHMS[name].params
+        if foreign := [setting for setting in given if setting not in kind.model_fields]:
+            detail = (
+                f"The algorithm {name!r} does not take {quote_some(foreign)}. It takes {', '.join(kind.model_fields)}."
+            )
+            raise InputError("invalid_params", detail)
+        try:
+            params = kind(**given)
+            found.append((name, (params.narrowed(shape.features) if narrow else params).filled(shape)))
+        except InputError as refusal:
+            refusals.append(refusal)
+    if not found:
+        raise refusals[0]
+    return found

@@ -1,0 +1,128 @@
+"""Everything that is fitted, in one function, so that an evaluation can repeat all of it inside each fold."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+import numpy as np
+
+from ml.algorithms import ALGORITHMS
+from ml.arrays import Floats, Ints
+from ml.evaluation.resampling import deal
+from ml.evaluation.tuning import fit_calibrator, tune_threshold
+from ml.messages import Notice
+from ml.model import Model
+from ml.params import Params
+from ml.problem import Fit, Problem, Progress, Validation, no_progress, stage
+from ml.table.schema import Schema
+from ml.threads import each
+from ml.training.balance import rebalance
+from ml.training.examples import Examples, useful_features
+from ml.training.options import TrainingOptions
+from ml.training.plan import no_usable_feature
+
+_PARALLEL_ROWS = 500
+
+
+@dataclass(frozen=True)
+class Recipe:
+    algorithm: str
+    params: Params
+    request: TrainingOptions
+    validation: Examples | None = None
+
+
+class HeldOut(NamedTuple):
+    """Predictions for rows that the model had not seen. `unlearned` counts those whose class it had not seen either."""
+
+    rows: Ints
+    outputs: Floats
+    decisions: Ints | None
+    unlearned: int
+
+
+def fit_model(
+    recipe: Recipe, examples: Examples, progress: Progress = no_progress, trial: bool = False
+) -> tuple[Model, Fit]:
+    request, notices = recipe.request, list[Notice]()
+    schema = Schema(useful_features(examples.features, notices))
+    if not schema.features:
+        raise no_usable_feature()
+    tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
+    weights, factors = rebalance(examples, request)
+    unseen = recipe.validation
+    problem = Problem(
+        schema,
+        [examples.features[name].values for name in schema.names],
+        examples.target,
+        weights,
+        len(examples.classes),
+        request.seed,
+        Validation(unseen.matrix(schema), unseen.target, unseen.weights) if unseen else None,
+        stage(progress, 0.0, 0.2 if tuned else 1.0),
+        rebalanced=factors is not None,
+        trial=trial,
+    )
+    fit = ALGORITHMS[recipe.algorithm].fit(problem, recipe.params)
+    fit.notices[:0] = notices
+    fit.facts["class_weights"] = factors
+    threshold = request.threshold if isinstance(request.threshold, float) else None
+    model = Model(schema, request.target, examples.classes, problem.tie_order, fit.predictor, None, threshold)
+    return _tune(model, recipe, examples, stage(progress, 0.2, 1.0)) if tuned else model, fit
+
+
+def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) -> Model:
+    request, rows = recipe.request, len(examples.target)
+    plain = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
+    folds = min(rows, 5 if rows <= 20_000 else 3)
+    fold_of = deal(examples.target, folds, request.seed)
+    held = predict_held_out(plain, examples, [np.flatnonzero(fold_of == fold) for fold in range(folds)], progress)
+    outputs, target, weights = held.outputs, examples.target[held.rows], examples.weights[held.rows]
+    if request.calibration:
+        calibrator = fit_calibrator(request.calibration, outputs, target, weights)
+        model, outputs = replace(model, calibrator=calibrator), calibrator.apply(outputs)
+    if not isinstance(request.threshold, float | None):
+        model = replace(model, threshold=tune_threshold(request.threshold, outputs[:, 1], target == 1, weights))
+    return model
+
+
+def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
+    """For each fold, fit on the other rows and predict its own."""
+    alone = len(folds) == 1
+
+    def predict_fold(rows: Ints) -> HeldOut:
+        others = examples.take(np.delete(np.arange(len(examples.target)), rows))
+        return _predict_fold(recipe, others, examples.take(rows), rows, progress if alone else no_progress)
+
+    parts = list(
+        _reported(each(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS), len(folds), progress)
+    )
+    rows, outputs, decisions, unlearned = zip(*parts, strict=True)
+    decided = np.concatenate(decisions) if examples.classes else None
+    return HeldOut(np.concatenate(rows), np.concatenate(outputs), decided, sum(unlearned))
+
+
+def _reported(parts: Iterable[HeldOut], count: int, progress: Progress) -> Iterator[HeldOut]:
+    for done, part in enumerate(parts, 1):
+        yield part
+        progress(done / count)
+
+
+def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: Ints, progress: Progress) -> HeldOut:
+    classes = len(fitting.classes)
+    present = np.flatnonzero(np.bincount(fitting.target.astype(np.int64))) if classes else np.zeros(1, np.int64)
+    outputs, decisions = np.zeros((len(rows), classes or 1)), None
+    if np.ptp(fitting.target) > 0 and useful_features(fitting.features, []):
+        validation = recipe.validation and recipe.validation.with_classes(present)
+        model, _ = fit_model(
+            replace(recipe, validation=validation), fitting.with_classes(present), progress, trial=True
+        )
+        own = testing.outputs(model)
+        outputs[:, present], decisions = own, present[model.decide(own)] if classes else None
+    elif classes:
+        # Without this fold there is nothing to learn but the shares of the classes.
+        outputs[:] = np.bincount(fitting.target.astype(np.int64), fitting.weights, classes) / fitting.weights.sum()
+        decisions = outputs.argmax(axis=1)
+    else:
+        outputs[:] = np.average(fitting.target, weights=fitting.weights)
+    return HeldOut(rows, outputs, decisions, int(np.isin(testing.target, present, invert=True).sum()) if classes else 0)

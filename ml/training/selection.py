@@ -1,0 +1,56 @@
+"""Choosing among algorithms by their held-out predictions, without flattering the one that is chosen."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from ml.algorithms import ALGORITHMS
+from ml.arrays import Flags, Floats, Ints
+from ml.evaluation.metrics import row_losses
+from ml.evaluation.resampling import deal
+from ml.training.balance import rebalance
+from ml.training.examples import Examples
+from ml.training.pipeline import HeldOut, Recipe
+
+_GROUPS = 5
+
+
+class Contest:
+    """Ranks by Brier score or squared error, which are steadier than accuracy."""
+
+    def __init__(self, recipes: Sequence[Recipe], held: Sequence[HeldOut], examples: Examples) -> None:
+        self._recipes, self._held = recipes, held
+        rows = held[0].rows
+        self._target = examples.target[rows]
+        request = recipes[0].request
+        # Calibration undoes a rebalancing; otherwise the probabilities are meant for the rebalanced classes.
+        self._weights = (examples.weights if request.calibration else rebalance(examples, request)[0])[rows]
+        metric = "brier" if examples.classes else "rmse"
+        self._losses = np.array([row_losses(metric, self._target, one.outputs, one.decisions) for one in held])
+        self._losses /= self._losses.max() or 1.0
+
+    def ranking(self, rows: Flags | slice = slice(None)) -> list[int]:
+        """Best first. A model that people cannot read must win by more than two standard errors."""
+        losses, shares = self._losses[:, rows], self._weights[rows] / self._weights[rows].sum()
+        order: list[int] = np.argsort(losses @ shares, kind="stable").tolist()
+        readable = next((index for index in order if ALGORITHMS[self._recipes[index].algorithm].readable), order[0])
+        leads: Floats = losses[readable] - losses[order[0]]
+        if leads @ shares <= 2.0 * np.linalg.norm((leads - leads @ shares) * shares):
+            order.sort(key=lambda index: index != readable)
+        return order
+
+    def fair_predictions(self, folds: list[Ints], seed: int) -> HeldOut:
+        """Each group of rows is predicted by the algorithm that wins on the other groups."""
+        if len(self._held) == 1 or len(self._target) < 2:
+            return self._held[self.ranking()[0]]
+        sizes = [len(fold) for fold in folds]
+        groups = np.repeat(np.arange(len(folds)), sizes) if len(folds) > 1 else deal(self._target, _GROUPS, seed)
+        first = self._held[0]
+        outputs, decisions = first.outputs.copy(), None if first.decisions is None else first.decisions.copy()
+        for group in np.unique(groups):
+            own = groups == group
+            chosen = self._held[self.ranking(~own)[0]]
+            outputs[own] = chosen.outputs[own]
+            if decisions is not None and chosen.decisions is not None:
+                decisions[own] = chosen.decisions[own]
+        return first._replace(outputs=outputs, decisions=decisions)

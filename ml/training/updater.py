@@ -1,0 +1,77 @@
+"""A new model from an old one and new rows alone."""
+
+import time
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ml.algorithms import ALGORITHMS
+from ml.evaluation.metrics import Metrics
+from ml.messages import InputError, Notice, counted, notice, quote, quote_some
+from ml.model import Model
+from ml.problem import Problem, Progress
+from ml.table.schema import UNSEEN, Feature, Schema
+from ml.table.table import Column, Table
+from ml.training.examples import gather_unseen
+
+
+class Updated(NamedTuple):
+    model: Model
+    metrics: dict[str, Metrics | None]
+    facts: dict[str, Any]
+    fit_seconds: float
+    notices: list[Notice]
+
+
+def update(
+    parent: Model,
+    algorithm: str,
+    params: dict[str, Any],
+    table: Table,
+    weight: str | None,
+    class_weights: list[float] | None,
+    progress: Progress,
+) -> Updated:
+    """The parent's calibration, threshold and class weights carry over."""
+    started = time.perf_counter()
+    notices: list[Notice] = []
+    examples = gather_unseen(table, parent.target, weight, parent.classes, notices, "row")
+    if count := int(np.count_nonzero(examples.target == UNSEEN)):
+        detail = (
+            f"The target of {counted(count, 'new row')} is none of {quote_some(parent.classes)}. "
+            "An update cannot add a class: mend the labels, or train anew on all the rows."
+        )
+        raise InputError("unknown_class", detail)
+    schema = Schema([_widened(feature, examples.features[feature.name], notices) for feature in parent.schema.features])
+    weights = (
+        examples.weights * np.array(class_weights or [1.0] * len(parent.classes))[examples.target.astype(np.int64)]
+    )
+    columns = list(examples.matrix(schema).T.copy())
+    problem = Problem(
+        schema,
+        columns,
+        examples.target,
+        weights,
+        len(parent.classes),
+        progress=progress,
+        rebalanced=bool(class_weights),
+    )
+    fit = ALGORITHMS[algorithm].update(parent.predictor, problem, params)
+    model = replace(parent, schema=schema, predictor=fit.predictor)
+    seconds = time.perf_counter() - started
+
+    # The new rows are a fair test of the parent, until they are learned.
+    before = examples.score(parent)[0]
+    before["method"] = "prequential"
+    metrics = {"training": examples.score(model)[0], "evaluation": before, "validation": None, "out_of_bag": None}
+    return Updated(model, metrics, fit.facts, seconds, notices + fit.notices)
+
+
+def _widened(feature: Feature, column: Column, notices: list[Notice]) -> Feature:
+    new = [level for level in column.levels if feature.code(level) == UNSEEN]
+    if new:
+        message = f"{quote(feature.name)} has {counted(len(new), 'new level')}, now learned: {quote_some(new)}."
+        notices.append(notice("new_categories", message, feature.name))
+    had_missing = feature.had_missing or Feature.of(column).had_missing
+    return replace(feature, levels=tuple(sorted([*feature.levels, *new])), had_missing=had_missing)

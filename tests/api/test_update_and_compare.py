@@ -1,0 +1,96 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.data import mixed, watermelon
+from tests.support.server import expect, problem
+
+ROW = {"age": 40, "income": 20_000, "colour": "red", "size": "S"}
+
+
+def update(api, model, data, ref="latest"):
+    return api.post(f"/v1/models/{model}/versions/{ref}/update?wait=120", json={"dataset": api.upload(data)["id"]})
+
+
+def compare(api, model, data, **more):
+    body = {"versions": ["production", 2], "dataset": api.upload(data)["id"], **more}
+    return api.post(f"/v1/models/{model}/compare?wait=120", json=body)
+
+
+def joined(*tables):
+    return {name: [cell for table in tables for cell in table[name]] for name in tables[0]}
+
+
+def test_every_default_gives_an_evaluated_model(api, name):
+    body = {"dataset": api.upload(watermelon("3.0"))["id"], "target": "好瓜"}
+    expect(api.post(f"/v1/models/{name}/train?wait=120", json=body), 201)
+    version = api.fetch(f"/v1/models/{name}/versions/1")
+    assert (version["request"]["algorithm"], version["metrics"]["evaluation"]["method"]) == ("auto", "loo")
+    assert version["algorithm"] == version["leaderboard"][0]["algorithm"]
+    again = api.train(
+        name, version["dataset"], **{key: value for key, value in version["request"].items() if key != "dataset"}
+    )
+    assert (again["metrics"], again["leaderboard"]) == (version["metrics"], version["leaderboard"])
+
+
+def test_calibration_and_threshold_are_served_and_outlive_an_update(api, name):
+    version = api.train(name, mixed(), calibration="isotonic", threshold=0.99, class_weight="balanced")
+    assert (version["calibration"], version["threshold"]) == ("isotonic", 0.99)
+    expect(update(api, name, mixed(seed=1)), 201)
+    for number in (1, 2):
+        answer = api.predict(name, [{**ROW, "age": 50}], version=number)
+        assert 0.5 < answer["probabilities"][0][1] < 0.99
+        assert answer["predictions"] == ["no"]
+    assert api.fetch(f"/v1/models/{name}/versions/2/coefficients")["inference"]["withheld"]
+
+
+def test_concurrent_updates_of_the_latest_lose_no_batch(server):
+    api = server.start(job_processes=2).api
+    batches = [mixed(200, seed) for seed in range(9)]
+    first = api.train("stream", batches[0])
+    expect(api.delete(f"/v1/datasets/{first['dataset']}?force=true"), 204)
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda batch: expect(update(api, "stream", batch), 201), batches[1:]))
+    versions = api.fetch("/v1/models/stream/versions")["items"]
+    assert [version["parent"] for version in versions] == [None, *range(1, 9)]
+    assert len(versions[-1]["seen_datasets"]) == 9
+    api.train("whole", joined(*batches))
+    streamed, whole = (api.predict(model, [ROW], version="latest")["probabilities"][0] for model in ("stream", "whole"))
+    assert streamed == pytest.approx(whole, abs=0.01)
+
+
+def test_an_update_that_cannot_work_says_why(api, name):
+    api.train(name, mixed())
+    assert "'size'" in problem(update(api, name, {"age": [1], "y": ["no"]}), 422, "missing_feature")["detail"]
+    problem(update(api, name, {**mixed(), "age": ["old"] * 300}), 422, "invalid_rows")
+    api.train(name, mixed(), algorithm="cart")
+    assert "only logistic regression" in problem(update(api, name, mixed(seed=1)), 422, "not_updatable")["detail"]
+
+
+def test_a_comparison_leaves_out_the_rows_that_either_version_has_seen(api, name):
+    first, second, pruning, fresh = (mixed(400, seed) for seed in range(4))
+    api.train(name, {"id": range(400), **first})
+    request = {"algorithm": "cart", "params": {"pruning": "post"}, "features": ["size"]}
+    api.train(name, second, validation_dataset=api.upload(pruning)["id"], **request)
+
+    # The rows come back renumbered, and in another order of columns.
+    everything = {**dict(reversed(joined(fresh, first, second, pruning).items())), "id": range(1600)}
+    job = expect(compare(api, name, everything), 201)
+    result = api.fetch(f"/v1/jobs/{job['id']}/result")
+    assert (result["metric"], result["winner"], result["rows"] + result["rows_excluded"]) == ("accuracy", 1, 1600)
+    assert 1200 <= result["rows_excluded"] < 1210
+    assert result["ci_low"] < result["difference"] < result["ci_high"] < 0
+    rows = [dict(zip(fresh, row, strict=True)) for row in zip(*fresh.values(), strict=True)]
+    right = sum(map(str.__eq__, api.predict(name, rows)["predictions"], fresh["y"]))
+    assert result["scores"][0] == pytest.approx(right / 400, abs=0.01)
+
+    assert expect(compare(api, name, fresh, versions=[1, 1], metric="log_loss"), 201)["result"]["winner"] is None
+    problem(compare(api, name, joined(first, pruning)), 422, "no_unseen_rows")
+    problem(compare(api, name, fresh, metric="rmse"), 422, "invalid_metric")
+
+
+def test_regression_versions_are_compared_by_their_error(api, name):
+    for params in ({"pruning": "none"}, {}):
+        api.train(name, mixed(1000, seed=5), target="age", algorithm="cart", params=params)
+    result = expect(compare(api, name, mixed(1000, seed=6)), 201)["result"]
+    assert (result["metric"], result["winner"]) == ("rmse", 2)
