@@ -27,6 +27,7 @@ class Settings(BaseSettings):
     max_upload_bytes: PositiveInt = 1024 * MIB
     max_prediction_bytes: PositiveInt = 64 * MIB
     max_request_bytes: PositiveInt = 4 * MIB
+    max_unzipped_bytes: PositiveInt | None = None
     max_columns: PositiveInt = ReadLimits.columns
     encodings: Annotated[tuple[str, ...], NoDecode] = ReadLimits.encodings
 
@@ -43,4 +44,8 @@ class Settings(BaseSettings):
 
     @property
     def read_limits(self) -> ReadLimits:
-        return ReadLimits(self.max_columns, self.encodings)
+        return ReadLimits(self.max_columns, self.encodings, self.max_unzipped_bytes or self.max_upload_bytes)
+
+    @property
+    def prediction_limits(self) -> ReadLimits:
+        return ReadLimits(self.max_columns, self.encodings, self.max_prediction_bytes)

@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import serving, training, workflow
+from benchmarks import serving, training, upload, workflow
 from benchmarks.report import print_heading
 
 BENCHMARKS = {
@@ -11,6 +11,7 @@ BENCHMARKS = {
     "gaps": training.gaps,
     "logistic": training.logistic,
     "serving": serving.serving,
+    "upload": upload.upload,
     "workflow": workflow.workflow,
 }
 

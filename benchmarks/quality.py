@@ -79,7 +79,9 @@ class DataSet:
 
 def print_table(results: dict[str, dict[str, Scores]], metric: str, form: str, mean: Any = statistics.mean) -> None:
     results = {name: row for name, row in results.items() if any(metric in scores for scores in row.values())}
-    learners = list(dict.fromkeys(learner for row in results.values() for learner in row if metric in row[learner]))
+    learners = [
+        name for name in next(iter(results.values()), {}) if all(metric in row[name] for row in results.values())
+    ]
     print(f"\n| {metric} | {' | '.join(learners)} |\n|{'---|' * (len(learners) + 1)}")
     for name, row in results.items():
         print(f"| {name} | {' | '.join(format(row[learner][metric], form) for learner in learners)} |")

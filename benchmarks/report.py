@@ -40,6 +40,10 @@ def race(work: str, contenders: Mapping[str, Measure], rounds: int, target: floa
     print(f"| {work} | {shown(ours)} | {best}: {shown(figures[best])} | {spread} | {verdict} |", flush=True)
 
 
+def at_most(cost: float, most: float) -> str:
+    return f"at most {most:g}x" + ("" if cost <= most else ", **missed**")
+
+
 def timed(work: Callable[[], object]) -> Measure:
     def measure() -> float:
         started = time.perf_counter()

@@ -15,6 +15,8 @@ import httpx
 
 KEY = "benchmark"
 _LOAD_SECONDS = 4
+# By port.
+SERVER_PIDS: dict[int, int] = {}
 _SCRIPT = """
 wrk.method = "POST"
 wrk.body = io.open(os.getenv("BODY")):read("*a")
@@ -41,6 +43,7 @@ def running(command: list[str], one_core: bool) -> Iterator[httpx.Client]:
                     client.get("/openapi.json")
                     break
                 time.sleep(0.05)
+            SERVER_PIDS[port] = process.pid
             yield client
         finally:
             process.terminate()

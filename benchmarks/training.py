@@ -11,7 +11,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 from threadpoolctl import threadpool_limits
 
-from benchmarks.report import US, race, timed
+from benchmarks.report import US, at_most, race, timed
 from ml.arrays import Floats
 from ml.table.table import Column
 from ml.training.options import TrainingOptions
@@ -93,7 +93,7 @@ def gaps(rounds: int) -> None:
             print(
                 f"| `{algorithm}`, pruning `{pruning}`, 200,000 × 20, 30% missing | {figures[0]:.3g} {unit} "
                 f"| the complete table: {figures[1]:.3g} {unit} | costs {ratio:.1f}x "
-                f"| at most {most}x{'' if ratio <= most else ', **missed**'} |"
+                f"| {at_most(ratio, most)} |"
             )
 
 

@@ -17,6 +17,14 @@ from ml.table.schema import Feature, Schema
 FORMAT_VERSION = 1
 
 
+def answer_names(classes: list[Label]) -> list[str]:
+    """The columns of answers in a file."""
+    return [
+        "prediction",
+        *(f"probability_{str(label).lower() if isinstance(label, bool) else label}" for label in classes),
+    ]
+
+
 @dataclass(frozen=True)
 class Model:
     """`classes` is empty for regression. `tie_order` lists their positions, from the one that wins a tied vote."""
@@ -28,6 +36,10 @@ class Model:
     predictor: Predictor
     calibrator: Calibrator | None = None
     threshold: float | None = None
+
+    @property
+    def answer_names(self) -> list[str]:
+        return answer_names(self.classes)
 
     def outputs(self, matrix: Floats) -> Floats:
         """For each row its class probabilities, or its one predicted value."""

@@ -8,6 +8,7 @@ from ml.logistic.model import LogisticModel
 from ml.logistic.terms import Terms
 from ml.params import Shape
 from ml.problem import Problem
+from ml.table.gaps import Gaps
 from ml.table.schema import Feature, Schema
 from ml.tree.layout import CANDIDATE, ENTRY, LEAF, NODE
 from ml.tree.model import TreeModel
@@ -17,7 +18,7 @@ _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical
 
 
 def warm_prediction() -> None:
-    _SCHEMA.settle(np.zeros((1, 2)))
+    Gaps(_SCHEMA).settle(np.zeros((1, 2)))
     terms = Terms(_SCHEMA, np.zeros(2), np.ones(2))
     root = np.zeros(1, NODE)
     root["feature"], root["weight"] = LEAF, 2.0

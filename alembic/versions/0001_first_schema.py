@@ -45,7 +45,6 @@ def upgrade() -> None:
         *_required(created_at=sa.DateTime, created_by=sa.Text, record=sa.JSON, model_json=sa.Text),
         sa.PrimaryKeyConstraint("model", "number"),
         sa.ForeignKeyConstraint(["model"], ["models.name"]),
-        sa.UniqueConstraint("job"),
     )
     op.create_table(
         "version_sources",
@@ -73,3 +72,9 @@ def upgrade() -> None:
         sa.UniqueConstraint("id"),
     )
     op.create_index("ix_jobs_status", "jobs", ["status"])
+    op.create_table(
+        "result_parts",
+        *_required(job=sa.Text, position=sa.Integer, parquet=sa.LargeBinary),
+        sa.PrimaryKeyConstraint("job", "position"),
+        sa.ForeignKeyConstraint(["job"], ["jobs.id"], ondelete="CASCADE"),
+    )

@@ -1,14 +1,13 @@
 """The shapes of a comparison."""
 
-from typing import Annotated, Literal
+from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from app.registry.schemas import Ref
 from ml.params import Options
 
 COMPARE = "compare"
-
-Ref = Annotated[int, Field(ge=1, lt=10**9)] | Annotated[str, Field(pattern=r"^([0-9]{1,9}|[A-Za-z][A-Za-z0-9_.-]*)$")]
 
 
 class CompareRequest(Options):

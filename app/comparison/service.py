@@ -21,7 +21,7 @@ def submit(database: Database, model: str, request: CompareRequest, caller: str,
         if request.metric not in (None, *metrics):
             raise ServiceError(422, "invalid_metric", f"For {first.task} the metric is one of {', '.join(metrics)}.")
         needed = [*(feature.name for feature in first.features + second.features), first.target]
-        datasets.require_columns(datasets.get(database, request.dataset), dict.fromkeys(needed))
+        datasets.aligned(datasets.get(database, request.dataset), needed)
         plan = {"versions": [first.version, second.version], "metric": request.metric or metrics[0]}
         return jobs.Order(request.dataset, plan, [])
 

@@ -22,10 +22,10 @@ from ml.training.examples import gather_unseen
 def run_comparison(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
     numbers, metric = job.request["versions"], job.request["metric"]
-    dataset = datasets.get(database, job.dataset)
     versions = [registry.get_version(database, job.model, str(number)) for number in numbers]
     models = [registry.load_model(database, job.model, number) for number in numbers]
     used = {*models[0].schema.names, *models[1].schema.names, models[0].target}
+    dataset = datasets.aligned(datasets.get(database, job.dataset), used)
     seen = np.zeros(dataset.rows, bool)
     for source in dict.fromkeys(versions[0].seen_datasets + versions[1].seen_datasets):
         seen |= _rows_seen(database, dataset, source, used)
@@ -65,7 +65,7 @@ def _rows_seen(database: Database, dataset: Dataset, source_id: str, used: set[s
     if source_id == dataset.id:
         return np.ones(dataset.rows, bool)
     try:
-        source = datasets.get(database, source_id)
+        source = datasets.aligned(datasets.get(database, source_id), (), [column.name for column in dataset.columns])
     except ServiceError:
         detail = (
             f"A version learned from {source_id}, which was deleted, so the rows that it has seen cannot be left out. "

@@ -14,7 +14,9 @@ from app.errors import ServiceError
 from app.ids import derived_id
 from app.paging import Paging
 from ml.messages import quote, quote_some
+from ml.table.binding import bind, match_names
 from ml.table.options import ReadLimits, ReadOptions
+from ml.table.schema import Feature
 from ml.table.table import Column, Part, Reading, Table
 
 _MOST_CELLS_SHOWN = 1_000_000
@@ -89,13 +91,13 @@ def load(database: Database, dataset: Dataset, names: Iterable[str], like: Itera
     return load_table([part for _, part in parts(database, dataset)], dataset.columns, names, like)
 
 
-def require_columns(dataset: Dataset, names: Iterable[str]) -> None:
-    present = {column.name for column in dataset.columns}
-    if absent := [name for name in names if name not in present]:
-        detail = (
-            f"The data set {dataset.id} lacks {quote_some(absent)}. Upload one with the columns of the training rows."
-        )
-        raise ServiceError(422, "missing_feature", detail)
+def aligned(dataset: Dataset, names: Iterable[str], optional: Iterable[str] = ()) -> Dataset:
+    """The data set with its columns spelt as these are, where they differ only in case or spaces."""
+    wanted, own = list(dict.fromkeys(names)), [column.name for column in dataset.columns]
+    bind(wanted, own)
+    renamed = {place: name for name, place in match_names(list(dict.fromkeys([*wanted, *optional])), own).items()}
+    columns = [c.model_copy(update={"name": renamed.get(place, c.name)}) for place, c in enumerate(dataset.columns)]
+    return dataset.model_copy(update={"columns": columns})
 
 
 def show_rows(database: Database, dataset_id: str, offset: int, limit: int) -> dict[str, object]:
@@ -143,6 +145,7 @@ def _not_found(dataset_id: str) -> ServiceError:
 
 def _shown(column: Column) -> list[object]:
     values: list[float] = column.values.tolist()
-    if column.type == "categorical":
-        return [None if math.isnan(code) else column.levels[int(code)] for code in values]
-    return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
+    if column.type == "numeric":
+        return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
+    show = Feature.of(column).show
+    return [None if math.isnan(value) else show(value) for value in values]

@@ -83,7 +83,7 @@ class VersionRow(Base):
     __tablename__ = "versions"
     model: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
     number: Mapped[int] = mapped_column(primary_key=True)
-    job: Mapped[str | None] = mapped_column(unique=True)
+    job: Mapped[str | None]
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
     record: Mapped[dict[str, Any]]
@@ -134,3 +134,12 @@ class JobRow(Base):
     warnings: Mapped[list[Any]]
     error: Mapped[dict[str, Any] | None]
     result: Mapped[dict[str, Any] | None]
+
+
+class ResultPartRow(Base):
+    """A piece of a job's result that is a table."""
+
+    __tablename__ = "result_parts"
+    job: Mapped[str] = mapped_column(ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    parquet: Mapped[bytes]

@@ -1,13 +1,16 @@
 """/v1/jobs"""
 
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
-from fastapi import Query
+from fastapi import Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from app.jobs import service
 from app.jobs.schemas import Job, JobFilter, JobPage
 from app.jobs.waiting import Wait, wait_for
 from app.web.context import JobId, Service
+from app.web.formats import accepted, content_type, file_contents
+from app.web.responses import json_response
 from app.web.routing import make_router
 
 router = make_router("Jobs", "/v1/jobs")
@@ -25,13 +28,37 @@ async def get_job(job_id: JobId, context: Service, wait: Wait = 0) -> Job:
     return await wait_for(context, job_id, wait)
 
 
-@router.get("/{id}/result")
-def get_job_result(job_id: JobId, context: Service) -> dict[str, Any]:
-    """What a job that succeeded made. For training, that is its model and version."""
-    return service.result(context.database, job_id)
+@router.get(
+    "/{id}/result", response_model=dict[str, Any], responses={200: {"content": file_contents("csv", "parquet")}}
+)
+def get_job_result(
+    job_id: JobId,
+    request: Request,
+    context: Service,
+    format: Annotated[Literal["csv", "parquet"] | None, Query(description="For a file; overrules `Accept`.")] = None,
+    spreadsheet: Annotated[bool, Query(description="Guard text in a CSV file that looks like a formula.")] = False,
+) -> Response:
+    """What a job that succeeded made: a file for scoring, and otherwise JSON."""
+    result = service.result(context.database, job_id)
+    if "parts" not in result:
+        return json_response(result)
+    from app.jobs.files import result_file
+
+    accept = request.headers.get("accept", "").replace("application/json", "*/*")
+    kind = format or accepted(accept, (result["format"], "csv", "parquet"))
+    headers = {"Content-Disposition": f'attachment; filename="predictions.{kind}"'}
+    return StreamingResponse(
+        result_file(context.database, job_id, result, kind, spreadsheet), 200, headers, content_type(kind)
+    )
 
 
 @router.post("/{id}/cancel")
 def cancel_job(job_id: JobId, context: Service) -> Job:
     """Stop a job, which then publishes nothing. One that has ended is returned as it is."""
     return service.cancel(context.database, job_id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_job(job_id: JobId, context: Service) -> None:
+    """Forget a job that has ended, with its result and its Idempotency-Key. A version that it made stays."""
+    service.remove(context.database, job_id)

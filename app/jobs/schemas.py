@@ -21,7 +21,7 @@ class Job(BaseModel, from_attributes=True, use_attribute_docstrings=True):
     """From 0 to 1."""
     model: str
     version: int | None
-    """The version that the job published."""
+    """The version that the job published, or scored with."""
     warnings: list[Notice]
     error: Problem | None
     result: dict[str, Any] | None

@@ -109,6 +109,14 @@ def cancel(database: Database, job_id: str) -> Job:
         return Job.model_validate(row)
 
 
+def remove(database: Database, job_id: str) -> None:
+    with database.write() as session:
+        row = _require(session, job_id)
+        if row.status in UNFINISHED:
+            raise ServiceError(409, "job_unfinished", f"The job is {row.status}. Cancel it first.")
+        session.delete(row)
+
+
 def _job_id(submission: Submission) -> str:
     return derived_id("job", submission.caller, submission.idempotency_key or secrets.token_hex(16))
 

@@ -6,19 +6,31 @@ from typing import Annotated
 from urllib.parse import parse_qsl
 
 from fastapi import Query, Request, Response
-from starlette.types import Send
+from pydantic import ValidationError
 
-from app.prediction.schemas import ListedRows, NamedRows, Prediction
+from app.names import MODEL_NAME
+from app.prediction.schemas import ListedRows, NamedRows, Prediction, PredictOptions
 from app.prediction.service import Predictions
-from app.registry.service import PRODUCTION
-from app.web.context import MODEL_NAME, VERSION_REF, ModelName
+from app.web.context import ModelName
 from app.web.examples import example
+from app.web.formats import MEDIA_TYPES, accepted, content_type, file_contents
 from app.web.routing import make_router
 
 router = make_router("Prediction")
 
 PREDICTION_PATH = re.compile(r"/v1/models/([^/]+)/predict")
-_VERSION_HEADER = "Melonserve-Version"
+_KINDS = tuple(MEDIA_TYPES)
+_CONTENT_TYPES = {kind: content_type(kind).encode() for kind in _KINDS}
+_ANSWER = {
+    "content": file_contents("csv", "parquet", "arrow"),
+    "headers": {
+        "Melonserve-Version": {"schema": {"type": "integer"}},
+        "Melonserve-Warnings": {
+            "schema": {"type": "string"},
+            "description": "With a file, its first warnings as JSON.",
+        },
+    },
+}
 _BODY = {
     "required": True,
     "content": {
@@ -30,6 +42,7 @@ _BODY = {
             },
         },
         "text/csv": {"schema": {"type": "string"}, "examples": example("密度,含糖率\n0.697,0.46\n")},
+        **file_contents("parquet", "arrow"),
     },
 }
 
@@ -37,38 +50,40 @@ _BODY = {
 @router.post(
     "/v1/models/{model}/predict",
     response_model=Prediction,
-    responses={200: {"headers": {_VERSION_HEADER: {"schema": {"type": "integer"}}}}},
+    responses={200: _ANSWER},
     openapi_extra={"requestBody": _BODY},
 )
-async def predict(
-    model: ModelName,
-    request: Request,
-    version: Annotated[str, Query(pattern=VERSION_REF, description="A number, an alias or `latest`.")] = PRODUCTION,
-    strict: Annotated[bool, Query(description="Refuse unseen categories and unexpected missing values.")] = False,
-) -> Response:
+async def predict(model: ModelName, options: Annotated[PredictOptions, Query()], request: Request) -> Response:
     """Predict a batch of rows. Columns bind by name, and a row's answer does not depend on its batch or format."""
-    predictions: Predictions = request.app.state.predictions
-    content_type = request.headers.get("content-type", "").encode("latin-1")
-    number, answer = await predictions.answer(model, version, strict, content_type, await request.body())
-    return Response(answer, headers={_VERSION_HEADER: str(number)}, media_type="application/json")
+    headers, body = await answer(
+        request.app.state.predictions, model, options, dict(request.scope["headers"]), await request.body()
+    )
+    return Response(body, headers={name.decode(): value.decode() for name, value in headers})
 
 
 @lru_cache(maxsize=1024)
-def plain_prediction(path: str, query: bytes) -> tuple[str, str, bool] | None:
-    """The model, ref and strictness of a POST that the shortcut can take. The route words the errors of the rest."""
-    match = PREDICTION_PATH.fullmatch(path)
-    options = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
-    ref, strict = options.pop("version", PRODUCTION), options.pop("strict", "false")
-    if match and re.fullmatch(MODEL_NAME, match[1]) and re.fullmatch(VERSION_REF, ref) and not options:
-        return (match[1], ref, strict == "true") if strict in ("true", "false") else None
-    return None
+def plain_prediction(path: str, query: bytes) -> tuple[str, PredictOptions] | None:
+    """The model and the options of a POST that the shortcut can take. The route words the errors of the rest."""
+    match, given = PREDICTION_PATH.fullmatch(path), dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+    if not (match and re.fullmatch(MODEL_NAME, match[1]) and given.keys() <= {"version", "strict"}):
+        return None
+    try:
+        return match[1], PredictOptions.model_validate(given)
+    except ValidationError:
+        return None
 
 
-async def send_prediction(send: Send, version: int, answer: bytes) -> None:
-    headers = [
-        (b"content-type", b"application/json"),
-        (b"content-length", b"%d" % len(answer)),
+async def answer(
+    predictions: Predictions, model: str, options: PredictOptions, headers: dict[bytes, bytes], body: bytes
+) -> tuple[list[tuple[bytes, bytes]], bytes]:
+    """The headers and the body of the response."""
+    kind = accepted(headers.get(b"accept", b"").decode("latin-1"), _KINDS)
+    version, content, warnings = await predictions.answer(model, options, headers.get(b"content-type", b""), kind, body)
+    sent = [
+        (b"content-type", _CONTENT_TYPES[kind]),
+        (b"content-length", b"%d" % len(content)),
         (b"melonserve-version", b"%d" % version),
     ]
-    await send({"type": "http.response.start", "status": 200, "headers": headers})
-    await send({"type": "http.response.body", "body": answer})
+    if warnings:
+        sent.append((b"melonserve-warnings", warnings.encode()))
+    return sent, content

@@ -1,10 +1,21 @@
 """The shapes of prediction in the API. Each version checks rows against its own features."""
 
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from app.names import VERSION_REF
 from ml.messages import Notice
 from ml.problem import Label
+from ml.table.options import FileOptions
 from ml.table.schema import Cell
+
+
+class PredictOptions(FileOptions):
+    version: str = Field("production", pattern=VERSION_REF)
+    """A number, an alias or `latest`."""
+    strict: bool = False
+    """Refuse unseen categories and unexpected missing values."""
+    spreadsheet: bool = False
+    """In a CSV answer, guard text that looks like a formula."""
 
 
 class NamedRows(BaseModel, extra="forbid"):

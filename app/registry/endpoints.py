@@ -5,10 +5,11 @@ from typing import Annotated, Any
 from fastapi import Body, Depends, Path, Query, Request, Response
 
 from app.errors import ServiceError
+from app.names import ALIAS_NAME
 from app.registry import service
 from app.registry.cache import ModelCache
 from app.registry.schemas import Alias, AliasMove, ModelPage, ModelSummary, TreeNodes, Version, VersionPage
-from app.web.context import ALIAS_NAME, ModelName, Paged, SecondRef, Service, VersionRef
+from app.web.context import ModelName, Paged, SecondRef, Service, VersionRef
 from app.web.examples import example
 from app.web.responses import json_response
 from app.web.routing import make_router

@@ -1,10 +1,11 @@
 """The shapes of models, versions and aliases in the API."""
 
 from datetime import datetime
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import BaseModel, Field
 
+from app.names import VERSION_REF
 from app.paging import Page
 from ml.evaluation.metrics import Metrics
 from ml.logistic.report import Convergence, Inference
@@ -15,6 +16,8 @@ from ml.table.table import ColumnType
 from ml.training.candidates import Entrant
 from ml.tree.pruning_record import PruningRecord
 from ml.tree.readable import Node
+
+Ref = Annotated[int, Field(ge=1, lt=10**9)] | Annotated[str, Field(pattern=VERSION_REF)]
 
 
 class Described(BaseModel, use_attribute_docstrings=True):

@@ -27,6 +27,7 @@ from app.prediction import endpoints as prediction
 from app.prediction.service import Predictions
 from app.registry import endpoints as registry
 from app.registry.cache import ModelCache
+from app.scoring import endpoints as scoring
 from app.server.gateway import Gateway
 from app.server.openapi import DESCRIPTION, complete
 from app.settings import Settings
@@ -51,14 +52,14 @@ def create_app() -> Gateway:
         exception_handlers=dict.fromkeys(_ANSWERED, answer_error),
         separate_input_output_schemas=False,
     )
-    for feature in (datasets, training, comparison, jobs, prediction, registry, health):
+    for feature in (datasets, training, comparison, jobs, prediction, scoring, registry, health):
         app.include_router(feature.router)
     app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
     generate = app.openapi
     app.openapi = cache(lambda: complete(generate()))  # type: ignore[method-assign]
     app.state.context = Context(settings, Database(settings))
     app.state.models = ModelCache(app.state.context.database, settings.model_cache_bytes)
-    app.state.predictions = Predictions(app.state.models, settings.read_limits)
+    app.state.predictions = Predictions(app.state.models, settings.prediction_limits)
     return Gateway(app, settings, Keys(settings), app.state.predictions)
 
 

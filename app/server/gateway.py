@@ -9,7 +9,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.auth.service import Keys
 from app.errors import ServiceError
 from app.logs import log
-from app.prediction.endpoints import PREDICTION_PATH, plain_prediction, send_prediction
+from app.prediction.endpoints import PREDICTION_PATH, answer, plain_prediction
 from app.prediction.service import Predictions
 from app.settings import Settings
 from app.web.responses import answer_error
@@ -38,11 +38,10 @@ class Gateway:
             plain = plain_prediction(path, scope["query_string"]) if scope["method"] == "POST" else None
             receive = self._limited(receive, "max_prediction_bytes" if plain else _limit_of(path), headers)
             if plain:
-                body = await _read(receive)
+                sent, body = await answer(self._predictions, *plain, headers, await _read(receive))
+                await send({"type": "http.response.start", "status": 200, "headers": sent})
                 # Successful predictions are not logged: that would cost more than making them.
-                return await send_prediction(
-                    send, *await self._predictions.answer(*plain, headers.get(b"content-type", b""), body)
-                )
+                return await send({"type": "http.response.body", "body": body})
             await self._app(scope, receive, send_noting_status)
         except Exception as error:
             # FastAPI raises an unexpected error again after answering it.

@@ -20,7 +20,7 @@ def submit(
         planned, notices = plan(request, dataset.columns, dataset.rows)
         used = [*(planned.features or ()), planned.target]
         if request.validation_dataset is not None:
-            datasets.require_columns(datasets.get(database, request.validation_dataset), used)
+            datasets.aligned(datasets.get(database, request.validation_dataset), used)
         # What was doubtful about a column when it was read is doubtful about the model too.
         notices += [found for found in dataset.warnings if found.get("column") in used]
         return jobs.Order(dataset.id, planned.model_dump(exclude_none=True), notices)
@@ -34,7 +34,7 @@ def submit_update(
 ) -> Job:
     def prepare() -> jobs.Order:
         parent = registry.get_version(database, model, ref)
-        datasets.require_columns(datasets.get(database, request.dataset), update_columns(parent))
+        datasets.aligned(datasets.get(database, request.dataset), update_columns(parent))
         # `latest` is looked up when the job runs, so that updates in a queue build on one another.
         return jobs.Order(request.dataset, {"ref": ref if ref == registry.LATEST else str(parent.version)}, [])
 

@@ -34,7 +34,8 @@ def run_training(attempt: Attempt) -> None:
     table = datasets.load(database, datasets.get(database, request.dataset), names)
     validation = None
     if request.validation_dataset is not None:
-        validation = datasets.load(database, datasets.get(database, request.validation_dataset), names, table.values())
+        other = datasets.aligned(datasets.get(database, request.validation_dataset), [request.target], names)
+        validation = datasets.load(database, other, names, table.values())
     inherited = registry.production_classes(database, job.model)
     trained = train(table, request, inherited, stage(attempt.report, 0.05, 0.95), validation)
     del table, validation
@@ -65,7 +66,7 @@ def _update_once(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
     parent, dataset = registry.get_version(database, job.model, job.request["ref"]), datasets.get(database, job.dataset)
     names = update_columns(parent)
-    datasets.require_columns(dataset, names)
+    dataset = datasets.aligned(dataset, names)
     model = registry.load_model(database, job.model, parent.version)
     readings = [
         *model.schema.features,

@@ -8,20 +8,10 @@ from typing import Annotated
 from fastapi import Depends, Path, Query, Request
 
 from app.db.database import Database
+from app.names import MODEL_NAME, VERSION_REF
 from app.paging import Paging
 from app.settings import Settings
 from app.web.examples import DATASET_ID, JOB_ID, MODEL, example
-
-MODEL_NAME = r"^\w[\w.-]{0,127}$"
-ALIAS_NAME = r"^[A-Za-z][A-Za-z0-9_.-]{0,63}$"
-VERSION_REF = r"^([0-9]{1,9}|[A-Za-z][A-Za-z0-9_.-]{0,63})$"
-
-# What to say in place of a pattern that was not matched.
-PATTERN_HINTS = {
-    MODEL_NAME: "use up to 128 letters, digits, underscores, dots and hyphens, and start with none of the last two",
-    ALIAS_NAME: "use up to 64 ASCII letters, digits, underscores, dots and hyphens, and start with a letter",
-    VERSION_REF: "use a version's number, an alias or latest",
-}
 
 
 @dataclass

@@ -10,7 +10,7 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
 from app.errors import Problem, problem, problem_for
-from app.web.context import PATTERN_HINTS
+from app.names import PATTERN_HINTS
 from ml.messages import ROWS_NAMED, Fault
 
 PROBLEM_JSON = "application/problem+json"

@@ -8,10 +8,17 @@ from app.comparison.work import run_comparison
 from app.errors import problem_for
 from app.jobs.attempts import Attempt, SupersededError
 from app.logs import log
+from app.scoring.schemas import SCORE
+from app.scoring.work import run_scoring
 from app.training.schemas import TRAIN, UPDATE
 from app.training.work import run_training, run_update
 
-KINDS: dict[str, Callable[[Attempt], None]] = {TRAIN: run_training, UPDATE: run_update, COMPARE: run_comparison}
+KINDS: dict[str, Callable[[Attempt], None]] = {
+    TRAIN: run_training,
+    UPDATE: run_update,
+    COMPARE: run_comparison,
+    SCORE: run_scoring,
+}
 
 
 def execute(attempt: Attempt) -> None:

@@ -33,6 +33,7 @@ class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attrib
     class_: Label = Field(validation_alias="class", serialization_alias="class")
     """The class whose score the term adds to; with two classes, the positive one."""
     coefficient: float | None
+    """For one unit of the column; for a time, one day."""
     standardized: float
     """The coefficient for one standard deviation of a number, with the others at their means."""
     odds_ratio: float | None
@@ -53,7 +54,7 @@ class Coefficients(BaseModel, use_attribute_docstrings=True):
     reference_class: Label | None
     """In an unpenalised softmax, the class that the others are measured against."""
     inference: Inference | None
-    imputed: dict[str, float]
+    imputed: dict[str, float | str]
     """The value that stands in for a missing number, besides any `(missing)` term."""
 
 
@@ -86,7 +87,11 @@ def coefficient_table(
         reference_levels={
             f.name: f.levels[model.references[f.name]] for f in schema.features if f.name in model.references
         },
-        imputed={f.name: mean for f, mean in zip(schema.features, terms.means, strict=True) if f.type != "categorical"},
+        imputed={
+            f.name: f.show(mean)
+            for f, mean in zip(schema.features, terms.means, strict=True)
+            if f.type != "categorical"
+        },
     )
 
 

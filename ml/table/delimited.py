@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterator
 from itertools import islice
@@ -9,124 +10,147 @@ from itertools import islice
 import polars as pl
 
 from ml.messages import Fault, InputError
-from ml.table.cells import Cells, check_width, text_schema
-from ml.table.options import ReadLimits, ReadOptions
+from ml.table.cells import LITTER, Cells, check_width, text_schema
+from ml.table.layout import SAMPLE_ROWS, find_start, is_blank
+from ml.table.options import FileOptions, ReadLimits
 
 _DELIMITERS = ("\t", ";", "|", ",")
 _SAMPLE_BYTES = 1 << 20
-_SAMPLE_ROWS = 200
 _PIECE_BYTES = 8 << 20
 _LONGEST_CELL = 1 << 20
+_SEP_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
+_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 csv.field_size_limit(_LONGEST_CELL)
 
 
-def read_delimited(text: bytes, options: ReadOptions, limits: ReadLimits) -> Cells:
+def read_delimited(text: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
     if b"\n" not in text[:_SAMPLE_BYTES].rstrip():
         text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    delimiter = options.delimiter or _find_delimiter(text[:_SAMPLE_BYTES].decode(errors="ignore"))
-    reader = _Reader(text, delimiter)
-    first = next((row for row in reader.rows(len(text)) if any(cell.strip() for cell in row)), None)
-    if first is None:
-        raise InputError("empty_file", "The file is empty. Send a header and at least one row.")
-    check_width(len(first), limits)
-    header = options.header is not False
-    if not header:
-        reader.position = 0
-    names = first if header else [""] * len(first)
-    return Cells(names, reader.frames(len(first)), {"format": "csv", "delimiter": delimiter, "header": header})
+    sep_line = _SEP_LINE.match(text)
+    delimiter = options.delimiter or (sep_line[1].decode() if sep_line else _find_delimiter(text[:_SAMPLE_BYTES]))
+    reader = RowReader(text, delimiter, sep_line.end() if sep_line else 0)
+    rows, spans = [], []
+    for row in reader.rows(len(text)):
+        if not is_blank(row):
+            check_width(len(row), limits)
+            rows.append(row)
+            spans.append((reader.row_start, reader.position))
+        if len(rows) == SAMPLE_ROWS:
+            break
+    start = find_start(rows, options.header)
+    reader.position = spans[start.row][start.header]
+    first = rows[start.row]
+    # Rows may lack the cells that only a header's trailing separators call for.
+    needed = max(place + 1 for place, cell in enumerate(first) if cell.strip(LITTER)) if start.header else len(first)
+    reading = {"format": "csv", "delimiter": delimiter, "header": start.header}
+    return Cells(
+        first if start.header else [""] * len(first), reader.frames(len(first), needed), reading, start.notices
+    )
 
 
-def _find_delimiter(sample: str) -> str:
+def _find_delimiter(data: bytes) -> str:
     """The delimiter that gives the most rows the same number of cells, and more than one."""
+    sample = data.decode(errors="ignore")
 
     def agreement(delimiter: str) -> tuple[float, int]:
         try:
-            rows = islice(csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter), _SAMPLE_ROWS)
-            widths = [len(row) for row in rows if row]
+            rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
+            widths = [len(row) for row in islice(rows, 4 * SAMPLE_ROWS) if "".join(row).strip()]
         except csv.Error:
             return 0.0, 0
-        width, count = Counter(widths or [0]).most_common(1)[0]
-        return (count / len(widths), width) if width > 1 else (0.0, 0)
+        width, count = (
+            Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths, default=0) > 1 else (0, 0)
+        )
+        # Of two that agree as well, a comma is the likelier to stand inside cells.
+        return (count / len(widths), 1 if delimiter == "," else width) if count else (0.0, 0)
 
     best = max(_DELIMITERS, key=agreement)
-    return best if agreement(best)[1] else ","
+    if agreement(best)[0] >= 0.3:
+        return best
+    return " " if agreement(" ")[0] == 1.0 and re.search(r"\d +[-.\d]", sample[:10_000]) else ","
 
 
-class _Reader:
+class RowReader:
     """Polars parses regular pieces. It pads short rows in silence and refuses loose quotes, so others go to `csv`."""
 
-    def __init__(self, text: bytes, delimiter: str) -> None:
+    def __init__(self, text: bytes, delimiter: str, position: int = 0) -> None:
         self._text, self._delimiter = text, delimiter
-        self.position = 0
-        self._row_start = 0
+        self.position = self.row_start = position
 
-    def frames(self, width: int) -> Iterator[pl.DataFrame]:
-        while self.position < len(self._text):
-            end = self._text.find(b"\n", self.position + _PIECE_BYTES) + 1 or len(self._text)
+    def frames(self, width: int, needed: int) -> Iterator[pl.DataFrame]:
+        last = len(self._text)
+        while last > self.position and self._text[last - 1] in b"\r\n":
+            last -= 1
+        # In a single column an empty line is a missing value, unless it is the last.
+        last = len(self._text) if width == 1 else last
+        while self.position < last:
+            end = self._text.find(b"\n", self.position + _PIECE_BYTES, last) + 1 or last
             frame = self._parse_regular(self._text[self.position : end], width)
             if frame is None:
-                rows = [
-                    self._fit(row, width)
-                    for row in self.rows(end)
-                    if width == 1 or "".join(row).strip() or len(row) > 1
-                ]
-                frame = pl.DataFrame(rows, schema=text_schema(width), orient="row")
+                kept = (row for row in self.rows(end) if width == 1 or len(row) > 1 or "".join(row).strip())
+                frame = pl.DataFrame([self._fit(row, width, needed) for row in kept], text_schema(width), orient="row")
             else:
                 self.position = end
             yield frame
 
     def rows(self, end: int) -> Iterator[list[str]]:
         """The rows that begin before `end`."""
-        stream = io.BytesIO(self._text)
-        stream.seek(self.position)
         exhausted = False
 
         def lines() -> Iterator[str]:
             nonlocal exhausted
-            for line in iter(stream.readline, b""):
-                yield line.decode()
+            for line in _LINE.finditer(self._text, self.position):
+                self.position = line.end()
+                yield line[0].decode()
             exhausted = True
 
         reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=True)
         while self.position < end:
-            self._row_start = self.position
+            self.row_start = self.position
             try:
                 row = next(reader)
             except csv.Error:
-                raise self._fault("has an unclosed quote, a stray line end or a cell over 1 MiB. Mend it.") from None
+                raise self.fault("has an unclosed quote or a cell over 1 MiB. Mend it.") from None
+            except UnicodeDecodeError:
+                raise self.fault(
+                    "is not valid UTF-8. Save the file as UTF-8, or name its encoding with encoding=."
+                ) from None
             if exhausted:
-                raise self._fault(
-                    "opens a quote that never closes. Close it, or send the whole file if it was cut off."
-                )
-            self.position = stream.tell()
+                raise self.fault("opens a quote that never closes. Close it, or send the whole file if it was cut off.")
             yield row
 
     def _parse_regular(self, piece: bytes, width: int) -> pl.DataFrame | None:
+        if self._delimiter == " " or (width == 1 and b"\r" in piece):
+            return None
         try:
             frame = pl.read_csv(piece, has_header=False, separator=self._delimiter, schema=text_schema(width))
         except pl.exceptions.PolarsError:
             return None
+        quoted = b'"' in piece
+        if quoted and f'{self._delimiter} "'.encode() in piece:
+            return None
+        # A short row shows as a null in the last column; only then are the delimiters worth counting.
+        if not frame.to_series(width - 1).has_nulls():
+            return frame
         surplus = piece.count(self._delimiter.encode()) - len(frame) * (width - 1)
-        if b'"' in piece:
-            if f'{self._delimiter} "'.encode() in piece:
-                return None
+        if quoted:
             surplus -= sum(frame.select(pl.all().str.count_matches(self._delimiter, literal=True).sum()).row(0))
         return None if surplus else frame
 
-    def _fit(self, row: list[str], width: int) -> list[str]:
-        if len(row) < width and row:
-            raise self._fault(
-                f"has {len(row)} of the header's {width} cells. Add the others (empty ones will do), "
-                "or send the whole file if it was cut off."
+    def _fit(self, row: list[str], width: int, needed: int) -> list[str]:
+        if len(row) < needed and not is_blank(row):
+            raise self.fault(
+                f"has {len(row)} of the header's {needed} cells. Add the others (empty ones will do), delete the line "
+                "if it is a note, or send the whole file if it was cut off."
             )
-        if "".join(row[width:]).strip():
-            raise self._fault(
-                f"has {len(row)} cells, but the header has {width}. "
-                f"Put quotes around cells that hold {self._delimiter!r}, or set delimiter."
+        if not is_blank(row[width:]):
+            raise self.fault(
+                f"has {len(row)} cells, but the header has {width}, so its values may be shifted. "
+                f"Put quotes around cells that hold {self._delimiter!r}, name every column, or set delimiter."
             )
-        return row[:width] or [""]
+        return row[:width] + [""] * (width - len(row))
 
-    def _fault(self, message: str) -> InputError:
-        line = self._text.count(b"\n", 0, self._row_start) + 1
+    def fault(self, message: str) -> InputError:
+        line = self._text.count(b"\n", 0, self.row_start) + 1
         return InputError("malformed_file", f"Line {line} {message}", [Fault(message=f"Line {line} {message}")])

@@ -1,127 +1,153 @@
 """Deciding a column's type from all of its cells."""
 
-import re
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
 
 from ml.arrays import Floats
-from ml.messages import ROWS_NAMED, Fault, Notice, notice, quote, row_error
-from ml.table.cells import USUAL_MARKERS, read_numbers
-from ml.table.profile import ColumnProfile, LevelCount
-from ml.table.schema import ALWAYS_MISSING, EXACT_WHOLE_NUMBERS
-from ml.table.table import ColumnType
+from ml.messages import ROWS_NAMED, Notice, notice, quote
+from ml.table.cells import USUAL_MARKERS, as_text
+from ml.table.dates import parse_times
+from ml.table.encoding import read_values
+from ml.table.numbers import parse_numbers
+from ml.table.profile import ColumnProfile
+from ml.table.profiling import profile_categories, profile_values
+from ml.table.schema import ALWAYS_MISSING, EXACT_WHOLE_NUMBERS, Feature
+from ml.table.spelling import Evidence, date_evidence, number_evidence
+from ml.table.table import ColumnType, Spelling
 
-_COMMONEST = 10
 _FEW_VALUES = 10
-_FEWEST_IDS = 5
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|index|key)\.?$)|[a-z](Id|ID)$|编号|序号")
+_SAMPLE = 1000
+# 2010 to 2030, as spreadsheets count days.
+_SERIAL_DATES = range(40_179, 47_849)
+_WITH_UNIT = r"^\s*(\p{Sc}\s?[\d.,]+|[+-]?\d[\d.,]*\s?[^\d\s.,:/+-]{1,8})\s*$"
 
 
 @dataclass
 class Finding:
-    """A column's profile, with the usual markers that it was seen to use."""
+    """A column's profile, the usual markers that it was seen to use, and by row the words that spoil it."""
 
     profile: ColumnProfile
     notices: list[Notice] = field(default_factory=list)
+    evidence: Evidence = field(default_factory=Evidence)
     markers_seen: set[str] = field(default_factory=set)
+    strays: dict[int, str] = field(default_factory=dict)
+    ends_with_sum: bool | None = None
 
 
-def infer(name: str, cells: pl.Series, markers: tuple[str, ...], forced: ColumnType | None) -> Finding:
-    if forced == "categorical":
-        return Finding(profile_categories(name, cells, markers))
-    numbers, words = read_numbers(cells, markers)
+def infer(
+    name: str, cells: pl.Series, markers: tuple[str, ...], forced: ColumnType | None, settled: Spelling | None = None
+) -> Finding:
+    """A spelling that is not `settled` is the one that the cells show, or for now either."""
+    kind, clock = (forced, False) if forced else _likely_type(cells, markers)
+    if kind == "categorical":
+        return _as_categories(name, cells, markers)
+    evidence = Evidence("time") if clock else date_evidence(cells) if kind == "datetime" else number_evidence(cells)
+    spelling = (
+        settled
+        or (None if evidence.plain else evidence.shown)
+        or ("dmy" if kind == "datetime" and evidence.torn else None)
+    )
+    feature = Feature(name, kind, missing_markers=markers, spelling=spelling)
+    values, words = read_values(cells, feature, spelling)
     marked = words.is_in(USUAL_MARKERS).fill_null(False)
-    markers_seen = set(words.filter(marked).unique())
-    words = words.set(marked, None)
-    known = numbers.drop_nulls().to_numpy()
-    notices: list[Notice] = []
-    if words.count() or (markers_seen and not len(known) and len(markers_seen) > 1):
-        notices = _weigh_words(name, known, words, forced is not None)
-        return Finding(profile_categories(name, cells, markers), notices)
-    profile = _profile_numbers(name, known, len(cells), sorted({*markers, *markers_seen}))
+    markers_seen, words = set(words.filter(marked).unique()), words.set(marked, None)
+    known = values.drop_nulls().to_numpy()
+    profile = profile_values(replace(feature, missing_markers=tuple({*markers, *markers_seen})), known, len(cells))
+    finding = Finding(profile, evidence=evidence, markers_seen=markers_seen if len(known) else set())
+    if count := words.count():
+        finding.strays = {row: words[row] for row in words.is_not_null().arg_true()[:ROWS_NAMED]}
+        measured = kind == "datetime" or _measured(profile, known, count)
+        if forced or (measured and count <= max(1, len(known) // 10) and len(known) > 1):
+            return finding
+        return _as_categories(name, cells, markers, *([_mixed(finding)] if measured and count <= len(known) else []))
+    if not forced and len(markers_seen) > 1 and not len(known):
+        return _as_categories(name, cells, markers)
     if profile.whole_numbers and not forced and (reason := _why_codes(cells, profile)):
         message = f"{quote(name)} was read as categories because {reason}. For numbers, upload with numeric={name}."
-        return Finding(profile_categories(name, cells, markers), [notice("read_as_codes", message, name)])
-    return Finding(profile, notices, markers_seen if len(known) else set())
+        return _as_categories(name, cells, markers, notice("read_as_codes", message, name))
+    if (
+        profile.whole_numbers
+        and profile.distinct >= 5
+        and all(bound in _SERIAL_DATES for bound in map(int, profile.bounds))
+    ):
+        message = (
+            f"{quote(name)} was read as numbers, but may be a spreadsheet's serial dates. If so, save them as dates."
+        )
+        finding.notices.append(notice("maybe_dates", message, name))
+    if kind == "numeric" and len(known) > 3 and values[-1] is not None and profile.distinct > 2:
+        finding.ends_with_sum = bool(
+            known[-1] and np.isclose((known[:-1] / len(known)).sum(), known[-1] / len(known), 1e-9, 0)
+        )
+    return finding
 
 
-def _weigh_words(name: str, known: Floats, words: pl.Series, forced: bool) -> list[Notice]:
-    """Refuse a few words among what are clearly measurements; mention them if they are too many for that."""
-    count, distinct = words.count(), len(np.unique(known))
-    measured = distinct > _FEW_VALUES or distinct >= max(4, 0.8 * len(known)) or bool(np.any(known % 1))
-    if not forced and not (measured and count <= len(known)):
-        return []
-    rows = words.is_not_null().arg_true()[:ROWS_NAMED].to_list()
-    if forced or count <= max(1, len(known) // 10):
-        remedy = "Mend the cell, or upload with missing={0}:{1} to count it as missing, or with categorical={0}."
-        faults = [
-            Fault(
-                row=row,
-                column=name,
-                message=f"{quote(words[row])} stands among numbers. {remedy.format(name, words[row][:60])}",
-            )
-            for row in rows
-        ]
-        raise row_error("text_among_numbers", faults)
+def _likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType, bool]:
+    """What is worth trying on the whole column, by cells from all through it, and whether those are clock times."""
+    if cells.dtype != pl.String:
+        return "numeric", False
+    sample = cells.gather_every(max(len(cells) // _SAMPLE, 1) | 1).drop_nulls().str.strip_chars()
+    blanks = [*ALWAYS_MISSING, *USUAL_MARKERS, *markers]
+    sample = sample.filter(~sample.is_in(blanks))
+    if not len(sample):
+        sample = cells.drop_nulls().str.strip_chars()
+        sample = sample.filter(~sample.is_in(blanks)).head(_SAMPLE)
+    half = len(sample) / 2
+    if sample.cast(pl.Float64, strict=False).count() >= half:
+        return "numeric", False
+    if sample.str.contains(r"\d").sum() < 0.8 * half:
+        return "categorical", False
+    if (
+        max(parse_numbers(sample, "decimal_point").count(), parse_numbers(sample, "decimal_comma").count())
+        >= 0.8 * half
+    ):
+        return "numeric", False
+    if sample.str.contains(r"\d[^\d].*[^\d]\d|\d:\d").sum() < half:
+        return "categorical", False
+    dates = max(parse_times(sample, "dmy").count(), parse_times(sample, "mdy").count())
+    clock = parse_times(sample, "time").count()
+    return "datetime" if max(dates, clock) >= half else "categorical", clock > dates
+
+
+def _as_categories(name: str, cells: pl.Series, markers: tuple[str, ...], *notices: Notice) -> Finding:
+    cells = as_text(cells)
+    profile, found = profile_categories(name, cells, markers)
+    common = pl.Series([level.level for level in profile.commonest or ()], dtype=pl.String)
+    units = common.str.replace_all(r"[\d.,\s+-]", "")
+    if profile.distinct > 4 and common.str.contains(_WITH_UNIT).all() and units.n_unique() <= 3:
+        message = (
+            f"{quote(name)} holds numbers with units, such as {quote(common[0])}, and was read as categories. "
+            "For numbers, move the unit into the column's name and upload again."
+        )
+        found.append(notice("numbers_with_units", message, name))
+    return Finding(profile, [*notices, *found])
+
+
+def _measured(profile: ColumnProfile, known: Floats, words: int) -> bool:
+    """Whether the numbers are clearly measurements, and not a few codes beside a few words."""
+    varied = profile.distinct > _FEW_VALUES or profile.distinct >= max(4, 0.8 * len(known))
+    return varied or profile.whole_numbers is False or (words == 1 and len(known) >= 20)
+
+
+def _mixed(finding: Finding) -> Notice:
+    name, (row, word) = finding.profile.name, next(iter(finding.strays.items()))
+    kind = "dates" if finding.profile.type == "datetime" else "numbers"
     message = (
-        f"{quote(name)} is mostly numbers, but was read as categories because of text such as {quote(words[rows[0]])} "
-        f"in row {rows[0]}. If that means missing, upload with missing={name}:{words[rows[0]][:60]}."
+        f"{quote(name)} is mostly {kind}, but was read as categories because of text such as {quote(word)} in "
+        f"row {row}. If that means missing, upload with missing={name}:{word[:60]}."
     )
-    return [notice("mixed_column", message, name, rows)]
+    return notice("mixed_column", message, name, finding.strays)
 
 
 def _why_codes(cells: pl.Series, profile: ColumnProfile) -> str | None:
-    if max(abs(profile.min or 0), abs(profile.max or 0)) >= EXACT_WHOLE_NUMBERS:
-        if cells.str.contains(r"^\s*\d{16,}\s*$").any():
-            return "its digits are too many for a number to hold"
-        return None
-    if not cells.str.contains(r"^\s*0\d+\s*$").any():
+    if max(map(abs, profile.bounds)) >= EXACT_WHOLE_NUMBERS:
+        too_long = cells.dtype.is_integer() or (
+            cells.dtype == pl.String and cells.str.contains(r"^\s*\d{16,}\s*$").any()
+        )
+        return "its digits are too many for a number to hold" if too_long else None
+    if cells.dtype != pl.String or not cells.str.contains(r"^\s*0\d+\s*$").any():
         return None
     # Amounts are sometimes padded to one width, and unlike codes they may be zero.
     widths = cells.str.extract(r"^\s*(0*[1-9]\d*)\s*$").str.len_bytes().drop_nulls()
-    return None if profile.min == 0 and widths.n_unique() == 1 else "it has leading zeros"
-
-
-def _profile_numbers(name: str, known: Floats, rows: int, markers: list[str]) -> ColumnProfile:
-    profile = ColumnProfile(name=name, type="numeric", missing=rows - len(known), distinct=0, missing_markers=markers)
-    if len(known):
-        ordered = np.sort(known)
-        profile.distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
-        profile.min, profile.max = float(ordered[0]), float(ordered[-1])
-        profile.mean = float(np.clip((known / (2 * len(known))).sum(), profile.min / 2, profile.max / 2) * 2)
-        profile.whole_numbers = bool(np.all(known == np.trunc(known)))
-        if profile.whole_numbers and profile.distinct == rows >= _FEWEST_IDS:
-            profile.identifier = bool(_ID_NAME.search(name)) or _counts_rows(known)
-    return profile
-
-
-def _counts_rows(values: Floats) -> bool:
-    """Whether the values rise or fall by ones, with gaps where rows were taken out."""
-    steps = np.diff(values / 2) * np.sign(values[-1] / 2 - values[0] / 2)
-    return bool(steps.min() > 0 and np.median(steps) <= (5.0 if len(values) >= 30 else 0.5))
-
-
-def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) -> ColumnProfile:
-    counts = (
-        cells.alias("level")
-        .value_counts()
-        .group_by(pl.col("level").str.strip_chars().str.normalize("NFC"))
-        .agg(pl.col("count").sum())
-        .filter(~pl.col("level").is_in([*ALWAYS_MISSING, *markers]))
-    )
-    known = int(counts["count"].sum())
-    top = counts.top_k(_COMMONEST, by=["count", "level"], reverse=[False, True])
-    return ColumnProfile(
-        name=name,
-        type="categorical",
-        missing=len(cells) - known,
-        distinct=len(counts),
-        missing_markers=sorted(markers),
-        identifier=known >= _FEWEST_IDS and len(counts) >= 0.95 * known,
-        commonest=[
-            LevelCount(level=level, count=count)
-            for level, count in sorted(top.rows(), key=lambda row: (-row[1], row[0]))
-        ],
-    )
+    return None if profile.min == 0 and widths.n_unique() <= 1 else "it has leading zeros"

@@ -8,14 +8,16 @@ import polars as pl
 from ml.messages import InputError, Notice, counted, notice, quote, unknown_column
 from ml.problem import MAX_ROWS
 from ml.table.cells import Cells, without_empty_rows
-from ml.table.inference import Finding, infer, profile_categories
+from ml.table.damage import refuse_strays, refuse_unlabelled_totals
+from ml.table.inference import Finding, infer
+from ml.table.layout import is_blank
 from ml.table.options import ReadLimits, ReadOptions
-from ml.table.parts import column_groups, pack
+from ml.table.parts import map_columns, pack
 from ml.table.profile import ColumnProfile
 from ml.table.reading import read_cells
 from ml.table.schema import tidy
-from ml.table.table import ColumnType, Part
-from ml.threads import run_each
+from ml.table.spelling import settle_date_order, settle_decimal
+from ml.table.table import ColumnType, Part, Spelling
 
 
 @dataclass(frozen=True)
@@ -28,36 +30,79 @@ class Ingested:
 
 def ingest(data: bytes, options: ReadOptions, limits: ReadLimits) -> Ingested:
     cells = read_cells(data, options, limits)
+    del data
     names = _distinct_names(cells)
-    forced = _forced_types(options, names)
+    forced: dict[str, ColumnType] = {names[position]: "categorical" for position in cells.categorical}
+    forced |= _forced_types(options, names)
     markers = _markers(options, names)
     parts = _pack(cells)
+    settled: dict[int, Spelling | None] = {}
 
-    def examine(item: tuple[int, pl.Series]) -> Finding:
-        name = names[item[0]]
-        return infer(name, item[1], markers[name], forced.get(name))
+    def examine(position: int, column: pl.Series) -> Finding:
+        name = names[position]
+        return infer(name, column, markers[name], forced.get(name), settled.get(position))
 
-    findings: list[Finding] = []
-    for group in column_groups(parts, range(len(names))):
-        findings += run_each(examine, group, len(group[0][1]) > 10_000)
-
+    findings = map_columns(parts, range(len(names)), examine)
+    settled = _spellings_to_change(findings, options, cells.reading.get("delimiter"))
+    again = list(settled)
     # A marker that the file's numbers use is missing among its text too.
-    shared = set().union(*(finding.markers_seen for finding in findings))
-    texts = [index for index, finding in enumerate(findings) if shared and finding.profile.type == "categorical"]
-    for group in column_groups(parts, texts):
-        for index, column in group:
-            findings[index].profile = profile_categories(
-                names[index], column, tuple(shared.union(markers[names[index]]))
-            )
+    if shared := set().union(*(finding.markers_seen for finding in findings)):
+        for position, finding in enumerate(findings):
+            if finding.profile.type == "categorical":
+                markers[names[position]] = tuple(shared.union(markers[names[position]]))
+                again.append(position)
+    for position, finding in zip(again, map_columns(parts, again, examine), strict=True):
+        findings[position] = finding
+    refuse_strays(findings)
+    if options.totals is None:
+        refuse_unlabelled_totals(findings, sum(part.rows for part in parts))
+
+    for position, finding in enumerate(findings):
+        finding.profile.position = position
+    findings = [
+        found for found, name in zip(findings, cells.names, strict=True) if name or not _is_litter(found.profile)
+    ]
     notices = cells.notices + [found for finding in findings for found in finding.notices]
-    reading = options.model_dump(exclude_none=True) | cells.reading
-    return Ingested(parts, [finding.profile for finding in findings], reading, notices)
+    return Ingested(parts, [finding.profile for finding in findings], _reading(options, cells, findings), notices)
+
+
+def _spellings_to_change(
+    findings: list[Finding], options: ReadOptions, delimiter: str | None
+) -> dict[int, Spelling | None]:
+    shown = {finding.evidence.shown for finding in findings}
+    changes: dict[int, Spelling | None] = {}
+    for position, finding in enumerate(findings):
+        profile, evidence = finding.profile, finding.evidence
+        if profile.type == "numeric":
+            spelling = settle_decimal(profile.name, evidence, options.decimal, shown, delimiter)
+        elif profile.type == "datetime" and profile.spelling != "time":
+            spelling = settle_date_order(profile.name, evidence, options.date_order, shown)
+        else:
+            continue
+        if spelling != profile.spelling:
+            changes[position] = spelling
+    return changes
+
+
+def _is_litter(profile: ColumnProfile) -> bool:
+    levels = [level.level for level in profile.commonest or ()]
+    return profile.distinct == len(levels) and is_blank(levels)
+
+
+def _reading(options: ReadOptions, cells: Cells, findings: list[Finding]) -> dict[str, Any]:
+    spellings = {finding.profile.spelling for finding in findings}
+    orders = spellings.intersection(("dmy", "mdy"))
+    found = {
+        "decimal": "," if "decimal_comma" in spellings else ".",
+        "date_order": orders.pop() if len(orders) == 1 else None,
+    }
+    return found | options.model_dump(exclude_defaults=True) | cells.reading
 
 
 def _pack(cells: Cells) -> list[Part]:
     parts, rows, empty = [], 0, 0
     for frame in cells.frames:
-        filled = without_empty_rows(frame)
+        filled = without_empty_rows(frame, cells.names)
         rows, empty = rows + len(filled), empty + len(frame) - len(filled)
         if rows > MAX_ROWS:
             raise InputError("too_many_rows", f"The table has more than {MAX_ROWS:,} rows. Send a sample of them.")

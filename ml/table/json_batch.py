@@ -1,7 +1,7 @@
 """A JSON batch of rows to a model's matrix, validated by pydantic against the model's own features."""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import chain, islice
 from operator import itemgetter
 from typing import Any
@@ -11,8 +11,8 @@ from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_sch
 
 from ml.arrays import Floats
 from ml.messages import ROWS_NAMED, Fault, InputError, quote_some, row_error
-from ml.table.binding import bind, check_batch_size
-from ml.table.schema import Feature, Schema, not_a_number
+from ml.table.binding import bind, check_batch_size, match_names
+from ml.table.schema import Feature, Schema
 from ml.table.strict_json import parse_json, refuse_repeated_names
 
 # Bounds the list of errors that pydantic builds, and how long it keeps the GIL.
@@ -51,18 +51,24 @@ class BatchDecoder:
         try:
             return list(map(self._by_name, rows))
         except (KeyError, TypeError):
-            raise self._misshapen_rows(rows) from None
+            return self._pick_loosely(rows)
 
-    def _misshapen_rows(self, rows: list[Any]) -> InputError:
-        faults: list[Fault] = []
+    def _pick_loosely(self, rows: list[Any]) -> list[Sequence[Any]]:
+        """For names that differ from the features' in case or spaces, and to say what is absent."""
+        names, picked, faults = self._schema.names, list[Sequence[Any]](), list[Fault]()
+        matches = lru_cache(maxsize=64)(partial(match_names, names))
         for index, row in enumerate(rows):
             if type(row) is not dict:
-                return row_error("invalid_rows", [Fault(row=index, message=f"A row must be an object. {_SHAPES}")])
+                raise row_error("invalid_rows", [Fault(row=index, message=f"A row must be an object. {_SHAPES}")])
+            found, values = matches(tuple(row)), list(row.values())
             message = "The feature is absent. Add it, with null if its value is missing."
-            faults += [Fault(row=index, column=name, message=message) for name in self._schema.names if name not in row]
+            faults += [Fault(row=index, column=name, message=message) for name in names if name not in found]
             if len(faults) >= ROWS_NAMED:
                 break
-        return row_error("missing_feature", faults)
+            picked.append([values[found[name]] for name in names if name in found])
+        if faults:
+            raise row_error("missing_feature", faults)
+        return picked
 
     def _pick_listed(self, names: Any, rows: list[Any]) -> list[Sequence[Any]]:
         if type(names) is not list or not set(map(type, names)) <= {str}:
@@ -77,7 +83,7 @@ class BatchDecoder:
         return list(map(pick, rows)) if pick else rows
 
     def _bind(self, names: tuple[str, ...]) -> Picker | None:
-        return None if names == self._schema.names else _picker(bind(self._schema, names))
+        return None if names == self._schema.names else _picker(bind(self._schema.names, names))
 
     def _matrix(self, rows: list[Sequence[Any]]) -> Floats:
         width = len(self._schema.names)
@@ -100,7 +106,7 @@ class BatchDecoder:
         if isinstance(value, list | dict):
             message = "A list or an object is not a value. Send a number, text or null."
         else:
-            message = not_a_number(str(value).lower() if isinstance(value, bool) else value)
+            message = feature.refusal(str(value).lower() if isinstance(value, bool) else value)
         return Fault(row=start + row, column=feature.name, message=message)
 
 
@@ -118,6 +124,8 @@ def _cell_schema(feature: Feature) -> CoreSchema:
             feature.code,
             _first_of(text, core_schema.bool_schema(strict=True), core_schema.int_schema(strict=True), number),
         )
+    elif feature.type == "datetime":
+        cell = after(feature.number, text)
     else:
         cell = _first_of(number, after(feature.number, text))
     return core_schema.nullable_schema(cell)
@@ -140,7 +148,14 @@ def row_schema(schema: Schema) -> dict[str, Any]:
 
 def _property(feature: Feature) -> dict[str, Any]:
     gaps = "Null is a missing value" + ("." if feature.had_missing else ", which training had none of.")
-    if feature.type != "categorical":
+    if feature.type == "datetime":
+        kind = (
+            "A time of day, such as 14:30:00"
+            if feature.spelling == "time"
+            else "A date, or a date and time (UTC unless it says)"
+        )
+        return {"type": ["string", "null"], "description": f"{kind}, in ISO 8601. {gaps}"}
+    if feature.type == "numeric":
         return {"type": ["number", "null"], "format": "double", "description": gaps}
     return {
         "anyOf": [{"type": "string", "enum": list(feature.levels)}, {"type": ["string", "number", "boolean", "null"]}],

@@ -1,6 +1,7 @@
-"""Reading a table from JSON. Numbers stay text, so that 1.10 and a 20-digit id are kept as written."""
+"""Reading a table from JSON or JSON Lines. Numbers stay text, so that 1.10 and a 20-digit id are kept as written."""
 
 import json
+import re
 from collections.abc import Iterator, Sized
 from itertools import chain
 from typing import Any
@@ -14,23 +15,24 @@ from ml.table.strict_json import unique_keys
 
 _CELLS_AT_ONCE = 500_000
 _MOST_ABSENT_CELLS = 50_000_000
+_NOT_SPACE = re.compile(r"\S")
 _SHAPES = 'Send a list of objects, {"rows": [objects]} or {"columns": [names], "data": [lists]}.'
 
 
 def read_json(text: bytes, limits: ReadLimits) -> Cells:
-    try:
-        document = json.loads(
-            text, parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=unique_keys
+    document, kind = _parse(text)
+    if isinstance(document, dict) and not document.keys() & {"rows", "data"}:
+        values = document.values()
+        by_column = (
+            bool(values) and all(isinstance(cells, list) for cells in values) and len(set(map(len, values))) == 1
         )
-    except json.JSONDecodeError as error:
-        detail = f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}. {_SHAPES}"
-        raise InputError("malformed_file", detail) from None
-    except RecursionError:
-        raise InputError("malformed_file", f"The JSON is nested too deeply. {_SHAPES}") from None
+        document = (
+            {"columns": list(document), "data": list(map(list, zip(*values, strict=True)))} if by_column else [document]
+        )
     match document:
         case {"columns": list(names), "data": list(rows)} if all(isinstance(name, str) for name in names):
             _require(rows, list, f"A row must be a list of {len(names)} values, one for each column.", len(names))
-        case list(rows) | {"rows": list(rows)}:
+        case list(rows) | {"rows": list(rows)} | {"data": list(rows)}:
             _require(rows, dict, "A row must be an object of column names and values.")
             names = list(dict.fromkeys(chain.from_iterable(rows)))
             check_width(len(names), limits)
@@ -40,7 +42,27 @@ def read_json(text: bytes, limits: ReadLimits) -> Cells:
             raise InputError("malformed_file", f"The JSON is not a table. {_SHAPES}")
     check_width(len(names), limits)
     _series(names, "the column names", 0)
-    return Cells(names, _frames(names, rows), {"format": "json"})
+    return Cells(names, _frames(names, rows), {"format": kind})
+
+
+def _parse(text: bytes) -> tuple[Any, str]:
+    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=unique_keys)
+    try:
+        source, position, documents = text.decode(), 0, []
+        while start := _NOT_SPACE.search(source, position):
+            document, position = decoder.raw_decode(source, start.start())
+            documents.append(document)
+    except json.JSONDecodeError as error:
+        detail = (
+            f"The JSON is not valid at line {error.lineno}, column {error.colno}: {error.msg}. "
+            "Look there for a comment or a trailing comma, or send the whole file if it was cut off."
+        )
+        raise InputError("malformed_file", detail) from None
+    except RecursionError:
+        raise InputError("malformed_file", f"The JSON is nested too deeply. {_SHAPES}") from None
+    except UnicodeDecodeError:
+        raise InputError("wrong_encoding", "The JSON is not valid UTF-8. Name its encoding with encoding=.") from None
+    return (documents[0], "json") if len(documents) == 1 else (documents, "jsonl")
 
 
 def _constant(name: str) -> str | None:

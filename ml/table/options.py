@@ -2,23 +2,26 @@
 
 import codecs
 from dataclasses import dataclass
+from typing import Literal
 
 from pydantic import BaseModel, Field, field_validator
 
 
-class ReadOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
+class FileOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
+    sheet: str | None = Field(None, max_length=100)
+    """A workbook's sheet, by name or by number from 1. The largest by default."""
     header: bool | None = None
-    """`false` if the first row is data. The columns are then `column_1`, `column_2` and so on."""
+    """`true` if the first row holds the names; `false` if it is data, which makes them `column_1` and so on."""
     encoding: str | None = Field(None, max_length=40)
     """The text encoding, such as `utf-8`, `gb18030` or `cp1252`."""
     delimiter: str | None = None
     """The character between cells; `tab` for a tab."""
-    categorical: list[str] = []
-    """A column to read as categories, even if it holds numbers."""
-    numeric: list[str] = []
-    """A column to read as numbers."""
-    missing: list[str] = []
-    """A further marker of missing values, as `MARKER` or `COLUMN:MARKER`."""
+    decimal: Literal[".", ","] | None = None
+    """The decimal mark. The other mark then separates thousands."""
+    date_order: Literal["dmy", "mdy"] | None = None
+    """Whether 03/04/2024 has the day or the month first."""
+    totals: Literal["keep", "drop"] | None = None
+    """Whether the last row is data, or a row of totals to leave out."""
 
     @field_validator("encoding")
     @classmethod
@@ -38,7 +41,17 @@ class ReadOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
         return delimiter
 
 
+class ReadOptions(FileOptions):
+    categorical: list[str] = Field([])
+    """A column to read as categories, even if it holds numbers or dates."""
+    numeric: list[str] = Field([])
+    """A column to read as numbers."""
+    missing: list[str] = Field([])
+    """A further marker of missing values, as `MARKER` or `COLUMN:MARKER`."""
+
+
 @dataclass(frozen=True)
 class ReadLimits:
     columns: int = 10_000
     encodings: tuple[str, ...] = ("utf-8", "utf-8-sig", "utf-16", "gb18030", "cp1252")
+    unzipped_bytes: int = 1 << 30

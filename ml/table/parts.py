@@ -1,16 +1,19 @@
-"""A data set's cells at rest: Parquet parts of text, whose columns are named by position."""
+"""A data set's cells at rest: Parquet parts, whose columns are named by their position in the file."""
 
 import io
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 import polars as pl
 
-from ml.table.cells import typed_column
+from ml.table.encoding import typed_column
 from ml.table.profile import ColumnProfile
-from ml.table.table import Column, Part, Reading, Table
-from ml.threads import run_each, spans
+from ml.table.table import Part, Reading, Table
+from ml.threads import each, spans
 
-_CELLS_AT_ONCE = 2_000_000
+Result = TypeVar("Result")
+
+_CELLS_AT_ONCE = 500_000
 
 
 def pack(frame: pl.DataFrame) -> Part:
@@ -21,29 +24,30 @@ def pack(frame: pl.DataFrame) -> Part:
 
 def slice_table(part: Part, profiles: Sequence[ColumnProfile], offset: int, length: int) -> Table:
     frame = pl.scan_parquet(part.parquet).slice(offset, length).collect()
-    return {profile.name: typed_column(cells, profile) for profile, cells in zip(profiles, frame, strict=True)}
+    return {profile.name: typed_column(frame[str(profile.position)], profile) for profile in profiles}
 
 
-def column_groups(parts: Sequence[Part], positions: Sequence[int]) -> Iterator[list[tuple[int, pl.Series]]]:
-    """Whole columns, a few at a time, because all the text at once takes several times the file's size."""
+def map_columns(
+    parts: Sequence[Part], positions: Sequence[int], work: Callable[[int, pl.Series], Result]
+) -> list[Result]:
+    """Work on whole columns, a few at a time, because all the text at once takes several times the file's size."""
     rows = sum(part.rows for part in parts)
-    for span in spans(len(positions), max(_CELLS_AT_ONCE // rows, 2)):
-        frame = pl.read_parquet([part.parquet for part in parts], columns=[str(p) for p in positions[span]])
-        yield [(position, frame[str(position)]) for position in positions[span]]
+
+    def work_on_group(span: slice) -> list[Result]:
+        frame = pl.read_parquet([part.parquet for part in parts], columns=[str(place) for place in positions[span]])
+        return [work(position, frame[str(position)]) for position in positions[span]]
+
+    # Each reading parses every part's list of columns, so a wide table is read in larger groups.
+    groups = spans(len(positions), max(_CELLS_AT_ONCE // rows, len(positions) // 24, 1))
+    return [result for group in each(work_on_group, groups, len(groups) > 1) for result in group]
 
 
 def load_table(
     parts: Sequence[Part], profiles: Sequence[ColumnProfile], names: Iterable[str], like: Iterable[Reading] = ()
 ) -> Table:
     wanted, given = set(names), {reading.name: reading for reading in like}
-
-    def convert(item: tuple[int, pl.Series]) -> Column:
-        profile = profiles[item[0]]
-        return typed_column(item[1], profile, given.get(profile.name))
-
-    positions = [position for position, profile in enumerate(profiles) if profile.name in wanted]
-    table: Table = {}
-    for group in column_groups(parts, positions):
-        columns = run_each(convert, group, len(group[0][1]) > 10_000)
-        table |= {column.name: column for column in columns}
-    return table
+    chosen = {profile.position: profile for profile in profiles if profile.name in wanted}
+    columns = map_columns(
+        parts, list(chosen), lambda at, cells: typed_column(cells, chosen[at], given.get(chosen[at].name))
+    )
+    return {column.name: column for column in columns}

@@ -6,32 +6,61 @@ import re
 import chardet
 
 from ml.messages import InputError
-from ml.table.cells import Cells
+from ml.table.arff import ARFF_START, read_arff
+from ml.table.cells import LITTER, Cells
+from ml.table.columnar import ARROW_FILE, ARROW_STREAM, PARQUET, read_columnar
+from ml.table.compression import GZIP, gunzip
 from ml.table.delimited import read_delimited
 from ml.table.json_rows import read_json
-from ml.table.options import ReadLimits, ReadOptions
+from ml.table.layout import without_totals
+from ml.table.options import FileOptions, ReadLimits
 from ml.table.schema import tidy
+from ml.table.workbook import read_workbook
 
-_JSON_START = re.compile(rb'\s*(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
+_JSON_START = re.compile(rb'\s*+(//[^\n]*+\s*+)*+(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
+_CODE_FENCE = re.compile(rb"\s*+```\w*\r?\n(.*\n)```\s*$", re.DOTALL)
+_UNSUPPORTED = "Send CSV, xlsx, Parquet, Arrow, JSON, JSON Lines or ARFF."
 
 
-def read_cells(data: bytes, options: ReadOptions, limits: ReadLimits) -> Cells:
-    encoding, text = _to_utf8(data, options.encoding, limits)
-    cells = read_json(text, limits) if _JSON_START.match(text) else read_delimited(text, options, limits)
-    cells.names = [tidy(name) for name in cells.names]
-    cells.reading["encoding"] = encoding
+def read_cells(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
+    zipped = data.startswith(GZIP)
+    if zipped:
+        data = gunzip(data, limits.unzipped_bytes)
+    if data.startswith((PARQUET + b"\x15", ARROW_FILE + b"\0", ARROW_STREAM)) or (
+        data.startswith(PARQUET) and data.endswith(PARQUET)
+    ):
+        cells = read_columnar(data, limits)
+    elif data.startswith(b"PK\x03\x04"):
+        cells = read_workbook(data, options, limits)
+    else:
+        cells = _read_text(data, options, limits)
+    cells.names = [tidy(name) if name.strip(LITTER) else "" for name in cells.names]
+    cells.reading["gzip"] = zipped
+    if options.totals or cells.reading["format"] in ("csv", "xlsx"):
+        cells.frames = without_totals(Cells(cells.names, cells.frames, {}, cells.notices), options.totals)
     return cells
 
 
-def _to_utf8(data: bytes, encoding: str | None, limits: ReadLimits) -> tuple[str, bytes]:
-    encoding = (
-        encoding or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=limits.encodings)["encoding"]
+def _read_text(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
+    found = (
+        options.encoding
+        or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=limits.encodings)["encoding"]
     )
-    if encoding is None:
-        raise InputError("unsupported_format", "The file is not text. Send CSV or JSON.")
+    if found is None:
+        raise InputError("unsupported_format", f"The file is no table in a format that is read here. {_UNSUPPORTED}")
+    encoding = codecs.lookup(found).name
     try:
-        return codecs.lookup(encoding).name, data.decode(encoding).removeprefix("\ufeff").encode()
+        # The parsers check UTF-8 themselves, which spares a large file two copies.
+        text = (data if encoding == "utf-8" else data.decode(encoding).encode()).removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
         detail = f"Line {line} is not valid {encoding}. Save the file as UTF-8, or name its encoding with encoding=."
         raise InputError("wrong_encoding", detail) from None
+    if fenced := _CODE_FENCE.match(text):
+        text = fenced[1]
+    if _JSON_START.match(text):
+        cells = read_json(text, limits)
+    else:
+        cells = read_arff(text, limits) if ARFF_START.match(text) else read_delimited(text, options, limits)
+    cells.reading["encoding"] = encoding
+    return cells

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from ml.arrays import Flags, Floats
-from ml.kernels import kernel
-from ml.messages import Fault, Notice, counted, notice, quote, row_error
-from ml.table.table import Column, ColumnType
+from ml.arrays import Floats
+from ml.messages import quote
+from ml.table.table import Column, ColumnType, Spelling
+from ml.table.times import not_a_time, parse_iso, show_time
 
-# Stands for an unseen category between encoding and `Schema.settle`, which turns it into a missing value.
+# Stands for an unseen category between encoding and `Gaps.settle`, which turns it into a missing value.
 UNSEEN = -1.0
 ALWAYS_MISSING = ("", "?")
 EXACT_WHOLE_NUMBERS = 2**53
@@ -28,7 +28,12 @@ _PADDED = re.compile(r"[+-]?0\d")
 
 
 def tidy(text: str) -> str:
-    return unicodedata.normalize("NFC", text.strip())
+    return unicodedata.normalize("NFC", text.strip().strip("\0"))
+
+
+def tidy_level(text: str) -> str:
+    level = tidy(text)
+    return level.lower() if len(level) < 6 and level.lower() in ("true", "false") else level
 
 
 def parse_number(text: str) -> float | None:
@@ -36,10 +41,8 @@ def parse_number(text: str) -> float | None:
     return number if math.isfinite(number) else None
 
 
-def _meaning(text: str) -> str | float | None:
-    """What spellings such as 1.0 and 1e0, or TRUE and true, have in common. A padded code has only its spelling."""
-    if text.lower() in ("true", "false"):
-        return text.lower()
+def _meaning(text: str) -> float | None:
+    """What spellings such as 1.0 and 1e0 have in common. A padded code has only its spelling."""
     number = None if _PADDED.match(text) else parse_number(text)
     return number if number is not None and abs(number) < EXACT_WHOLE_NUMBERS else None
 
@@ -51,11 +54,12 @@ class Feature:
     levels: tuple[str, ...] = ()
     had_missing: bool = False
     missing_markers: tuple[str, ...] = ()
+    spelling: Spelling | None = None
 
     @classmethod
     def of(cls, column: Column) -> "Feature":
         had_missing = bool(np.isnan(column.values.min()))
-        return cls(column.name, column.type, column.levels, had_missing, column.missing_markers)
+        return cls(column.name, column.type, column.levels, had_missing, column.missing_markers, column.spelling)
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Feature":
@@ -68,7 +72,7 @@ class Feature:
         return missing | {level: float(code) for code, level in enumerate(self.levels)}
 
     @cached_property
-    def _codes_by_meaning(self) -> dict[str | float | None, float]:
+    def _codes_by_meaning(self) -> dict[float | None, float]:
         meanings = [_meaning(level) for level in self.levels]
         uses = Counter(meanings)
         return {key: float(code) for code, key in enumerate(meanings) if key is not None and uses[key] == 1}
@@ -83,7 +87,7 @@ class Feature:
         if (code := self.codes.get(cell)) is not None:
             return code
         if isinstance(cell, str):
-            text = tidy(cell)
+            text = tidy_level(cell)
         elif isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_WHOLE_NUMBERS:
             text = str(int(cell))
         else:
@@ -92,12 +96,23 @@ class Feature:
         return self._codes_by_meaning.get(_meaning(text), UNSEEN) if code is None else code
 
     def number(self, text: str) -> float:
-        """The number that a text spells, or NaN for a missing marker."""
+        """The number or ISO 8601 time that a text spells, or NaN for a missing marker."""
         text = text.strip()
-        number = self.codes.get(text, parse_number(text))
-        if number is None:
-            raise ValueError(not_a_number(text))
+        number = parse_iso(text, self.spelling == "time") if self.type == "datetime" else parse_number(text)
+        if (number := self.codes.get(text, number)) is None:
+            raise ValueError(self.refusal(text))
         return number
+
+    def refusal(self, value: object) -> str:
+        if self.type == "datetime":
+            return not_a_time(value, self.spelling == "time")
+        return f"{quote(value)} is not a finite number. Send a number, or null or an empty cell if it is missing."
+
+    def show(self, value: float) -> float | str:
+        """A known value as people read it."""
+        if self.type == "categorical":
+            return self.levels[int(value)]
+        return show_time(value, self.spelling == "time") if self.type == "datetime" else float(value)
 
     def encode(self, column: Column) -> Floats:
         """A column of this type, in this feature's codes."""
@@ -105,10 +120,6 @@ class Feature:
             return column.values
         recoded = np.array([*map(self.code, column.levels), np.nan])
         return recoded[np.nan_to_num(column.values, nan=len(column.levels)).astype(np.int64)]
-
-
-def not_a_number(value: object) -> str:
-    return f"{quote(value)} is not a finite number. Send a number, or null or an empty cell if it is missing."
 
 
 class Schema:
@@ -119,59 +130,7 @@ class Schema:
         self.names = tuple(feature.name for feature in features)
         self.categorical = np.array([feature.type == "categorical" for feature in features])
         self.had_missing = np.array([feature.had_missing for feature in features])
-        self._marked = [(index, f.missing_numbers) for index, f in enumerate(features) if f.type == "numeric"]
-        self._marked = [(index, numbers) for index, numbers in self._marked if numbers]
-
-    def settle(self, matrix: Floats, strict: bool = False) -> list[Notice]:
-        """Make unseen categories missing, in place, and report them and the gaps that training did not have."""
-        for index, numbers in self._marked:
-            matrix[np.isin(matrix[:, index], numbers), index] = np.nan
-        if not _has_gaps(matrix, self.categorical, self.had_missing):
-            return []
-        notices: list[Notice] = []
-        for feature, values in zip(self.features, matrix.T, strict=True):
-            notices += _settle_column(feature, values)
-        if strict and notices:
-            faults = [
-                Fault(row=row, column=found["column"], message=_STRICT[found["code"]])
-                for found in notices
-                for row in found["rows"]
-            ]
-            raise row_error(notices[0]["code"], faults)
-        return notices
-
-
-@kernel
-def _has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
-    """Whether there is anything to settle. Usually not, and numpy takes longer to say so than a model to answer."""
-    found = False
-    for row in range(len(matrix)):
-        for index in range(len(categorical)):
-            value = matrix[row, index]
-            found |= ((value != value) & ~had_missing[index]) | ((value == UNSEEN) & categorical[index])
-    return found
-
-
-_STRICT = {
-    "unseen_category": "The category was not seen in training. Use one from the version's schema, or drop strict=true.",
-    "unexpected_missing": "The value is missing, which it never was in training. Send one, or drop strict=true.",
-}
-
-
-def _settle_column(feature: Feature, values: Floats) -> list[Notice]:
-    notices = []
-    name = quote(feature.name)
-    if not feature.had_missing and len(gaps := np.flatnonzero(np.isnan(values))):
-        message = (
-            f"{name} is missing in {counted(len(gaps), 'row')} (first: row {gaps[0]}) but never was in training, "
-            "so the training average was used."
-        )
-        notices.append(notice("unexpected_missing", message, feature.name, gaps))
-    if feature.type == "categorical" and len(unseen := np.flatnonzero(values == UNSEEN)):
-        values[unseen] = np.nan
-        message = (
-            f"{name} has a category not seen in training in {counted(len(unseen), 'row')} (first: row {unseen[0]}), "
-            "which counted as missing. The version's schema lists the known ones."
-        )
-        notices.append(notice("unseen_category", message, feature.name, unseen))
-    return notices
+        numeric = [(index, feature) for index, feature in enumerate(features) if feature.type == "numeric"]
+        self.marked_numbers = [
+            (index, feature.missing_numbers) for index, feature in numeric if feature.missing_numbers
+        ]

@@ -8,18 +8,21 @@ import numpy as np
 
 from ml.arrays import Floats, Ints
 
-ColumnType = Literal["numeric", "categorical"]
+ColumnType = Literal["numeric", "categorical", "datetime"]
+# The decimal mark of numbers that hold commas, the order of dates that could have either, or a time without a date.
+Spelling = Literal["decimal_point", "decimal_comma", "dmy", "mdy", "time"]
 
 
 @dataclass(frozen=True)
 class Column:
-    """Numbers, or for categories their positions in the sorted `levels`. NaN is a missing value."""
+    """Numbers, days since 1970, or for categories their positions in the sorted `levels`. NaN is a missing value."""
 
     name: str
     type: ColumnType
     values: Floats
     levels: tuple[str, ...] = ()
     missing_markers: tuple[str, ...] = ()
+    spelling: Spelling | None = None
 
     def take(self, rows: Ints) -> "Column":
         """These rows, with only the levels that they hold."""
@@ -45,6 +48,8 @@ class Reading(Protocol):
     def type(self) -> ColumnType: ...
     @property
     def missing_markers(self) -> Sequence[str]: ...
+    @property
+    def spelling(self) -> Spelling | None: ...
 
 
 class Part(NamedTuple):

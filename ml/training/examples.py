@@ -10,6 +10,7 @@ from ml.evaluation.metrics import Metrics, measure
 from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
 from ml.model import Model
 from ml.problem import Label
+from ml.table.gaps import Gaps
 from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table, take_rows
 from ml.threads import run_each, spans
@@ -64,7 +65,7 @@ class Examples:
 
         def encode(rows: slice) -> Floats:
             matrix = np.array([column[rows] for column in columns]).T.copy()
-            schema.settle(matrix)
+            Gaps(schema).settle(matrix)
             return matrix
 
         return encode

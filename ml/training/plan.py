@@ -95,11 +95,7 @@ def _column(profiles: dict[str, ColumnProfile], name: str, role: str) -> ColumnP
 def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
     if weight is target:
         raise InputError("invalid_weight", "The target cannot also be the weight. Name another column.")
-    if (
-        weight.type != "numeric"
-        or (weight.min or 0) < 0
-        or not 1 / LARGEST_WEIGHT <= (weight.max or 0) <= LARGEST_WEIGHT
-    ):
+    if weight.type != "numeric" or weight.bounds[0] < 0 or not 1 / LARGEST_WEIGHT <= weight.bounds[1] <= LARGEST_WEIGHT:
         raise InputError(
             "invalid_weight",
             f"Weights must be numbers from 0 to {LARGEST_WEIGHT:g} and not all 0, which {quote(weight.name)} is not. "
@@ -130,6 +126,9 @@ def _choose_task(request: TrainingOptions, target: ColumnProfile, notices: list[
 
 def _check_target(request: TrainingOptions, target: ColumnProfile, task: Task) -> None:
     name = quote(target.name)
+    if target.type == "datetime":
+        detail = f"The target {name} holds dates. Predict a number of days, or upload with categorical={target.name}."
+        raise InputError("invalid_target", detail)
     if target.distinct < 2:
         raise single_valued_target(target.name)
     if task == "classification" and target.distinct > MAX_CLASSES:
@@ -138,7 +137,7 @@ def _check_target(request: TrainingOptions, target: ColumnProfile, task: Task) -
         raise InputError("too_many_classes", detail)
     if task == "regression" and target.type != "numeric":
         raise InputError("invalid_task", f"The target {name} is not numeric. Leave task out, to classify it.")
-    if task == "regression" and not 1 / _LARGEST_TARGET < (target.max or 0) - (target.min or 0) < _LARGEST_TARGET:
+    if task == "regression" and not 1 / _LARGEST_TARGET < target.bounds[1] - target.bounds[0] < _LARGEST_TARGET:
         raise InputError("invalid_target", f"The range of {name} is too extreme to square. Rescale the column.")
     if task == "regression":
         check_classes(request, [])

@@ -36,7 +36,7 @@ class Node(TypedDict):
     """`condition` and `levels` describe the branch that leads here. Values at most `threshold` go to the first child.
 
     A missing value goes to `missing_child`, or to every child by weight if that is null. A level that no child lists
-    goes to `other_child`.
+    goes to `other_child`. For times, `threshold` counts days since 1970, and `condition` shows the date.
     """
 
     id: int
@@ -144,8 +144,9 @@ def _describe_split(
         children[0]["condition"], children[1]["condition"] = f"{subject} is known", f"{subject} is missing"
         return
     node["threshold"] = stored["threshold"]
+    shown = stored["threshold"] if stored["feature"] == OBLIQUE else feature.show(stored["threshold"])
     for child, sign in zip(children, "≤>", strict=True):
-        child["condition"] = f"{subject} {sign} {stored['threshold']:.15g}"
+        child["condition"] = f"{subject} {sign} {shown if isinstance(shown, str) else format(shown, '.15g')}"
 
 
 def _describe_levels(children: list[Node], entries: list[tuple[int, float]], feature: Feature) -> None:

@@ -45,9 +45,7 @@ def test_a_row_of_gaps_is_the_same_in_csv(api, model):
 
 
 def test_the_route_and_its_shortcut_agree(api, model):
-    quick, routed = (
-        post(api, model, json={"rows": [ROW]}, params={"strict": spelling}) for spelling in ("false", "no")
-    )
+    quick, routed = (post(api, model, json={"rows": [ROW]}, params=options) for options in ({}, {"spreadsheet": False}))
     assert quick.json() | {"id": ""} == routed.json() | {"id": ""}
     assert quick.headers["melonserve-version"] == routed.headers["melonserve-version"] == "1"
     problem(post(api, model, json={"rows": [ROW]}, params={"verison": 2}), 422, "invalid_request")

@@ -1,5 +1,6 @@
 """Keys, limits, logs, settings and the demo."""
 
+import gzip
 import json
 import re
 import shutil
@@ -62,16 +63,19 @@ def test_bodies_past_a_limit_are_refused_and_auth_can_be_off(server):
     bodies = {
         "/v1/datasets": b"a\n" + b"1\n" * 9999,
         "/v1/models/small/predict": json.dumps({"rows": [ROW]}).encode().ljust(300),
-        "/v1/models/small/predict?strict=no": json.dumps({"rows": [ROW]}).encode().ljust(300),
+        "/v1/models/small/predict?spreadsheet=false": json.dumps({"rows": [ROW]}).encode().ljust(300),
         "/v1/models/small/train": json.dumps({"dataset": dataset, "target": "y"}).encode().ljust(200),
     }
     for path, body in bodies.items():
         problem(api.post(path, content=body + b" "), 413, "body_too_large")
         problem(api.post(path, content=iter([body, b" "])), 413, "body_too_large")
+        if not path.endswith("train"):
+            problem(api.post(path, content=gzip.compress(body + b" ")), 413, "body_too_large")
     with socket.create_connection(("127.0.0.1", server.port)) as cut_off:
         cut_off.sendall(b"POST /v1/datasets HTTP/1.1\r\nHost: 127.0.0.1\r\nContent-Length: 100\r\n\r\na\n1\n")
     eventually(lambda: any(event["status"] == 499 for event in server.events("request")))
     assert len(api.fetch("/v1/datasets")["items"]) == len(api.fetch("/v1/jobs")["items"]) == 1
+    assert not [path for path in server.data_dir.iterdir() if not path.name.startswith("melonserve.db")]
     for path, body in bodies.items():
         assert api.post(path, content=iter([body])).is_success
 

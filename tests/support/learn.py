@@ -7,6 +7,7 @@ import orjson
 from ml.logistic.coefficients import coefficient_table
 from ml.model import Model
 from ml.problem import no_progress
+from ml.table.gaps import Gaps
 from ml.table.ingest import ingest
 from ml.table.json_batch import BatchDecoder
 from ml.table.options import ReadLimits, ReadOptions
@@ -64,7 +65,7 @@ class Learned:
     def outputs(self, columns):
         batch = {"columns": list(columns), "data": list(zip(*columns.values(), strict=True))}
         matrix = BatchDecoder(self.model.schema).decode(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))
-        self.model.schema.settle(matrix)
+        Gaps(self.model.schema).settle(matrix)
         return self.model.outputs(matrix)
 
     def predict(self, columns):

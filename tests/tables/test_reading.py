@@ -1,33 +1,13 @@
 import json
-import math
 import unicodedata
 
 import pytest
 
-from ml.messages import InputError
 from ml.table import delimited
 from ml.table.parts import slice_table
 from tests.support.data import to_csv, watermelon
+from tests.support.files import refusal, values, warned
 from tests.support.learn import read
-
-
-def values(data, **options):
-    """Each column as it was understood."""
-    return {
-        name: [None if math.isnan(v) else column.levels[int(v)] if column.levels else v for v in column.values.tolist()]
-        for name, column in read(data, **options)[1].items()
-    }
-
-
-def refusal(data, **options):
-    with pytest.raises(InputError) as caught:
-        read(data, **options)
-    return caught.value
-
-
-def warned(data, **options):
-    return [warning["code"] for warning in read(data, **options)[0].notices]
-
 
 CLEAN = 'city,size,note\nKöln,1.5,"a, b"\nZürich,2,"say ""hi"""\nMünchen,,"two\nlines"\n'
 MEANING = {"city": ["Köln", "Zürich", "München"], "size": [1.5, 2.0, None], "note": ["a, b", 'say "hi"', "two\nlines"]}

@@ -1,0 +1,22 @@
+"""The shape of a request for bulk scoring."""
+
+from typing import Literal
+
+from pydantic import Field
+
+from app.registry.schemas import Ref
+from ml.params import Options
+
+SCORE = "score"
+
+
+class ScoreRequest(Options):
+    dataset: str
+    version: Ref = "production"
+    """Looked up once, so that one version scores every row."""
+    keep: list[str] = Field([])
+    """Columns to copy into the result, such as an id."""
+    strict: bool = False
+    """Fail on unseen categories and unexpected missing values."""
+    format: Literal["csv", "parquet"] = "csv"
+    """What the result comes as, unless its download asks for the other."""

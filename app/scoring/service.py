@@ -1,0 +1,36 @@
+"""Accepting a request to score a stored data set."""
+
+from app.datasets import service as datasets
+from app.db.database import Database
+from app.errors import ServiceError
+from app.jobs import service as jobs
+from app.jobs.schemas import Job
+from app.registry import service as registry
+from app.scoring.schemas import SCORE, ScoreRequest
+from ml.messages import quote, unknown_column
+from ml.model import answer_names
+from ml.table.binding import match_names
+
+
+def submit(database: Database, model: str, request: ScoreRequest, caller: str, idempotency_key: str | None) -> Job:
+    def prepare() -> jobs.Order:
+        version, dataset = (
+            registry.get_version(database, model, str(request.version)),
+            datasets.get(database, request.dataset),
+        )
+        datasets.aligned(dataset, [feature.name for feature in version.features])
+        names, wanted = [column.name for column in dataset.columns], list(dict.fromkeys(request.keep))
+        found = match_names(wanted, names)
+        for name in wanted:
+            if name not in found:
+                raise unknown_column(name, "keep", names)
+            if names[found[name]] in answer_names(version.classes or []):
+                detail = (
+                    f"The result has a column {quote(name)} of its own. Take it out of keep, or rename it in the file."
+                )
+                raise ServiceError(422, "duplicate_column", detail)
+        plan = request.model_copy(update={"version": version.version, "keep": [names[found[name]] for name in wanted]})
+        return jobs.Order(dataset.id, plan.model_dump(), [])
+
+    body = request.model_dump(exclude_unset=True)
+    return jobs.submit(database, jobs.Submission(SCORE, model, body, caller, idempotency_key), prepare)

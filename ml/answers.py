@@ -1,0 +1,42 @@
+"""A model's answers as a table, and that table as a file."""
+
+import io
+
+import polars as pl
+
+from ml.arrays import Floats
+from ml.model import Model
+
+_FORMULA = r"^[=+\-@\t\r]"
+_SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
+
+
+def answer_frame(model: Model, outputs: Floats) -> pl.DataFrame:
+    predictions = pl.Series(model.classes).gather(model.decide(outputs)) if model.classes else outputs[:, 0]
+    return pl.DataFrame(dict(zip(model.answer_names, [predictions, *outputs.T[: len(model.classes)]], strict=True)))
+
+
+def write_file(frame: pl.DataFrame, kind: str, spreadsheet: bool = False, header: bool = True) -> bytes:
+    buffer = io.BytesIO()
+    if kind == "parquet":
+        frame.write_parquet(buffer)
+    elif kind == "arrow":
+        # The oldest layout of text is the one that every reader knows.
+        frame.write_ipc_stream(buffer, compat_level=pl.CompatLevel.oldest())
+    else:
+        names = pl.Series(frame.columns)
+        if spreadsheet:
+            names, frame = _guarded(names), pl.DataFrame([_guarded(c) if c.dtype == pl.String else c for c in frame])
+        if header:
+            # Without the mark, Excel does not read UTF-8 as such.
+            pl.DataFrame([names.to_list()], orient="row").write_csv(
+                buffer, include_header=False, include_bom=spreadsheet
+            )
+        frame.write_csv(buffer, include_header=False)
+    return buffer.getvalue()
+
+
+def _guarded(cells: pl.Series) -> pl.Series:
+    """An apostrophe keeps a spreadsheet from running text as a formula."""
+    risky = cells.str.strip_chars_start(" ").str.contains(_FORMULA) & ~cells.str.contains(_SIGNED_NUMBER)
+    return ("'" + cells).zip_with(risky.fill_null(False), cells).alias(cells.name)

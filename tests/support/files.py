@@ -1,0 +1,104 @@
+"""One table in every format that is read."""
+
+import gzip
+import io
+import json
+import math
+from datetime import date
+
+import polars as pl
+import pytest
+import xlsxwriter
+
+from ml.messages import InputError
+from ml.table.schema import Feature
+from tests.support.data import to_csv
+from tests.support.learn import read
+
+
+def values(data, **options):
+    """Each column as it was understood."""
+    return {
+        name: [None if math.isnan(value) else Feature.of(column).show(value) for value in column.values.tolist()]
+        for name, column in read(data, **options)[1].items()
+    }
+
+
+def written(table, method):
+    buffer = io.BytesIO()
+    getattr(pl.DataFrame(table, strict=False), method)(buffer)
+    return buffer.getvalue()
+
+
+def rows_of(table):
+    return [list(table), *zip(*table.values(), strict=True)]
+
+
+def workbook(options=None, **sheets):
+    buffer = io.BytesIO()
+    settings = {
+        "in_memory": True,
+        "default_date_format": "dd/mm/yyyy hh:mm",
+        "strings_to_formulas": False,
+        **(options or {}),
+    }
+    with xlsxwriter.Workbook(buffer, settings) as book:
+        for name, rows in sheets.items():
+            sheet = book.add_worksheet(name)
+            for number, row in enumerate(rows):
+                sheet.write_row(number, 0, row)
+    return buffer.getvalue()
+
+
+def objects(table):
+    return [json.dumps(dict(zip(table, row, strict=True)), default=date_text) for row in rows_of(table)[1:]]
+
+
+def date_text(moment):
+    return moment.isoformat()
+
+
+def arff(table):
+    def quoted(cell):
+        text = str(cell).replace("\\", "\\\\").replace("'", "\\'").replace("\n", "\\n")
+        return "?" if cell is None else f"'{text}'"
+
+    lines = ["% a comment", "@RELATION t", *(f"@attribute {quoted(name)} string" for name in table), "@data"]
+    return "\r\n".join(lines + [", ".join(map(quoted, row)) for row in rows_of(table)[1:]]).encode()
+
+
+def german(table):
+    def spelt(cell):
+        if isinstance(cell, date):
+            return cell.strftime("%d.%m.%Y %H:%M:%S")
+        return f"{cell:,}".translate(str.maketrans(",.", ".,")) if isinstance(cell, float) else cell
+
+    return to_csv({name: [spelt(cell) for cell in cells] for name, cells in table.items()}, ";")
+
+
+FORMS = {
+    "csv": to_csv,
+    "tsv in UTF-16": lambda table: to_csv(table, "\t").decode().encode("utf-16"),
+    "csv with a title": lambda table: b"sep=|\nA title\n\n" + to_csv(table, "|"),
+    "csv in German": german,
+    "csv gzipped": lambda table: gzip.compress(to_csv(table)),
+    "json": lambda table: f"[{','.join(objects(table))}]".encode(),
+    "json by column": lambda table: json.dumps(table, default=date_text).encode(),
+    "jsonl": lambda table: "\n".join(objects(table)).encode(),
+    "xlsx": lambda table: workbook(Data=rows_of(table)),
+    "xlsx from a Mac": lambda table: workbook({"date_1904": True}, Data=rows_of(table)),
+    "parquet": lambda table: written(table, "write_parquet"),
+    "arrow file": lambda table: written(table, "write_ipc"),
+    "arrow stream": lambda table: written(table, "write_ipc_stream"),
+    "arff": arff,
+}
+
+
+def refusal(data, **options):
+    with pytest.raises(InputError) as caught:
+        read(data, **options)
+    return caught.value
+
+
+def warned(data, **options):
+    return [warning["code"] for warning in read(data, **options)[0].notices]

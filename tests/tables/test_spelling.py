@@ -1,0 +1,154 @@
+"""Numbers, dates and layouts as people write them."""
+
+import numpy as np
+import pytest
+
+from tests.support.data import to_csv
+from tests.support.files import refusal, values, warned
+from tests.support.learn import learn, read, unpruned
+
+
+def column(cells, delimiter=";", **options):
+    return values(to_csv({"v": cells, "k": ["k"] * len(cells)}, delimiter), **options)["v"]
+
+
+@pytest.mark.parametrize(
+    "cells",
+    [
+        ["1,234,567.5", "-12.25"],
+        ["1.234.567,5", "-12,25"],
+        ["1\u00a0234\u00a0567,5", "−12,25"],
+        ["1'234'567.5", "12.25-"],
+        ["12,34,567.5", "(12.25)"],
+        ["$1,234,567.50", "-$12.25"],
+        ["1234567,50 €", "-12,25 €"],
+        ["１２３４５６７.５", "-1225%"],
+    ],
+)
+def test_numbers(cells):
+    assert column(cells) == [1234567.5, -12.25]
+
+
+def test_a_mark_before_three_digits_is_settled_by_the_file_or_by_the_user():
+    torn = ["1,234", "5"]
+    assert "decimal=" in refusal(to_csv({"v": torn, "k": "kk"}, ";")).detail
+    assert (column(torn, decimal=","), column(torn, decimal="."), column(torn, ",")) == (
+        [1.234, 5],
+        [1234, 5],
+        [1234, 5],
+    )
+    assert column(["0,125", "1,234"]) == [0.125, 1.234]
+    assert column(["1.234", "5"]) == [1.234, 5]
+    assert values(b"a;b;c\n1.234;1,234;2,5\n5;5;5\n") == {"a": [1234, 5], "b": [1.234, 5], "c": [2.5, 5]}
+    assert values(b"a;b;c\n1.234;1,234;2.5\n5;5;5\n") == {"a": [1.234, 5], "b": [1234, 5], "c": [2.5, 5]}
+
+
+@pytest.mark.parametrize(
+    ("text", "meant"),
+    [
+        *(
+            (day, "2024-03-31")
+            for day in ("2024-03-31", "2024/3/31", "31/03/2024", "3/31/24", "31.03.2024", "31-Mar-24")
+        ),
+        *((day, "2024-03-31") for day in ("March 31st, 2024", "Sun, 31 Mar 2024", "2024年3月31日")),
+        ("03.04.2024", "2024-04-03"),
+        ("2024-03-31 14:30:05", "2024-03-31T14:30:05"),
+        ("2024-03-31T14:30:05.25+02:00", "2024-03-31T12:30:05.250"),
+        ("3/31/2024 12:30 AM", "2024-03-31T00:30:00"),
+        ("2:30 pm", "14:30:00"),
+        ("18.00.00", "18:00:00"),
+    ],
+)
+def test_dates(text, meant):
+    assert column([text, "NA", ""]) == [meant, None, None]
+
+
+@pytest.mark.parametrize(
+    "cells", [["1.2.10", "1.2.11"], ["10-11-12", "12-13-14"], ["40-49", "50-59"], ["$5", "€5"], ["1,2,3", "4,5"]]
+)
+def test_what_only_resembles_a_date_or_a_number_stays_text(cells):
+    assert column(cells) == cells
+
+
+def test_dates_with_no_day_above_twelve_need_an_order():
+    cells = ["03/04/2024", "05/05/2024"]
+    assert "date_order=dmy" in refusal(to_csv({"v": cells})).detail
+    assert [column(cells, date_order=order)[0] for order in ("dmy", "mdy")] == ["2024-04-03", "2024-03-04"]
+    assert column([*cells, "12/13/2024"])[0] == "2024-03-04"
+    assert values({"a": cells, "b": ["13/01/2024", None]})["a"][0] == "2024-04-03"
+    assert column(cells, categorical=["v"]) == cells
+    assert "row 1" in refusal({"v": ["2024-02-28", "2024-02-30", "2024-03-01"]}).detail
+
+
+def test_time_is_learned_as_a_number_and_shown_as_a_date():
+    table = {"day": [f"{day}.01.2024" for day in range(1, 21)], "y": [0] * 10 + [1] * 10}
+    tree = unpruned(table)
+    assert tree.nodes[1]["condition"] == "day ≤ 2024-01-10T12:00:00"
+    assert tree.predict({"day": ["2023-05-01", "2024-01-10T13:00:00+02:00", "2024-01-10T13:00:00Z"]}) == [0, 0, 1]
+    as_days = learn({"day": [day + 0.5 for day in range(20)], "y": table["y"]}, "logistic")
+    assert learn(table, "logistic").coefficients["day"] == pytest.approx(as_days.coefficients["day"])
+
+
+BODY = "Ann,1.5,10\nBob,2.5,25\nCy,4,31\nDee,8,47\n"
+CLEAN = f"name,size,n\n{BODY}"
+
+
+@pytest.mark.parametrize(
+    ("text", "warnings"),
+    [
+        (f"Report,,\n,,\n{CLEAN}", ["title_rows"]),
+        (f"Exported,2024-01-01\nBy,the shop\n\n{CLEAN}", ["title_rows"]),
+        (f"sep=,\n{CLEAN}", []),
+        (f"```csv\n{CLEAN}```\n", []),
+        (CLEAN.replace("\n", ",,\n"), []),
+        (CLEAN.replace("\n", ",,\n", 1), []),
+        (CLEAN.replace("\n", "\r", 2), []),
+        (CLEAN.replace(",", "  "), []),
+        (f"{CLEAN}Total,16,113\n,,\n", ["totals_row"]),
+    ],
+)
+def test_the_table_is_found_among_its_trimmings(text, warnings):
+    assert (values(text.encode()), warned(text.encode())) == (values(CLEAN.encode()), warnings)
+
+
+def test_a_first_row_of_data_is_not_taken_for_a_header():
+    assert (len(values(BODY.encode())["column_1"]), warned(BODY.encode())) == (4, ["no_header"])
+    assert list(values(BODY.encode(), header=True)) == ["Ann", "1.5", "10"]
+    for header in ("0,1,2", "name,2023,2024"):
+        assert list(values(f"{header}\n{BODY}".encode())) == header.split(",")
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        (f"name,size,n\n,cm,pieces\n{BODY}", "row of units"),
+        (f"{CLEAN}{BODY * 4}{CLEAN}", "header seems to be repeated"),
+        (f"{CLEAN}3,Eve,left\n{BODY * 4}", "may be shifted"),
+        (f"{CLEAN},16,113\n", "totals=drop"),
+    ],
+)
+def test_a_damaged_row_is_named(text, words):
+    assert words in refusal(text.encode()).detail
+
+
+def test_a_last_row_can_be_kept_or_dropped():
+    assert values(f"{CLEAN},16,113\n".encode(), totals="drop") == values(CLEAN.encode())
+    assert values(f"{CLEAN}Total,16,113\n".encode(), totals="keep")["name"][-1] == "Total"
+
+
+def test_doubtful_text_gets_a_warning():
+    [found] = read({"y": ["yes", "no", "yes", "Yes", "no"]})[0].notices
+    assert (found["code"], found["rows"]) == ("case_variants", [3])
+    assert values({"b": ["TRUE", "true", "False"]})["b"] == ["true", "true", "false"]
+    assert warned({"mass": [f"{number} kg" for number in range(9)]}) == ["numbers_with_units"]
+    assert warned({"day": [45300, 45350, 45310, 45400, 45301]}) == ["maybe_dates"]
+
+
+def test_profiles_agree_with_numpy():
+    numbers = np.random.default_rng(0).lognormal(size=500)
+    profile, words = read({"n": [*numbers, None], "c": ["a"] * 300 + ["b"] * 201})[0].columns
+    assert (profile.missing, profile.min, profile.max) == (1, numbers.min(), numbers.max())
+    assert list(profile.quantiles.values()) == pytest.approx(np.quantile(numbers, [0.05, 0.25, 0.5, 0.75, 0.95]))
+    counts, edges = np.histogram(numbers, 20)
+    assert (profile.histogram.counts, profile.histogram.edges) == (counts.tolist(), pytest.approx(edges))
+    assert [(level.level, level.count) for level in words.commonest] == [("a", 300), ("b", 201)]
