@@ -19,6 +19,7 @@ from app.web.routing import make_router
 
 router = make_router("Data sets", "/v1/datasets")
 
+_WRITE_BYTES = 2 << 20
 _BINARY = {"type": "string", "format": "binary"}
 _UPLOAD_BODY = {
     "required": True,
@@ -58,9 +59,15 @@ async def _received(request: Request) -> AsyncIterator[tuple[IO[bytes], str | No
                 raise ServiceError(422, "invalid_request", detail)
             yield upload.file, upload.filename and upload.filename[:200]
     else:
-        with tempfile.SpooledTemporaryFile(1 << 20) as file:
+        with tempfile.SpooledTemporaryFile(_WRITE_BYTES) as file:
+            chunks, size = [], 0
             async for chunk in request.stream():
-                await asyncio.to_thread(file.write, chunk)
+                chunks.append(chunk)
+                size += len(chunk)
+                if size >= _WRITE_BYTES:
+                    await asyncio.to_thread(file.writelines, chunks)
+                    chunks, size = [], 0
+            await asyncio.to_thread(file.writelines, chunks)
             file.seek(0)
             yield file, None
 

@@ -49,8 +49,10 @@ def _upgrade(database: Database, config: Config) -> None:
     with database.writer.connect() as connection:
         driver = connection.connection.driver_connection
         assert driver is not None
-        # None of these takes effect inside a transaction, and the first only before any table exists.
+        # None of these takes effect inside a transaction, and the first two only before any table exists.
         if current is None:
+            # Most of the file is large values, which large pages store several times as fast.
+            driver.execute("PRAGMA page_size=32768")
             driver.execute("PRAGMA auto_vacuum=INCREMENTAL")
         driver.execute(f"PRAGMA journal_mode={'WAL' if _wal_is_safe(sqlite3.sqlite_version_info) else 'DELETE'}")
         if current == scripts.get_current_head():

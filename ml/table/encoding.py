@@ -14,9 +14,11 @@ from ml.table.spelling import date_evidence, number_evidence, settle_date_order,
 from ml.table.table import Column, Reading, Spelling
 
 
-def read_values(cells: pl.Series, feature: Feature, spelling: Spelling | None) -> tuple[pl.Series, pl.Series]:
+def read_values(
+    cells: pl.Series, feature: Feature, spelling: Spelling | None, plain: pl.Series | None = None
+) -> tuple[pl.Series, pl.Series]:
     """The numbers or times, and by row the text that is neither one nor missing; the rest of each is null."""
-    values = (parse_times if feature.type == "datetime" else parse_numbers)(cells, spelling)
+    values = parse_times(cells, spelling) if feature.type == "datetime" else parse_numbers(cells, spelling, plain)
     if not feature.missing_markers and values.null_count() == cells.null_count():
         return values, pl.Series(dtype=pl.String)
     text = as_text(cells).str.strip_chars()

@@ -10,7 +10,7 @@ from ml.messages import ROWS_NAMED, Notice, notice, quote
 from ml.table.cells import USUAL_MARKERS, as_text
 from ml.table.dates import parse_times
 from ml.table.encoding import read_values
-from ml.table.numbers import parse_numbers
+from ml.table.numbers import parse_numbers, plain_numbers
 from ml.table.profile import ColumnProfile
 from ml.table.profiling import profile_categories, profile_values
 from ml.table.schema import ALWAYS_MISSING, EXACT_WHOLE_NUMBERS, Feature
@@ -43,14 +43,17 @@ def infer(
     kind, clock = (forced, False) if forced else _likely_type(cells, markers)
     if kind == "categorical":
         return _as_categories(name, cells, markers)
-    evidence = Evidence("time") if clock else date_evidence(cells) if kind == "datetime" else number_evidence(cells)
+    plain = plain_numbers(cells) if kind == "numeric" else None
+    evidence = (
+        number_evidence(cells, plain) if plain is not None else Evidence("time") if clock else date_evidence(cells)
+    )
     spelling = (
         settled
         or (None if evidence.plain else evidence.shown)
         or ("dmy" if kind == "datetime" and evidence.torn else None)
     )
     feature = Feature(name, kind, missing_markers=markers, spelling=spelling)
-    values, words = read_values(cells, feature, spelling)
+    values, words = read_values(cells, feature, spelling, plain)
     marked = words.is_in(USUAL_MARKERS).fill_null(False)
     markers_seen, words = set(words.filter(marked).unique()), words.set(marked, None)
     known = values.drop_nulls().to_numpy()

@@ -17,9 +17,9 @@ def plain_numbers(cells: pl.Series) -> pl.Series:
     return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
-def parse_numbers(cells: pl.Series, spelling: Spelling | None) -> pl.Series:
-    """Null where a cell is no number with this decimal mark."""
-    numbers = plain_numbers(cells)
+def parse_numbers(cells: pl.Series, spelling: Spelling | None, plain: pl.Series | None = None) -> pl.Series:
+    """Null where a cell is no number with this decimal mark. `plain` are its plain numbers, if already known."""
+    numbers = plain_numbers(cells) if plain is None else plain.clone()
     comma = spelling == "decimal_comma"
     if cells.dtype != pl.String or (not comma and numbers.null_count() == cells.null_count()):
         return numbers

@@ -19,6 +19,7 @@ from ml.table.workbook import read_workbook
 
 _JSON_START = re.compile(rb'\s*+(//[^\n]*+\s*+)*+(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
 _CODE_FENCE = re.compile(rb"\s*+```\w*\r?\n(.*\n)```\s*$", re.DOTALL)
+_ASCII_SAMPLE = 20_000
 _UNSUPPORTED = "Send CSV, xlsx, Parquet, Arrow, JSON, JSON Lines or ARFF."
 
 
@@ -42,10 +43,9 @@ def read_cells(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
 
 
 def _read_text(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
-    found = (
-        options.encoding
-        or chardet.detect(data, max_bytes=len(data) or 1, include_encodings=limits.encodings)["encoding"]
-    )
+    # The first letter that tells the encoding may be anywhere, unless there is none.
+    length = _ASCII_SAMPLE if data.isascii() else len(data)
+    found = options.encoding or chardet.detect(data, max_bytes=length, include_encodings=limits.encodings)["encoding"]
     if found is None:
         raise InputError("unsupported_format", f"The file is no table in a format that is read here. {_UNSUPPORTED}")
     encoding = codecs.lookup(found).name

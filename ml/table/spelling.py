@@ -26,20 +26,22 @@ class Evidence:
     plain: bool = False
 
 
-def number_evidence(cells: pl.Series, numbers: pl.Series | None = None) -> Evidence:
-    """`numbers` are the cells' plain numbers, if already known."""
+def number_evidence(cells: pl.Series, plain: pl.Series | None = None) -> Evidence:
+    """`plain` are the cells' plain numbers, if already known."""
     if cells.dtype != pl.String:
         return Evidence()
-    if (plain_numbers(cells) if numbers is None else numbers).null_count() == cells.null_count():
-        # With only plain numbers, one such as 1.5 settles it, and the first rows usually hold one.
-        for part in (cells.head(_SAMPLE), cells):
-            pointed = part.filter(part.str.contains(".", literal=True))
+    plain = plain_numbers(cells) if plain is None else plain
+    commas = plain.null_count() > cells.null_count() and cells.str.contains(",", literal=True).any()
+    if not commas:
+        # One number such as 1.5 settles it, and the first rows usually hold one.
+        for rows in (slice(_SAMPLE), slice(None)):
+            pointed = cells[rows].filter(cells[rows].str.contains(".", literal=True) & plain[rows].is_not_null())
             if not pointed.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").all():
                 return Evidence("decimal_point", plain=True)
-        if not len(pointed):
+        if not len(pointed) and plain.null_count() == cells.null_count():
             return Evidence(plain=True)
-    found = _weigh(cells, {spelling: parse_numbers(cells, spelling) for spelling in _OF_DECIMAL.values()})
-    return replace(found, plain=not cells.str.contains(",", literal=True).any() and found.shown != "decimal_comma")
+    found = _weigh(cells, {spelling: parse_numbers(cells, spelling, plain) for spelling in _OF_DECIMAL.values()})
+    return replace(found, plain=not commas and found.shown != "decimal_comma")
 
 
 def date_evidence(cells: pl.Series) -> Evidence:
