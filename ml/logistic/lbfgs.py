@@ -11,7 +11,7 @@ from ml.problem import Progress
 
 _PAIRS = 20
 _PAIR_NUMBERS = 40_000_000
-_RESCALE_EVERY = 15
+_RESCALE_EVERY = 25
 
 
 def lbfgs(
@@ -21,7 +21,7 @@ def lbfgs(
     losses = [loss]
     pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=max(min(_PAIRS, _PAIR_NUMBERS // len(point)), 3))
     for iteration in range(max_iterations):
-        if iteration < 3 or iteration % _RESCALE_EVERY == 0:
+        if iteration == 2 or iteration % _RESCALE_EVERY == 0:
             rescale = _first_guess(objective, point, categories)
         slope = objective.steepest(point, gradient) if objective.sparse else gradient
         step, signs = -_apply_inverse(slope, pairs, rescale), None
@@ -30,7 +30,7 @@ def lbfgs(
             step[(point == 0) & (step * slope >= 0) & (objective.l1 > 0)] = 0.0
         expected = -float(slope @ step)
         # Its estimate of what is left to gain is rougher than Newton's, so it is held to less.
-        if expected <= objective.tolerance / 100 and slope @ rescale(slope) <= objective.tolerance:
+        if expected <= objective.tolerance / 10 and slope @ rescale(slope) <= objective.tolerance:
             return Solution(point, "converged", losses)
         found = objective.search_line(point, loss, step, expected, signs) if expected > 0 else None
         if found is None:
@@ -72,7 +72,13 @@ def _first_guess(objective: Objective, point: Floats, categories: list[slice]) -
     Only the ridge bends the objective there, so little that they would take most of the iterations; and it is least
     where each category's levels, and each term's classes, average 0.
     """
-    inverse = 1.0 / objective.hessian_diagonal(point)
+    diagonal = objective.coefficients(objective.hessian_diagonal(point))
+    # Standardised numbers share one scale: small differences would only lead the steps into their collinear directions.
+    numbers = diagonal[:, 1 : len(objective.likelihood.design.dense)]
+    if numbers.size:
+        usual = np.median(numbers, axis=1, keepdims=True)
+        numbers[:] = np.where((numbers > usual / 4) & (numbers < usual * 4), usual, numbers)
+    inverse = 1.0 / diagonal[objective.free]
     if objective.sparse or objective.past or not objective.l2.any():
         return lambda slope: slope * inverse
     held = [(levels, objective.free[0, levels] / objective.free[0, levels].sum()) for levels in categories]

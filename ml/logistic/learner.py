@@ -46,7 +46,7 @@ def fit_terms(
     identified = identify(terms, likelihood, penalised, past, references)
     one_vs_rest = params.multiclass == "ovr" and problem.classes > 2
     lines = problem.classes if problem.classes > 2 and not one_vs_rest else 1
-    solver = choose_solver(params, terms.count * lines)
+    solver = choose_solver(params, terms.count * lines, problem.rows)
     free = np.tile(identified.free, (lines, 1))
     if lines > 1 and not penalised:
         free[0] = False

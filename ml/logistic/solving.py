@@ -49,13 +49,14 @@ class Solved:
         )
 
 
-def choose_solver(params: LogisticParams, coefficients: int) -> str:
+def choose_solver(params: LogisticParams, coefficients: int, rows: int) -> str:
     if params.solver == "newton" and coefficients > MOST_FOR_A_HESSIAN:
         detail = (
             f"Newton's method takes {MOST_FOR_A_HESSIAN:,} coefficients, not {coefficients:,}. Use the solver lbfgs."
         )
         raise InputError("too_many_coefficients", detail)
-    most = _NEWTON_PENALISED if params.l2 or params.l1 else _NEWTON_UNPENALISED
+    # With many rows for each coefficient, the Hessian comes from a sample and costs only a few passes.
+    most = max(_NEWTON_PENALISED, min(rows // 100, 1000)) if params.l2 or params.l1 else _NEWTON_UNPENALISED
     return params.solver if params.solver != "auto" else "newton" if coefficients <= most else "lbfgs"
 
 
