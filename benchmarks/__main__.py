@@ -2,7 +2,7 @@
 
 import argparse
 
-from benchmarks import serving, training, upload, workflow
+from benchmarks import interfaces, serving, training, upload, workflow
 from benchmarks.report import print_heading
 
 BENCHMARKS = {
@@ -12,6 +12,7 @@ BENCHMARKS = {
     "logistic": training.logistic,
     "serving": serving.serving,
     "upload": upload.upload,
+    "interfaces": interfaces.interfaces,
     "workflow": workflow.workflow,
 }
 

@@ -1,13 +1,12 @@
 """Reading Parquet and Arrow. Numbers stay numbers; everything else becomes text."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
 
 import polars as pl
 
 from ml.messages import InputError, quote
 from ml.table.cells import Cells, check_width
-from ml.table.compression import check_unzipped, damaged
+from ml.table.compression import check_unzipped
 from ml.table.options import ReadLimits
 
 PARQUET, ARROW_FILE, ARROW_STREAM = b"PAR1", b"ARROW1", b"\xff\xff\xff\xff"
@@ -21,14 +20,13 @@ _PANDAS_INDEX = "__index_level_0__"
 
 def read_columnar(data: bytes, limits: ReadLimits) -> Cells:
     kind = "parquet" if data.startswith(PARQUET) else "arrow"
-    with _refusing_damage(kind):
-        if data.startswith(ARROW_STREAM):
-            table = pl.read_ipc_stream(data).lazy()
-        else:
-            table = pl.scan_parquet(data) if kind == "parquet" else pl.scan_ipc(data)
-        schema = {name: dtype for name, dtype in table.collect_schema().items() if name != _PANDAS_INDEX}
-        check_width(len(schema), limits)
-        rows: int = table.select(pl.len()).collect().item()
+    if data.startswith(ARROW_STREAM):
+        table = pl.read_ipc_stream(data).lazy()
+    else:
+        table = pl.scan_parquet(data) if kind == "parquet" else pl.scan_ipc(data)
+    schema = {name: dtype for name, dtype in table.collect_schema().items() if name != _PANDAS_INDEX}
+    check_width(len(schema), limits)
+    rows: int = table.select(pl.len()).collect().item()
     check_unzipped(rows * len(schema) * _CELL_BYTES, limits.unzipped_bytes)
     for name, dtype in schema.items():
         if dtype.is_nested() or dtype in (pl.Binary, pl.Object):
@@ -36,14 +34,11 @@ def read_columnar(data: bytes, limits: ReadLimits) -> Cells:
 
     def frames() -> Iterator[pl.DataFrame]:
         size = 0
-        with _refusing_damage(kind):
-            for batch in table.collect_batches(chunk_size=max(_CELLS_AT_ONCE // max(len(schema), 1), 1)):
-                frame = pl.DataFrame({str(place): _simple(batch.get_column(name)) for place, name in enumerate(schema)})
-                size += sum(
-                    int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in frame if cells.dtype == pl.String
-                )
-                check_unzipped(size, limits.unzipped_bytes)
-                yield frame
+        for batch in table.collect_batches(chunk_size=max(_CELLS_AT_ONCE // max(len(schema), 1), 1)):
+            frame = pl.DataFrame({str(place): _simple(batch.get_column(name)) for place, name in enumerate(schema)})
+            size += sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in frame if cells.dtype == pl.String)
+            check_unzipped(size, limits.unzipped_bytes)
+            yield frame
 
     declared = {place for place, dtype in enumerate(schema.values()) if dtype in (pl.Categorical, pl.Enum)}
     return Cells(list(schema), frames(), {"format": kind}, categorical=declared)
@@ -57,11 +52,3 @@ def _simple(cells: pl.Series) -> pl.Series:
     if cells.dtype == pl.Time:
         return cells.dt.to_string("%H:%M:%S%.f")
     return cells if cells.dtype.is_integer() else cells.cast(pl.String)
-
-
-@contextmanager
-def _refusing_damage(kind: str) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError):
-        raise damaged(kind.title()) from None

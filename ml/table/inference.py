@@ -79,7 +79,7 @@ def infer(
             f"{quote(name)} was read as numbers, but may be a spreadsheet's serial dates. If so, save them as dates."
         )
         finding.notices.append(notice("maybe_dates", message, name))
-    if kind == "numeric" and len(known) > 3 and values[-1] is not None and profile.distinct > 2:
+    if kind == "numeric" and np.count_nonzero(known) > 3 and values[-1] is not None and profile.distinct > 2:
         finding.ends_with_sum = bool(
             known[-1] and np.isclose((known[:-1] / len(known)).sum(), known[-1] / len(known), 1e-9, 0)
         )

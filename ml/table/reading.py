@@ -8,14 +8,14 @@ import chardet
 from ml.messages import InputError
 from ml.table.arff import ARFF_START, read_arff
 from ml.table.cells import LITTER, Cells
-from ml.table.columnar import ARROW_FILE, ARROW_STREAM, PARQUET, read_columnar
+from ml.table.columnar import ARROW_FILE, ARROW_STREAM, PARQUET
 from ml.table.compression import GZIP, gunzip
 from ml.table.delimited import read_delimited
+from ml.table.isolation import read_isolated
 from ml.table.json_rows import read_json
 from ml.table.layout import without_totals
 from ml.table.options import FileOptions, ReadLimits
 from ml.table.schema import tidy
-from ml.table.workbook import read_workbook
 
 _JSON_START = re.compile(rb'\s*+(//[^\n]*+\s*+)*+(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
 _CODE_FENCE = re.compile(rb"\s*+```\w*\r?\n(.*\n)```\s*$", re.DOTALL)
@@ -30,9 +30,9 @@ def read_cells(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
     if data.startswith((PARQUET + b"\x15", ARROW_FILE + b"\0", ARROW_STREAM)) or (
         data.startswith(PARQUET) and data.endswith(PARQUET)
     ):
-        cells = read_columnar(data, limits)
+        cells = read_isolated("Parquet" if data.startswith(PARQUET) else "Arrow", data, options, limits)
     elif data.startswith(b"PK\x03\x04"):
-        cells = read_workbook(data, options, limits)
+        cells = read_isolated("xlsx", data, options, limits)
     else:
         cells = _read_text(data, options, limits)
     cells.names = [tidy(name) if name.strip(LITTER) else "" for name in cells.names]

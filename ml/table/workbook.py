@@ -3,14 +3,13 @@
 import io
 import re
 import zipfile
-import zlib
 
 import fastexcel
 import polars as pl
 
 from ml.messages import InputError, notice, quote, quote_some
 from ml.table.cells import Cells, as_text, check_width, text_schema, without_empty_rows
-from ml.table.compression import check_unzipped, damaged
+from ml.table.compression import check_unzipped
 from ml.table.layout import SAMPLE_ROWS, find_start
 from ml.table.options import FileOptions, ReadLimits
 
@@ -25,20 +24,10 @@ _NO_DATE = r"^(1899-12-3[01]|1904-01-01) (\d\d:\d\d:\d\d.*)$"
 
 
 def read_workbook(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
-    try:
-        _check_size(data, limits)
-        book = fastexcel.read_excel(data)
-        name, others = _choose_sheet(book, options.sheet)
-        frame = _load(book, name, limits)
-    except (
-        zipfile.BadZipFile,
-        zlib.error,
-        EOFError,
-        RuntimeError,
-        fastexcel.FastExcelError,
-        pl.exceptions.PanicException,
-    ):
-        raise damaged("xlsx") from None
+    _check_size(data, limits)
+    book = fastexcel.read_excel(data)
+    name, others = _choose_sheet(book, options.sheet)
+    frame = _load(book, name, limits)
     frame = without_empty_rows(frame, [""] * frame.width)
     rows = frame.head(SAMPLE_ROWS).fill_null("").rows()
     start = find_start(rows, options.header)
@@ -51,7 +40,7 @@ def read_workbook(data: bytes, options: FileOptions, limits: ReadLimits) -> Cell
 
 
 def _check_size(data: bytes, limits: ReadLimits) -> None:
-    """One stray cell in a far corner would make the library ask for more memory than there is, and abort."""
+    """One stray cell in a far corner would make the library fill all the memory there is."""
     with zipfile.ZipFile(io.BytesIO(data)) as archive:
         if "xl/workbook.xml" not in archive.namelist():
             raise InputError(

@@ -102,3 +102,16 @@ def test_arff_keeps_its_declared_categories():
     data = b"@relation r\n@attribute grade {1,2}\n@attribute 'a b' numeric\n@data\n1,1 % note\n2,?\n"
     assert values(data) == values(gzip.compress(data)) == {"grade": ["1", "2"], "a b": [1, None]}
     assert "Line 7" in refusal(data + b"1\n").detail
+
+
+@pytest.mark.parametrize("form", ["parquet", "arrow file", "arrow stream"])
+def test_no_damaged_byte_takes_the_process_down(form):
+    # In Arrow these are the high bytes of lengths, some of which make the library abort.
+    whole, refused = FORMS[form]({"a": [1.5, 2.5], "b": ["x", "y"]}), 0
+    for place in range(7, len(whole), 8):
+        try:
+            values(whole[:place] + b"\x7f" + whole[place + 1 :])
+        except InputError:
+            refused += 1
+    assert refused
+    assert values(whole) == {"a": [1.5, 2.5], "b": ["x", "y"]}
