@@ -72,6 +72,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     warm_prediction()
     # Spares every later collection a walk over the objects of all the imported modules.
     gc.freeze()
+    # A large JSON batch is a great many lists, none of them in a cycle.
+    gc.set_threshold(100_000)
     watcher = asyncio.create_task(_watch_generation(context.database))
     try:
         yield

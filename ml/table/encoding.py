@@ -36,8 +36,7 @@ def encode_cells(cells: pl.Series, feature: Feature, spelling: Spelling | None, 
         codes = pl.Series([feature.code(text) for text in spellings], dtype=pl.Float64)
         return cells.replace_strict(spellings, codes, default=None, return_dtype=pl.Float64).to_numpy(writable=True)
     values, words = read_values(cells, feature, spelling)
-    wrong = (words.is_not_null() & ~words.is_in(USUAL_MARKERS)).arg_true()[:ROWS_NAMED]
-    if len(wrong):
+    if len(words) and len(wrong := (words.is_not_null() & ~words.is_in(USUAL_MARKERS)).arg_true()[:ROWS_NAMED]):
         faults = [Fault(row=first_row + row, column=feature.name, message=feature.refusal(words[row])) for row in wrong]
         raise row_error("invalid_rows", faults)
     return values.to_numpy(writable=True)

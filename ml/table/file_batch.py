@@ -12,7 +12,6 @@ from ml.table.options import FileOptions, ReadLimits
 from ml.table.reading import read_cells
 from ml.table.schema import Feature, Schema
 from ml.table.spelling import Evidence, date_evidence, number_evidence, settle_date_order, settle_decimal
-from ml.table.table import Spelling
 
 
 def decode_file(body: bytes, schema: Schema, options: FileOptions, limits: ReadLimits) -> tuple[Floats, list[Notice]]:
@@ -28,22 +27,31 @@ def decode_file(body: bytes, schema: Schema, options: FileOptions, limits: ReadL
         check_batch_size(rows)
     if not rows:
         return np.empty((0, len(positions))), cells.notices
-    columns = list(zip(schema.features, pl.concat(frames), strict=True))
-    evidence = [_evidence(feature, column) for feature, column in columns]
-    shown = {found.shown for found in evidence}
+    return _encode(pl.concat(frames), schema, options, cells.reading.get("delimiter")), cells.notices
 
-    def spelling(feature: Feature, found: Evidence) -> Spelling | None:
+
+def _encode(frame: pl.DataFrame, schema: Schema, options: FileOptions, delimiter: str | None) -> Floats:
+    """Columns of plain numbers are converted all at once, unless there is a sign of decimal commas."""
+    matrix = frame.cast(pl.Float64, strict=False).to_numpy(order="c", writable=True)
+    unread = (~np.isfinite(matrix)).sum(axis=0) > frame.null_count().row(0)
+    evidence = {
+        index: _evidence(feature, frame.to_series(index))
+        for index, feature in enumerate(schema.features)
+        if feature.type != "numeric" or unread[index] or feature.spelling == "decimal_comma"
+    }
+    if options.decimal == "," or any(found.torn or found.shown == "decimal_comma" for found in evidence.values()):
+        others = (index for index in range(frame.width) if index not in evidence)
+        evidence |= {index: number_evidence(frame.to_series(index)) for index in others}
+    shown = {found.shown for found in evidence.values()}
+    for index, found in evidence.items():
+        feature = schema.features[index]
         if feature.type == "datetime":
             given = feature.spelling if feature.spelling == "time" else options.date_order or feature.spelling
-            return settle_date_order(feature.name, found, given, shown)
-        return settle_decimal(
-            feature.name, found, options.decimal, shown, cells.reading.get("delimiter"), feature.spelling
-        )
-
-    encoded = [
-        encode_cells(column, f, spelling(f, found)) for (f, column), found in zip(columns, evidence, strict=True)
-    ]
-    return np.array(encoded).T.copy(), cells.notices
+            spelling = settle_date_order(feature.name, found, given, shown)
+        else:
+            spelling = settle_decimal(feature.name, found, options.decimal, shown, delimiter, feature.spelling)
+        matrix[:, index] = encode_cells(frame.to_series(index), feature, spelling)
+    return matrix
 
 
 def _evidence(feature: Feature, cells: pl.Series) -> Evidence:
