@@ -6,6 +6,7 @@ reference counting is off, which spares an atomic operation on each array at eac
 
 import hashlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -39,23 +40,35 @@ class KernelCache(UserWideCacheLocator):  # type: ignore[misc]
 
     def ensure_cache_path(self) -> None:
         # No write test: an image's precompiled kernels are read-only.
-        Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
+        with suppress(OSError):
+            Path(self.get_cache_path()).mkdir(parents=True, exist_ok=True)
 
 
 numba.config.CACHE_LOCATOR_CLASSES = f"{__name__}.{KernelCache.__name__}"
 
 
-def kernel(function: Function) -> Function:
+def kernel(function: Function, **options: object) -> Function:
     """Compile a function that Python calls."""
-    return cast(Function, numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS)(function))
+    compiled = numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
+    if not numba.config.DISABLE_JIT:
+        # A full or read-only disk should cost a compilation at the next start, not this request.
+        compiled._cache.save_overload = _unless_unwritable(compiled._cache.save_overload)
+    return cast(Function, compiled)
 
 
 def vector_kernel(function: Function) -> Function:
     """A kernel whose floating-point sums may be reordered."""
-    compiler = numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, fastmath=_REORDERING, **_OPTIONS)
-    return cast(Function, compiler(function))
+    return kernel(function, fastmath=_REORDERING)
 
 
 def routine(function: Function) -> Function:
     """Compile a function into the kernels that call it."""
     return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def _unless_unwritable(save: Callable[..., None]) -> Callable[..., None]:
+    def try_to_save(*arguments: object) -> None:
+        with suppress(OSError):
+            save(*arguments)
+
+    return try_to_save

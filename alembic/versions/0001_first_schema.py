@@ -67,7 +67,7 @@ def upgrade() -> None:
         *_required(dataset=sa.Text, fingerprint=sa.Text, created_at=sa.DateTime, created_by=sa.Text),
         *_optional(started_at=sa.DateTime, finished_at=sa.DateTime),
         *_required(request=sa.JSON, warnings=sa.JSON),
-        *_optional(error=sa.JSON, result=sa.JSON),
+        *_optional(error=sa.JSON, result=sa.JSON, file=sa.JSON),
         sa.PrimaryKeyConstraint("sequence"),
         sa.UniqueConstraint("id"),
     )

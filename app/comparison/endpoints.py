@@ -1,6 +1,5 @@
 """POST /v1/models/{model}/compare"""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Body, Response
@@ -8,8 +7,8 @@ from fastapi import Body, Response
 from app.comparison import service
 from app.comparison.schemas import CompareRequest, Comparison
 from app.jobs.schemas import Job
-from app.jobs.waiting import STILL_GOING, IdempotencyKey, Wait, answer_submission
-from app.web.context import Caller, ModelName, Service
+from app.jobs.waiting import STILL_GOING, Submitting
+from app.web.context import ModelName
 from app.web.examples import NEW_DATASET_ID, example
 from app.web.routing import make_router
 
@@ -26,11 +25,7 @@ async def compare_versions(
     request: Annotated[
         CompareRequest, Body(openapi_examples=example({"versions": ["production", 2], "dataset": NEW_DATASET_ID}))
     ],
-    context: Service,
-    caller: Caller,
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
+    submitter: Submitting,
 ) -> Response:
     """Test whether two versions differ, on the rows of a data set that neither has seen."""
-    job = await asyncio.to_thread(service.submit, context.database, model, request, caller, idempotency_key)
-    return await answer_submission(context, job, wait)
+    return await submitter.answer(service.submit, model, request)

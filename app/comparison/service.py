@@ -11,7 +11,7 @@ from app.registry import service as registry
 _METRICS = {"classification": ("accuracy", "log_loss", "brier"), "regression": ("rmse", "mae")}
 
 
-def submit(database: Database, model: str, request: CompareRequest, caller: str, idempotency_key: str | None) -> Job:
+def submit(database: Database, sender: jobs.Sender, model: str, request: CompareRequest) -> Job:
     def prepare() -> jobs.Order:
         first, second = (registry.get_version(database, model, str(ref)) for ref in request.versions)
         if (first.target, first.task) != (second.target, second.task):
@@ -26,4 +26,4 @@ def submit(database: Database, model: str, request: CompareRequest, caller: str,
         return jobs.Order(request.dataset, plan, [])
 
     body = request.model_dump(exclude_unset=True)
-    return jobs.submit(database, jobs.Submission(COMPARE, model, body, caller, idempotency_key), prepare)
+    return jobs.submit(database, jobs.Submission(COMPARE, model, body, sender), prepare)

@@ -134,6 +134,8 @@ class JobRow(Base):
     warnings: Mapped[list[Any]]
     error: Mapped[dict[str, Any] | None]
     result: Mapped[dict[str, Any] | None]
+    # What it takes to put a result that is a table together from its parts.
+    file: Mapped[dict[str, Any] | None]
 
 
 class ResultPartRow(Base):

@@ -55,7 +55,7 @@ def _submit(database: Database, settings: Settings, name: str) -> str:
         database, data, UploadOptions(name=f"watermelon-{table}"), None, settings.read_limits, ADMIN
     )
     return training.submit(
-        database, name, TrainRequest(dataset=dataset.id, target="好瓜", ignore=["编号"], **how), ADMIN
+        database, jobs.Sender(ADMIN), name, TrainRequest(dataset=dataset.id, target="好瓜", ignore=["编号"], **how)
     ).id
 
 

@@ -39,8 +39,8 @@ def get_job_result(
     spreadsheet: Annotated[bool, Query(description="Guard text in a CSV file that looks like a formula.")] = False,
 ) -> Response:
     """What a job that succeeded made: a file for scoring, and otherwise JSON."""
-    result = service.result(context.database, job_id)
-    if "parts" not in result:
+    result, file = service.result(context.database, job_id)
+    if file is None:
         return json_response(result)
     from app.jobs.files import result_file
 
@@ -48,7 +48,7 @@ def get_job_result(
     kind = format or accepted(accept, (result["format"], "csv", "parquet"))
     headers = {"Content-Disposition": f'attachment; filename="predictions.{kind}"'}
     return StreamingResponse(
-        result_file(context.database, job_id, result, kind, spreadsheet), 200, headers, content_type(kind)
+        result_file(context.database, job_id, file, kind, spreadsheet), 200, headers, content_type(kind)
     )
 
 

@@ -15,18 +15,16 @@ from ml.table.profile import ColumnProfile
 from ml.table.schema import EXACT_WHOLE_NUMBERS
 
 
-def result_file(
-    database: Database, job_id: str, result: dict[str, Any], kind: str, spreadsheet: bool
-) -> Iterator[bytes]:
-    frames = (_part(database, job_id, position) for position in range(result["parts"]))
+def result_file(database: Database, job_id: str, file: dict[str, Any], kind: str, spreadsheet: bool) -> Iterator[bytes]:
+    frames = (_part(database, job_id, position) for position in range(file["parts"]))
     if kind == "csv":
         for position, frame in enumerate(frames):
             yield write_file(frame, kind, spreadsheet, header=position == 0)
         return
-    numeric = [ColumnProfile(**column) for column in result["numeric_columns"]]
+    numeric = [ColumnProfile(**column) for column in file["numeric_columns"]]
     with tempfile.TemporaryFile() as whole:
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, str(position)) for position in range(result["parts"])]
+            paths = [Path(folder, str(position)) for position in range(file["parts"])]
             for path, frame in zip(paths, frames, strict=True):
                 frame.with_columns(_numbers(frame[column.name], column) for column in numeric).write_parquet(
                     path, compression="lz4"

@@ -16,6 +16,11 @@ from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
 from ml.messages import Notice, quote
 
 
+class Sender(NamedTuple):
+    caller: str
+    idempotency_key: str | None = None
+
+
 @dataclass(frozen=True)
 class Submission:
     """A request for work as it was sent."""
@@ -23,8 +28,7 @@ class Submission:
     kind: str
     model: str
     body: dict[str, Any]
-    caller: str
-    idempotency_key: str | None = None
+    sender: Sender
 
     @property
     def fingerprint(self) -> str:
@@ -41,7 +45,7 @@ class Order(NamedTuple):
 
 def _earlier_job(session: Session, submission: Submission) -> Job | None:
     """The job that the same Idempotency-Key made before."""
-    row = _find(session, _job_id(submission)) if submission.idempotency_key else None
+    row = _find(session, _job_id(submission)) if submission.sender.idempotency_key else None
     if row and row.fingerprint != submission.fingerprint:
         detail = "This Idempotency-Key was used for another request. Repeat that request exactly, or use a new key."
         raise ServiceError(422, "idempotency_key_reused", detail)
@@ -63,7 +67,7 @@ def submit(database: Database, submission: Submission, prepare: Callable[[], Ord
             model=submission.model,
             dataset=dataset,
             fingerprint=submission.fingerprint,
-            created_by=submission.caller,
+            created_by=submission.sender.caller,
             request=plan,
             warnings=warnings,
         )
@@ -77,7 +81,8 @@ def get(database: Database, job_id: str) -> Job:
         return Job.model_validate(_require(session, job_id))
 
 
-def result(database: Database, job_id: str) -> dict[str, Any]:
+def result(database: Database, job_id: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+    """The result, and the layout of its file if it has one."""
     with database.read() as session:
         row = _require(session, job_id)
     if row.result is None:
@@ -87,7 +92,7 @@ def result(database: Database, job_id: str) -> dict[str, Any]:
             else "Look at the job, and submit it anew."
         )
         raise ServiceError(409, "no_result", f"The job has no result, as its status is {row.status}. {remedy}")
-    return row.result
+    return row.result, row.file
 
 
 def page(database: Database, wanted: JobFilter) -> JobPage:
@@ -118,7 +123,7 @@ def remove(database: Database, job_id: str) -> None:
 
 
 def _job_id(submission: Submission) -> str:
-    return derived_id("job", submission.caller, submission.idempotency_key or secrets.token_hex(16))
+    return derived_id("job", submission.sender.caller, submission.sender.idempotency_key or secrets.token_hex(16))
 
 
 def _find(session: Session, job_id: str) -> JobRow | None:

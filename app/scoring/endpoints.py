@@ -1,15 +1,14 @@
 """POST /v1/models/{model}/score"""
 
-import asyncio
 from typing import Annotated
 
 from fastapi import Body, Response
 
 from app.jobs.schemas import Job
-from app.jobs.waiting import STILL_GOING, IdempotencyKey, Wait, answer_submission
+from app.jobs.waiting import STILL_GOING, Submitting
 from app.scoring import service
 from app.scoring.schemas import ScoreRequest
-from app.web.context import Caller, ModelName, Service
+from app.web.context import ModelName
 from app.web.examples import DATASET_ID, example
 from app.web.routing import make_router
 
@@ -20,11 +19,7 @@ router = make_router("Prediction", "/v1/models")
 async def score_dataset(
     model: ModelName,
     request: Annotated[ScoreRequest, Body(openapi_examples=example({"dataset": DATASET_ID, "keep": ["编号"]}))],
-    context: Service,
-    caller: Caller,
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
+    submitter: Submitting,
 ) -> Response:
     """Predict every row of a stored data set. The file is at `/v1/jobs/{id}/result`."""
-    job = await asyncio.to_thread(service.submit, context.database, model, request, caller, idempotency_key)
-    return await answer_submission(context, job, wait)
+    return await submitter.answer(service.submit, model, request)

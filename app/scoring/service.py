@@ -12,7 +12,7 @@ from ml.model import answer_names
 from ml.table.binding import match_names
 
 
-def submit(database: Database, model: str, request: ScoreRequest, caller: str, idempotency_key: str | None) -> Job:
+def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRequest) -> Job:
     def prepare() -> jobs.Order:
         version, dataset = (
             registry.get_version(database, model, str(request.version)),
@@ -33,4 +33,4 @@ def submit(database: Database, model: str, request: ScoreRequest, caller: str, i
         return jobs.Order(dataset.id, plan.model_dump(), [])
 
     body = request.model_dump(exclude_unset=True)
-    return jobs.submit(database, jobs.Submission(SCORE, model, body, caller, idempotency_key), prepare)
+    return jobs.submit(database, jobs.Submission(SCORE, model, body, sender), prepare)

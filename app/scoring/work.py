@@ -21,7 +21,6 @@ from ml.table.gaps import Gaps
 from ml.table.parts import pack
 
 _PROBABILITIES_AT_ONCE = 4_000_000
-_READING_FIELDS = {"name", "type", "missing", "distinct", "spelling", "missing_markers", "whole_numbers", "min", "max"}
 
 
 def run_scoring(attempt: Attempt) -> None:
@@ -44,12 +43,8 @@ def run_scoring(attempt: Attempt) -> None:
                 )
             row.version, row.warnings = int(request.version), gaps.notices()
             numeric = [column for column in dataset.columns if column.name in request.keep and column.type == "numeric"]
-            row.result = {
-                "rows": dataset.rows,
-                "format": request.format,
-                "parts": len(sizes),
-                "numeric_columns": [c.model_dump(include=_READING_FIELDS) for c in numeric],
-            }
+            row.result = {"rows": dataset.rows, "format": request.format, "url": f"/v1/jobs/{job.id}/result"}
+            row.file = {"parts": len(sizes), "numeric_columns": [column.model_dump() for column in numeric]}
 
 
 def _answers(attempt: Attempt, model: Model, dataset: Dataset, keep: list[str], gaps: Gaps) -> Iterator[pl.DataFrame]:

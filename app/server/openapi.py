@@ -6,6 +6,7 @@ from pydantic import TypeAdapter
 
 from app.errors import Problem
 from app.server.gateway import OPEN_PATHS
+from app.web.examples import IDEMPOTENCY_KEY, example
 from app.web.responses import PROBLEM_JSON
 
 DESCRIPTION = """
@@ -30,6 +31,10 @@ def complete(document: dict[str, Any]) -> dict[str, Any]:
             operation["responses"].pop("422", None)
             operation["responses"]["4XX"] = {"description": "The request cannot be carried out as it is.", **_PROBLEM}
             operation["responses"]["5XX"] = {"description": "The server cannot carry it out now.", **_PROBLEM}
+    # Only here, since each request needs its own key. It makes the id of the job in the other examples.
+    for parameter in document["paths"]["/v1/models/{model}/train"]["post"]["parameters"]:
+        if parameter["in"] == "header":
+            parameter["examples"] = example(IDEMPOTENCY_KEY)
     _mark_doubles(document)
     return document
 

@@ -1,15 +1,14 @@
 """POST /v1/models/{model}/train"""
 
-import asyncio
 from typing import Annotated, Any
 
 from fastapi import Body, Response
 
 from app.jobs.schemas import Job
-from app.jobs.waiting import STILL_GOING, ExampleIdempotencyKey, IdempotencyKey, Wait, answer_submission
+from app.jobs.waiting import STILL_GOING, Submitting
 from app.training import service
 from app.training.schemas import TrainRequest, UpdateRequest
-from app.web.context import Caller, ModelName, Service, VersionRef
+from app.web.context import ModelName, VersionRef
 from app.web.examples import DATASET_ID, NEW_DATASET_ID, example
 from app.web.routing import make_router
 
@@ -26,14 +25,10 @@ _EXAMPLES: dict[str, Any] = {
 async def train_model(
     model: ModelName,
     request: Annotated[TrainRequest, Body(openapi_examples=_EXAMPLES)],
-    context: Service,
-    caller: Caller,
-    wait: Wait = 0,
-    idempotency_key: ExampleIdempotencyKey = None,
+    submitter: Submitting,
 ) -> Response:
     """Train the model's next version. Its first goes into production; after that only you move the alias."""
-    job = await asyncio.to_thread(service.submit, context.database, model, request, caller, idempotency_key)
-    return await answer_submission(context, job, wait)
+    return await submitter.answer(service.submit, model, request)
 
 
 @router.post("/{model}/versions/{ref}/update", status_code=201, response_model=Job, responses=STILL_GOING)
@@ -41,11 +36,7 @@ async def update_version(
     model: ModelName,
     ref: VersionRef,
     request: Annotated[UpdateRequest, Body(openapi_examples=example({"dataset": NEW_DATASET_ID}))],
-    context: Service,
-    caller: Caller,
-    wait: Wait = 0,
-    idempotency_key: IdempotencyKey = None,
+    submitter: Submitting,
 ) -> Response:
     """Make a new logistic version from this one and new rows alone. Updates of `latest` build on one another."""
-    job = await asyncio.to_thread(service.submit_update, context.database, model, ref, request, caller, idempotency_key)
-    return await answer_submission(context, job, wait)
+    return await submitter.answer(service.submit_update, model, ref, request)

@@ -12,9 +12,7 @@ from ml.algorithms import ALGORITHMS
 from ml.training.plan import plan
 
 
-def submit(
-    database: Database, model: str, request: TrainRequest, caller: str, idempotency_key: str | None = None
-) -> Job:
+def submit(database: Database, sender: jobs.Sender, model: str, request: TrainRequest) -> Job:
     def prepare() -> jobs.Order:
         dataset = datasets.get(database, request.dataset)
         planned, notices = plan(request, dataset.columns, dataset.rows)
@@ -26,12 +24,10 @@ def submit(
         return jobs.Order(dataset.id, planned.model_dump(exclude_none=True), notices)
 
     body = request.model_dump(exclude_unset=True)
-    return jobs.submit(database, jobs.Submission(TRAIN, model, body, caller, idempotency_key), prepare)
+    return jobs.submit(database, jobs.Submission(TRAIN, model, body, sender), prepare)
 
 
-def submit_update(
-    database: Database, model: str, ref: str, request: UpdateRequest, caller: str, idempotency_key: str | None
-) -> Job:
+def submit_update(database: Database, sender: jobs.Sender, model: str, ref: str, request: UpdateRequest) -> Job:
     def prepare() -> jobs.Order:
         parent = registry.get_version(database, model, ref)
         datasets.aligned(datasets.get(database, request.dataset), update_columns(parent))
@@ -39,7 +35,7 @@ def submit_update(
         return jobs.Order(request.dataset, {"ref": ref if ref == registry.LATEST else str(parent.version)}, [])
 
     body = {"ref": ref, **request.model_dump()}
-    return jobs.submit(database, jobs.Submission(UPDATE, model, body, caller, idempotency_key), prepare)
+    return jobs.submit(database, jobs.Submission(UPDATE, model, body, sender), prepare)
 
 
 def update_columns(parent: Version) -> list[str]:

@@ -16,7 +16,7 @@ class _Route(APIRoute):
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known: list[str] = []
-        for parameter in self.dependant.query_params:
+        for parameter in (p for part in (self.dependant, *self.dependant.dependencies) for p in part.query_params):
             kind = parameter.field_info.annotation
             known += kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else [parameter.alias]
 

@@ -104,8 +104,7 @@ def test_bulk_scoring_keeps_columns_and_order_across_parts(api, expected):
     dataset = api.upload(table)["id"]
     job = expect(score(api, "files", dataset, keep=["customer", "price"]), 201)
     assert (job["version"], codes(job), job["warnings"][0]["rows"]) == (1, ["unseen_category"], [300 * copies - 1])
-    assert job["result"]["parts"] > 1
-    path = f"/v1/jobs/{job['id']}/result"
+    path = job["result"]["url"]
     assert api.get(path).text.startswith("Customer,price,prediction,probability_no,probability_yes\n0,1.10,")
     as_parquet = api.get(path, headers={"accept": "application/vnd.apache.parquet"}).content
     for frame in (pl.read_csv(api.get(path).content), pl.read_parquet(as_parquet)):

@@ -53,7 +53,9 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
 
 
 def test_only_the_current_attempt_can_finish_a_job(database):
-    job = jobs.submit(database, jobs.Submission("train", "model", {}, "admin"), lambda: jobs.Order("ds", {}, []))
+    job = jobs.submit(
+        database, jobs.Submission("train", "model", {}, jobs.Sender("admin")), lambda: jobs.Order("ds", {}, [])
+    )
     late = claim_next(database)
     recover_orphans(database)
     current = claim_next(database)

@@ -7,7 +7,7 @@ import sys
 import pytest
 
 from tests.support.data import ROOT, watermelon
-from tests.support.server import Server
+from tests.support.server import Server, require
 
 SOURCES = ["app", "ml", "alembic", "pyproject.toml", "README.md", "LICENSE", ".gitignore"]
 
@@ -29,8 +29,7 @@ def as_wheel(source):
 
 
 def as_git_url(source):
-    if not shutil.which("git"):
-        pytest.skip("git is not installed")
+    require("git")
     run("git", "init", cwd=source)
     run("git", "add", ".", cwd=source)
     run(
@@ -74,3 +73,24 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
             assert server.api.predict(algorithm, [{"密度": 0.697, "含糖率": 0.46}])["classes"] == ["否", "是"]
         assert server.events("migrated")
         assert server.api.fetch("/openapi.json")["paths"]
+
+
+def test_kernels_run_where_their_cache_cannot_be_written(tmp_path, monkeypatch):
+    (tmp_path / "file").touch()
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file/cache"))
+    script = "import numpy, ml.decision as d; print(d.most_probable(numpy.array([[0.2, 0.8]]), numpy.arange(2)))"
+    assert run(sys.executable, "-c", script, cwd=ROOT) == "[1]\n"
+
+
+COLD_KERNELS = """
+import gc, numba, ml.warmup, app.worker.execute
+ml.warmup.warm_prediction()
+ml.warmup.warm_training()
+kernels = [found for found in gc.get_objects() if isinstance(found, numba.core.registry.CPUDispatcher)]
+ours = [kernel for kernel in kernels if kernel.__module__.startswith("ml.") and kernel.targetoptions.get("nogil")]
+print(len(ours) > 10, [kernel.__name__ for kernel in ours if not kernel.signatures])
+"""
+
+
+def test_the_warm_up_that_the_image_runs_compiles_every_kernel():
+    assert run(sys.executable, "-c", COLD_KERNELS, cwd=ROOT) == "True []\n"

@@ -3,16 +3,14 @@
 import gzip
 import json
 import re
-import shutil
 import socket
 import subprocess
 
 import httpx
-import pytest
 
 from app.settings import Settings
 from tests.support.data import ROOT, mixed
-from tests.support.server import COMMAND, KEY, clean_environment, eventually, expect, problem
+from tests.support.server import COMMAND, KEY, clean_environment, eventually, expect, problem, require
 
 ROW = {"age": 40, "income": 1, "colour": "red", "size": "S"}
 
@@ -92,8 +90,7 @@ def test_several_workers_serve_a_move_at_once_from_a_small_cache(server):
 
 
 def test_the_demo_prints_a_command_that_works(server):
-    if not shutil.which("curl"):
-        pytest.skip("curl is not installed")
+    require("curl")
     for start in (1, 2):
         server.start("--demo", admin_key=None)
         eventually(lambda: server.log.read_text().count("\ncurl ") == start)  # noqa: B023
@@ -119,8 +116,7 @@ def test_a_start_that_cannot_work_says_why(tmp_path):
 
 
 def test_the_readmes_first_screen_works(server):
-    if not shutil.which("curl"):
-        pytest.skip("curl is not installed")
+    require("curl")
     server.data_dir = server.folder / "melonserve-data"
     server.start(admin_key=None)
     script = re.findall("```sh\n(api.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)[0]

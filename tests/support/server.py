@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import socket
 import subprocess
 import sys
@@ -9,6 +10,7 @@ import time
 from pathlib import Path
 
 import httpx
+import pytest
 
 from tests.support.data import to_csv
 
@@ -23,6 +25,12 @@ def eventually(check, seconds=90):
         assert time.monotonic() < deadline, "the condition never held"
         time.sleep(0.03)
     return value
+
+
+def require(program):
+    """Skips where the program is absent, but never in CI."""
+    if not shutil.which(program):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{program} is not installed")
 
 
 def clean_environment(**settings):
