@@ -24,7 +24,7 @@ class Algorithm:
     regresses: bool = True
     readable: bool = True
     enters: Callable[[Shape], bool] = lambda shape: True
-    against_overfitting: str | None = "Use the default pruning, raise min_leaf_weight"
+    against_overfitting: str | None = "Prune more, raise min_leaf_weight"
 
     def fit(self, problem: Problem, params: Params) -> Fit:
         learner: Callable[[Problem, Params], Fit] = resolve_name(self.learner)

@@ -52,7 +52,11 @@ def kernel(function: Function, **options: object) -> Function:
     compiled = numba.njit(nogil=True, cache=True, no_cfunc_wrapper=True, **_OPTIONS, **options)(function)
     if not numba.config.DISABLE_JIT:
         # A full or read-only disk should cost a compilation at the next start, not this request.
-        compiled._cache.save_overload = _unless_unwritable(compiled._cache.save_overload)
+        store = compiled._cache
+        store.load_overload, store.save_overload = (
+            _unless_unusable(store.load_overload),
+            _unless_unusable(store.save_overload),
+        )
     return cast(Function, compiled)
 
 
@@ -66,9 +70,10 @@ def routine(function: Function) -> Function:
     return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
 
 
-def _unless_unwritable(save: Callable[..., None]) -> Callable[..., None]:
-    def try_to_save(*arguments: object) -> None:
+def _unless_unusable(access: Callable[..., object]) -> Callable[..., object]:
+    def attempt(*arguments: object) -> object:
         with suppress(OSError):
-            save(*arguments)
+            return access(*arguments)
+        return None
 
-    return try_to_save
+    return attempt

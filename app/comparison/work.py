@@ -12,7 +12,7 @@ from app.registry import service as registry
 from ml.arrays import Flags, Floats
 from ml.evaluation.comparison import compare
 from ml.evaluation.metrics import row_losses
-from ml.messages import Notice, counted
+from ml.messages import Notice, counted, notice
 from ml.table.overlap import rows_in
 from ml.table.table import take_rows
 from ml.training.classes import target_reading
@@ -26,9 +26,16 @@ def run_comparison(attempt: Attempt) -> None:
     models = [registry.load_model(database, job.model, number) for number in numbers]
     used = {*models[0].schema.names, *models[1].schema.names, models[0].target}
     dataset = datasets.aligned(datasets.get(database, job.dataset), used)
-    seen = np.zeros(dataset.rows, bool)
+    seen, notices = np.zeros(dataset.rows, bool), list[Notice]()
     for source in dict.fromkeys(versions[0].seen_datasets + versions[1].seen_datasets):
-        seen |= _rows_seen(database, dataset, source, used)
+        found_there, certain = _rows_seen(database, dataset, source, used)
+        seen |= found_there
+        if not certain:
+            message = (
+                f"The rows of {source} have too few different values to be recognised, so none was left out. "
+                "Make sure that these rows are new, or give both files an id column."
+            )
+            notices.append(notice("overlap_unknown", message))
     attempt.report(0.4)
 
     tables = [
@@ -45,11 +52,11 @@ def run_comparison(attempt: Attempt) -> None:
             "too few with a target to compare them on. Upload rows that neither was trained or pruned on."
         )
         raise ServiceError(422, "no_unseen_rows", detail)
-    notices: list[Notice] = []
     losses: list[Floats] = []
     for model, table in zip(models, tables, strict=True):
         examples = gather_unseen(take_rows(table, fresh), model.target, None, model.classes, notices)
         outputs = examples.outputs(model)
+        notices += [gap for gap in examples.gap_notices(model.schema) if gap not in notices]
         losses.append(row_losses(metric, examples.target, outputs, model.decide(outputs) if model.classes else None))
     found = compare(metric, losses[0], losses[1])._asdict()
     better = found.pop("better")
@@ -61,9 +68,9 @@ def run_comparison(attempt: Attempt) -> None:
         row.result, row.warnings = result.model_dump(), notices
 
 
-def _rows_seen(database: Database, dataset: Dataset, source_id: str, used: set[str]) -> Flags:
+def _rows_seen(database: Database, dataset: Dataset, source_id: str, used: set[str]) -> tuple[Flags, bool]:
     if source_id == dataset.id:
-        return np.ones(dataset.rows, bool)
+        return np.ones(dataset.rows, bool), True
     try:
         source = datasets.aligned(datasets.get(database, source_id), (), [column.name for column in dataset.columns])
     except ServiceError:

@@ -62,6 +62,8 @@ class VersionRecord(Described):
     weight: str | None
     class_weights: list[float] | None
     """The factor by which class weights and oversampling raised each class's weight."""
+    left_out: list[str]
+    """The columns that were asked for, but were empty or constant."""
     parent: int | None = None
     """The version that an update started from."""
     seen_datasets: list[str]

@@ -30,7 +30,8 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
                 )
                 raise ServiceError(422, "duplicate_column", detail)
         plan = request.model_copy(update={"version": version.version, "keep": [names[found[name]] for name in wanted]})
-        return jobs.Order(dataset.id, plan.model_dump(), [])
+        # The upload's warnings about whole rows tell why the result may have fewer than the file.
+        return jobs.Order(dataset.id, plan.model_dump(), [found for found in dataset.warnings if "column" not in found])
 
     body = request.model_dump(exclude_unset=True)
     return jobs.submit(database, jobs.Submission(SCORE, model, body, sender), prepare)

@@ -41,7 +41,7 @@ def run_scoring(attempt: Attempt) -> None:
                 session.execute(
                     insert(ResultPartRow), {"job": job.id, "position": position, "parquet": spool.read(size)}
                 )
-            row.version, row.warnings = int(request.version), gaps.notices()
+            row.version, row.warnings = int(request.version), job.warnings + gaps.notices()
             numeric = [column for column in dataset.columns if column.name in request.keep and column.type == "numeric"]
             row.result = {"rows": dataset.rows, "format": request.format, "url": f"/v1/jobs/{job.id}/result"}
             row.file = {"parts": len(sizes), "numeric_columns": [column.model_dump() for column in numeric]}

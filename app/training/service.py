@@ -9,6 +9,7 @@ from app.registry import service as registry
 from app.registry.schemas import Version
 from app.training.schemas import TRAIN, UPDATE, TrainRequest, UpdateRequest
 from ml.algorithms import ALGORITHMS
+from ml.messages import notice
 from ml.training.plan import plan
 
 
@@ -19,6 +20,9 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: TrainRe
         used = [*(planned.features or ()), planned.target]
         if request.validation_dataset is not None:
             datasets.aligned(datasets.get(database, request.validation_dataset), used)
+        if request.validation_dataset == dataset.id:
+            message = "validation_dataset is the training data, so its score is too good. Use other rows."
+            notices.append(notice("validation_seen", message))
         # What was doubtful about a column when it was read is doubtful about the model too.
         notices += [found for found in dataset.warnings if found.get("column") in used]
         return jobs.Order(dataset.id, planned.model_dump(exclude_none=True), notices)

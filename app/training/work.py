@@ -10,7 +10,7 @@ from app.registry import service as registry
 from app.registry.schemas import FeatureSummary, VersionRecord
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
-from ml.messages import notice
+from ml.messages import notice, quote
 from ml.model import Model
 from ml.problem import stage
 from ml.table.schema import Feature
@@ -20,7 +20,7 @@ from ml.training.updater import update
 
 # SQLite stores no value over a billion bytes.
 _LARGEST_MODEL = 900_000_000
-_INHERITED = {"algorithm", "task", "params", "weight", "class_weights"}
+_INHERITED = {"algorithm", "task", "params", "weight", "class_weights", "left_out"}
 
 
 class _OvertakenError(Exception):
@@ -45,6 +45,7 @@ def run_training(attempt: Attempt) -> None:
     record = {
         **trained.request.model_dump(include={"task", "dataset", "weight"}),
         **trained.facts,
+        "left_out": [n["column"] for n in trained.notices if n["code"] in ("empty_column", "constant_column")],
         "seen_datasets": sources if pruned_on_validation else sources[:1],
         "metrics": trained.metrics,
         "request": {**trained.request.model_dump(), "params": trained.request.params.model_dump(exclude_none=True)},
@@ -79,6 +80,10 @@ def _update_once(attempt: Attempt) -> None:
     if dataset.id in parent.seen_datasets:
         message = "The parent has already learned from this data set, so its rows now count twice."
         updated.notices.append(notice("rows_seen_before", message))
+    for column in dataset.columns:
+        if column.name in parent.left_out and column.distinct > 1:
+            message = f"{quote(column.name)} varies now, but the first version left it out. To use it, train anew."
+            updated.notices.append(notice("column_not_in_model", message, column.name))
     seen = list(dict.fromkeys([*parent.seen_datasets, dataset.id]))
     record = {
         **parent.model_dump(include=_INHERITED),

@@ -1,6 +1,7 @@
 """Responses that skip FastAPI's serialiser, and the problem documents for the framework's own errors."""
 
-from collections.abc import Mapping
+import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import orjson
@@ -14,6 +15,13 @@ from app.names import PATTERN_HINTS
 from ml.messages import ROWS_NAMED, Fault
 
 PROBLEM_JSON = "application/problem+json"
+_TYPE_TAG = re.compile(r"constrained-|\w+\[|(bool|int|float|str|Costs)$")
+_HINTS = {
+    "extra_forbidden": "is not a field of this request; check its spelling against /docs",
+    "missing": "is required; add it",
+    "model_attributes_type": "should be an object",
+    "model_type": "should be an object",
+}
 _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
 
 
@@ -31,7 +39,7 @@ def problem_response(document: Problem, headers: Mapping[str, str] | None = None
 async def answer_error(request: Request, error: Exception) -> Response:
     if isinstance(error, RequestValidationError):
         # FastAPI's own answer echoes the input, which may be huge, secret or NaN.
-        faults = [Fault(message=_in_words(fault)) for fault in error.errors()[:ROWS_NAMED]]
+        faults = _in_words(error.errors()[: 3 * ROWS_NAMED])[:ROWS_NAMED]
         return problem_response(problem(422, "invalid_request", " ".join(f["message"] for f in faults[:3]), faults))
     if isinstance(error, ClientDisconnect):
         # Only the log sees this.
@@ -45,11 +53,17 @@ async def answer_error(request: Request, error: Exception) -> Response:
     return problem_response(problem(error.status_code, "malformed_request", f"{error.detail} Mend the request's body."))
 
 
-def _in_words(fault: dict[str, Any]) -> str:
-    place = ".".join(str(part)[:60] for part in fault["loc"][1:]) or f"The {fault['loc'][0]}"
-    if fault["type"] == "extra_forbidden":
-        return f"{place} is not a field of this request; check its spelling against /docs."
-    if fault["type"] == "missing":
-        return f"{place} is required; add it."
-    hint = PATTERN_HINTS.get(fault.get("ctx", {}).get("pattern"))
-    return f"{place}: {hint or fault['msg'].removeprefix('Value error, ')}."
+def _in_words(errors: Sequence[dict[str, Any]]) -> list[Fault]:
+    """One fault for each field. Pydantic gives one for each type that the field could have had."""
+    by_place: dict[str, list[str]] = {}
+    for error in errors:
+        parts = [str(part)[:60] for part in error["loc"][1:]]
+        named = [
+            part
+            for part in parts
+            if not _TYPE_TAG.match(part) or (error["type"] == "extra_forbidden" and part is parts[-1])
+        ]
+        hint = PATTERN_HINTS.get(error.get("ctx", {}).get("pattern")) or _HINTS.get(error["type"])
+        wishes = by_place.setdefault(".".join(named) or f"The {error['loc'][0]}", [])
+        wishes.append(hint or error["msg"].removeprefix("Value error, ").replace("Input should", "should"))
+    return [Fault(message=f"{place}: {', or '.join(dict.fromkeys(wishes))}.") for place, wishes in by_place.items()]

@@ -30,6 +30,9 @@ def _platt(chances: Floats, happened: Flags, weights: Floats) -> Curve:
     likelihood = plain_likelihood(scores[None], sides, np.concatenate([weights * targets, weights * (1 - targets)]))
     # The faint ridge matters only when the scores hardly vary.
     intercept, slope = newton(Objective(likelihood, np.ones((1, 2), bool), 1e-6), np.zeros(2), 100, no_progress).point
+    if slope < 0:
+        # By chance, a weak model's held-out scores can point the wrong way. It is flattened, never turned over.
+        slope, intercept = 0.0, log_odds(np.average(targets, weights=weights))
     return Curve(np.array([slope]), np.array([intercept]))
 
 

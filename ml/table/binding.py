@@ -36,7 +36,7 @@ def bind(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
     if absent := [name for name in wanted if name not in found]:
         detail = (
             f"The model needs {quote_some(absent)}, which the columns ({quote_some(names)}) lack. "
-            "Add them; their values may be missing."
+            "Add them. A feature's values may be missing."
         )
         raise InputError(
             "missing_feature", detail, [Fault(column=name, message="The column is absent.") for name in absent]

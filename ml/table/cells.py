@@ -13,8 +13,9 @@ from ml.table.options import ReadLimits
 USUAL_MARKERS = (
     *("NA", "N/A", "n/a", "na", "n.a.", "N.A.", "<NA>", "NaN", "nan", "NAN", "NaT"),
     *("NULL", "null", "Null", "None", "none", "nil", "\\N", "-", "--", "–", "—", "."),
-    *("#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"),
+    *("#N/A", "#NA", "#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!", "#NV", "#WERT!", "#ZAHL!", "#BEZUG!"),
 )
+POINT_IN_DOUBT = r"^[+-]?[1-9]\d{0,2}\.\d{3}$"
 # What is left in a column without a name when a file has been through two programs.
 LITTER = " \t,;"
 
@@ -49,6 +50,11 @@ def as_text(cells: pl.Series) -> pl.Series:
     if cells.dtype.is_float():
         return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
     return cells.cast(pl.String)
+
+
+def beyond_doubt(numbers: pl.Series) -> pl.Series:
+    """Numbers that a program wrote, spelt so that no point can be taken for a thousands mark."""
+    return numbers.str.replace(POINT_IN_DOUBT, "${0}0")
 
 
 def without_empty_rows(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

@@ -58,6 +58,10 @@ def _number(name: str) -> pl.Expr:
     return pl.col(name).cast(pl.Int64, strict=False).fill_null(0)
 
 
+def _full_year(name: str) -> pl.Expr:
+    return pl.format("{}{}", pl.when(_number(name) < 69).then(20).otherwise(19), pl.col(name))
+
+
 def _clock() -> pl.Expr:
     hour, half = _number("hour"), pl.col("half")
     valid = (
@@ -80,6 +84,8 @@ def _time_of_day(text: pl.Series) -> pl.Series:
 def _moments(text: pl.Series, order: Spelling | None) -> pl.Series:
     a, b, c, mark = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("mark")
     a_named, b_named = a.is_in(list(_MONTH_NUMBERS)), b.is_in(list(_MONTH_NUMBERS))
+    if order == "ymd":
+        a = pl.when(a.str.contains(r"^\d\d$")).then(_full_year("a")).otherwise(a)
     year_first = a.str.contains(r"^\d{4}$")
     plainly_day_first = b_named | (_number("a") == _number("b"))
     if order is None:
@@ -90,10 +96,7 @@ def _moments(text: pl.Series, order: Spelling | None) -> pl.Series:
     # Short years are taken only where version numbers and codes are unlikely.
     padded = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2) & (mark == ".")
     short = (c.str.len_bytes() == 2) & (a_named | b_named | (mark == "/") | padded)
-    century = pl.when(_number("c") < 69).then(20).otherwise(19)
-    year = (
-        pl.when(year_first).then(a).when(c.str.len_bytes() == 4).then(c).when(short).then(pl.format("{}{}", century, c))
-    )
+    year = pl.when(year_first).then(a).when(c.str.len_bytes() == 4).then(c).when(short).then(_full_year("c"))
     month = pl.when(year_first | day_first).then(b).when(~day_first).then(a).replace(_MONTH_NUMBERS)
     day = pl.when(year_first).then(c).when(day_first).then(a).otherwise(b)
     date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)

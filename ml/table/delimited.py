@@ -19,6 +19,7 @@ _SAMPLE_BYTES = 1 << 20
 _PIECE_BYTES = 8 << 20
 _LONGEST_CELL = 1 << 20
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
+_LONE_NUMBER = re.compile(r"\s*(-?[\d.]+(,\d+)?|NA)\s*")
 _LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
 
 csv.field_size_limit(_LONGEST_CELL)
@@ -41,6 +42,11 @@ def read_delimited(text: bytes, options: FileOptions, limits: ReadLimits) -> Cel
     start = find_start(rows, options.header)
     reader.position = spans[start.row][start.header]
     first = rows[start.row]
+    others = rows[start.row + 1 :]
+    from_r = delimiter in " \t" or text.startswith(b'"', spans[start.row][0])
+    if start.header and from_r and others and all(len(row) == len(first) + 1 and row[-1] for row in others):
+        # R's write.table gives the column of row names no name.
+        first = ["row", *first]
     # Rows may lack the cells that only a header's trailing separators call for.
     needed = max(place + 1 for place, cell in enumerate(first) if cell.strip(LITTER)) if start.header else len(first)
     reading = {"format": "csv", "delimiter": delimiter, "header": start.header}
@@ -65,10 +71,28 @@ def _find_delimiter(data: bytes) -> str:
         # Of two that agree as well, a comma is the likelier to stand inside cells.
         return (count / len(widths), 1 if delimiter == "," else width) if count else (0.0, 0)
 
+    lines = [line for line in sample.splitlines()[:SAMPLE_ROWS] if line.strip()]
+    if len(lines) > 1 and "," not in lines[0] and all(_LONE_NUMBER.fullmatch(line) for line in lines[1:]):
+        # One column, whose commas are not delimiters.
+        return max(";\t|", key=lines[0].count)
     best = max(_DELIMITERS, key=agreement)
     if agreement(best)[0] >= 0.3:
         return best
-    return " " if agreement(" ")[0] == 1.0 and re.search(r"\d +[-.\d]", sample[:10_000]) else ","
+    return " " if _spaced(lines) else ","
+
+
+def _spaced(lines: list[str]) -> bool:
+    """Spaces also stand inside cells, so they need rows of one width, and quotes or a column of numbers."""
+    try:
+        names, *rows = csv.reader(map(str.strip, lines), delimiter=" ", skipinitialspace=True)
+    except (csv.Error, ValueError):
+        return False
+    if len(names) < 2 or {len(row) - len(names) for row in rows} not in ({0}, {1}):
+        return False
+    if '" "' in lines[0]:
+        return True
+    numeric = (all(_LONE_NUMBER.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True))
+    return len(rows[0]) == len(names) and any(numeric)
 
 
 class RowReader:

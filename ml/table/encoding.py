@@ -49,10 +49,12 @@ def read_as(profile: ColumnProfile, like: Reading, cells: pl.Series) -> tuple[tu
     markers = tuple(sorted({*like.missing_markers, *own}))
     if like.type == "datetime" and "time" in (like.spelling, profile.spelling):
         return markers, "time" if like.spelling == "time" else None
+    if like.spelling == "decimal_comma" and profile.could_have_decimal_commas:
+        return markers, like.spelling
     if like.type in (profile.type, "categorical"):
         return markers, profile.spelling
     if like.type == "datetime":
-        return markers, settle_date_order(like.name, date_evidence(cells), like.spelling, ())
+        return markers, settle_date_order(like.name, date_evidence(cells), None, (), like.spelling)
     return markers, settle_decimal(like.name, number_evidence(cells), None, (), None, like.spelling)
 
 

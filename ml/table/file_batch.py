@@ -7,11 +7,14 @@ from ml.arrays import Floats
 from ml.messages import Notice
 from ml.table.binding import bind, check_batch_size
 from ml.table.cells import without_empty_rows
+from ml.table.dates import parse_times
 from ml.table.encoding import encode_cells
+from ml.table.inference import likely_type
 from ml.table.options import FileOptions, ReadLimits
 from ml.table.reading import read_cells
 from ml.table.schema import Feature, Schema
 from ml.table.spelling import Evidence, date_evidence, number_evidence, settle_date_order, settle_decimal
+from ml.table.table import Spelling
 
 
 def decode_file(body: bytes, schema: Schema, options: FileOptions, limits: ReadLimits) -> tuple[Floats, list[Notice]]:
@@ -22,15 +25,21 @@ def decode_file(body: bytes, schema: Schema, options: FileOptions, limits: ReadL
     drops_empty = cells.reading["format"] in ("csv", "xlsx") and sum(map(bool, cells.names)) > len(positions)
     frames, rows = [], 0
     for frame in cells.frames:
-        frames.append((without_empty_rows(frame, cells.names) if drops_empty else frame)[:, positions])
+        frames.append(without_empty_rows(frame, cells.names) if drops_empty else frame)
         rows += len(frames[-1])
         check_batch_size(rows)
     if not rows:
         return np.empty((0, len(positions))), cells.notices
-    return _encode(pl.concat(frames), schema, options, cells.reading.get("delimiter")), cells.notices
+    table, delimiter = pl.concat(frames), cells.reading.get("delimiter")
+    # As in an upload, the other columns may show the decimal mark. Between commas, a stray one is no sign of it.
+    others = table.drop(map(str, positions)) if delimiter not in (",", None) else ()
+    elsewhere = {number_evidence(column).shown for column in others if likely_type(column, ())[0] == "numeric"}
+    return _encode(table[:, positions], schema, options, delimiter, elsewhere), cells.notices
 
 
-def _encode(frame: pl.DataFrame, schema: Schema, options: FileOptions, delimiter: str | None) -> Floats:
+def _encode(
+    frame: pl.DataFrame, schema: Schema, options: FileOptions, delimiter: str | None, shown: set[Spelling | None]
+) -> Floats:
     """Columns of plain numbers are converted all at once, unless there is a sign of decimal commas."""
     matrix = frame.cast(pl.Float64, strict=False).to_numpy(order="c", writable=True)
     unread = (~np.isfinite(matrix)).sum(axis=0) > frame.null_count().row(0)
@@ -39,15 +48,20 @@ def _encode(frame: pl.DataFrame, schema: Schema, options: FileOptions, delimiter
         for index, feature in enumerate(schema.features)
         if feature.type != "numeric" or unread[index] or feature.spelling == "decimal_comma"
     }
-    if options.decimal == "," or any(found.torn or found.shown == "decimal_comma" for found in evidence.values()):
+    if (
+        options.decimal == ","
+        or "decimal_comma" in shown
+        or any(found.torn or found.shown == "decimal_comma" for found in evidence.values())
+    ):
         others = (index for index in range(frame.width) if index not in evidence)
         evidence |= {index: number_evidence(frame.to_series(index)) for index in others}
-    shown = {found.shown for found in evidence.values()}
+    shown = shown | {found.shown for found in evidence.values()}
     for index, found in evidence.items():
         feature = schema.features[index]
         if feature.type == "datetime":
-            given = feature.spelling if feature.spelling == "time" else options.date_order or feature.spelling
-            spelling = settle_date_order(feature.name, found, given, shown)
+            fixed = feature.spelling if feature.spelling in ("time", "ymd") else None
+            given = fixed if fixed == "time" else options.date_order or fixed
+            spelling = settle_date_order(feature.name, found, given, shown, None if found.plain else feature.spelling)
         else:
             spelling = settle_decimal(feature.name, found, options.decimal, shown, delimiter, feature.spelling)
         matrix[:, index] = encode_cells(frame.to_series(index), feature, spelling)
@@ -57,4 +71,11 @@ def _encode(frame: pl.DataFrame, schema: Schema, options: FileOptions, delimiter
 def _evidence(feature: Feature, cells: pl.Series) -> Evidence:
     if feature.type == "numeric":
         return number_evidence(cells)
-    return date_evidence(cells) if feature.type == "datetime" and not feature.spelling else Evidence()
+    if feature.type == "categorical" or feature.spelling == "time":
+        return Evidence()
+    found = date_evidence(cells)
+    if feature.spelling == "mdy" and found == Evidence():
+        # Dates with points have the day first, but this model's had the month first: neither can be assumed.
+        rows = (parse_times(cells, None) != parse_times(cells, "mdy")).arg_true()
+        return Evidence(torn=(rows[0], cells[rows[0]]), plain=True) if len(rows) else found
+    return found

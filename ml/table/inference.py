@@ -21,6 +21,11 @@ _FEW_VALUES = 10
 _SAMPLE = 1000
 # 2010 to 2030, as spreadsheets count days.
 _SERIAL_DATES = range(40_179, 47_849)
+_LIKE_A_DATE = (
+    r"^(\d{2,4}[-/]\d\d?[-/]\d\d?(\s.*)?|(19|20)\d\d[-/](0[1-9]|1[0-2])|"
+    r"(?i:jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)\w*[- ]\d{2,4})$"
+)
+_SHORT_YEAR = r"^\s*\d\d[/.]\d\d[/.]\d\d(\s|$)"
 _WITH_UNIT = r"^\s*(\p{Sc}\s?[\d.,]+|[+-]?\d[\d.,]*\s?[^\d\s.,:/+-]{1,8})\s*$"
 
 
@@ -40,7 +45,7 @@ def infer(
     name: str, cells: pl.Series, markers: tuple[str, ...], forced: ColumnType | None, settled: Spelling | None = None
 ) -> Finding:
     """A spelling that is not `settled` is the one that the cells show, or for now either."""
-    kind, clock = (forced, False) if forced else _likely_type(cells, markers)
+    kind, clock = (forced, False) if forced else likely_type(cells, markers)
     if kind == "categorical":
         return _as_categories(name, cells, markers)
     plain = plain_numbers(cells) if kind == "numeric" else None
@@ -61,10 +66,13 @@ def infer(
     finding = Finding(profile, evidence=evidence, markers_seen=markers_seen if len(known) else set())
     if count := words.count():
         finding.strays = {row: words[row] for row in words.is_not_null().arg_true()[:ROWS_NAMED]}
-        measured = kind == "datetime" or _measured(profile, known, count)
+        units = list(finding.strays) == [0] and len(known) > 4
+        measured = kind == "datetime" or units or _measured(profile, known, count)
         if forced or (measured and count <= max(1, len(known) // 10) and len(known) > 1):
             return finding
-        return _as_categories(name, cells, markers, *([_mixed(finding)] if measured and count <= len(known) else []))
+        return _as_categories(
+            name, cells, markers, *([_mixed(finding)] if count <= len(known) / (1 if measured else 10) else [])
+        )
     if not forced and len(markers_seen) > 1 and not len(known):
         return _as_categories(name, cells, markers)
     if profile.whole_numbers and not forced and (reason := _why_codes(cells, profile)):
@@ -79,6 +87,14 @@ def infer(
             f"{quote(name)} was read as numbers, but may be a spreadsheet's serial dates. If so, save them as dates."
         )
         finding.notices.append(notice("maybe_dates", message, name))
+    if (
+        kind == "datetime"
+        and spelling not in ("time", "ymd")
+        and len(known)
+        and cells.head(_SAMPLE).str.contains(_SHORT_YEAR).any()
+    ):
+        message = f"{quote(name)} has years of two digits, which were taken to come last. Otherwise set date_order=ymd."
+        finding.notices.append(notice("short_years", message, name))
     if kind == "numeric" and np.count_nonzero(known) > 3 and values[-1] is not None and profile.distinct > 2:
         finding.ends_with_sum = bool(
             known[-1] and np.isclose((known[:-1] / len(known)).sum(), known[-1] / len(known), 1e-9, 0)
@@ -86,7 +102,7 @@ def infer(
     return finding
 
 
-def _likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType, bool]:
+def likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType, bool]:
     """What is worth trying on the whole column, by cells from all through it, and whether those are clock times."""
     if cells.dtype != pl.String:
         return "numeric", False
@@ -124,6 +140,12 @@ def _as_categories(name: str, cells: pl.Series, markers: tuple[str, ...], *notic
             "For numbers, move the unit into the column's name and upload again."
         )
         found.append(notice("numbers_with_units", message, name))
+    if profile.distinct > 2 and common.str.contains(_LIKE_A_DATE).all():
+        message = (
+            f"{quote(name)} looks like dates, such as {quote(common[0])}, but was read as categories. "
+            "For times, write them in ISO 8601, as in 2024-03-31T14:30:00+01:00."
+        )
+        found.append(notice("unread_dates", message, name))
     return Finding(profile, [*notices, *found])
 
 

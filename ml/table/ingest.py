@@ -57,8 +57,13 @@ def ingest(data: bytes, options: ReadOptions, limits: ReadLimits) -> Ingested:
     if options.totals is None:
         refuse_unlabelled_totals(findings, sum(part.rows for part in parts))
 
+    shown = {finding.evidence.shown for finding in findings}
     for position, finding in enumerate(findings):
-        finding.profile.position = position
+        profile = finding.profile
+        profile.position = position
+        if profile.type == "numeric" and finding.evidence.torn and profile.spelling != "decimal_comma":
+            clues = finding.evidence, options.decimal, shown, cells.reading.get("delimiter")
+            profile.could_have_decimal_commas = settle_decimal(profile.name, *clues, "decimal_comma") == "decimal_comma"
     findings = [
         found for found, name in zip(findings, cells.names, strict=True) if name or not _is_litter(found.profile)
     ]

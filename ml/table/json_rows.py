@@ -3,18 +3,20 @@
 import json
 import re
 from collections.abc import Iterator, Sized
+from functools import partial
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from ml.messages import Fault, InputError, quote, row_error
-from ml.table.cells import Cells, check_width, text_schema
+from ml.table.cells import POINT_IN_DOUBT, Cells, check_width, text_schema
 from ml.table.options import ReadLimits
 from ml.table.strict_json import unique_keys
 
 _CELLS_AT_ONCE = 500_000
 _MOST_ABSENT_CELLS = 50_000_000
+_COMMA_NUMBER = re.compile(rb'"-?[\d.]+,\d+"')
 _NOT_SPACE = re.compile(r"\S")
 _SHAPES = 'Send a list of objects, {"rows": [objects]} or {"columns": [names], "data": [lists]}.'
 
@@ -22,7 +24,10 @@ _SHAPES = 'Send a list of objects, {"rows": [objects]} or {"columns": [names], "
 def read_json(text: bytes, limits: ReadLimits) -> Cells:
     document, kind = _parse(text)
     if isinstance(document, dict) and not document.keys() & {"rows", "data"}:
-        values = document.values()
+        values = list(document.values())
+        if values and all(isinstance(cells, dict) and cells.keys() == values[0].keys() for cells in values):
+            # As pandas writes a frame: each column maps the rows' labels to its cells.
+            values = [[cells[label] for label in values[0]] for cells in values]
         by_column = (
             bool(values) and all(isinstance(cells, list) for cells in values) and len(set(map(len, values))) == 1
         )
@@ -46,7 +51,11 @@ def read_json(text: bytes, limits: ReadLimits) -> Cells:
 
 
 def _parse(text: bytes) -> tuple[Any, str]:
-    decoder = json.JSONDecoder(parse_int=str, parse_float=str, parse_constant=_constant, object_pairs_hook=unique_keys)
+    # Beside text with decimal commas, a number's point must not be taken for a thousands mark.
+    as_written = partial(re.compile(POINT_IN_DOUBT).sub, r"\g<0>0") if _COMMA_NUMBER.search(text) else str
+    decoder = json.JSONDecoder(
+        parse_int=str, parse_float=as_written, parse_constant=_constant, object_pairs_hook=unique_keys
+    )
     try:
         source, position, documents = text.decode(), 0, []
         while start := _NOT_SPACE.search(source, position):

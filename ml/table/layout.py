@@ -1,20 +1,17 @@
-"""Finding the table in a sheet or a text: titles above its header, no header at all, and totals below."""
+"""Finding the table in a sheet or a text: titles above its header, or no header at all."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-import polars as pl
-
 from ml.messages import InputError, Notice, counted, notice, quote
-from ml.table.cells import LITTER, USUAL_MARKERS, Cells, as_text, without_empty_rows
+from ml.table.cells import LITTER, USUAL_MARKERS
 from ml.table.schema import ALWAYS_MISSING
 
 SAMPLE_ROWS = 60
 _MOST_TITLES = 30
-_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?")
-_TOTAL = re.compile(r"((grand|sub)[ -]?)?totals?|sum|summe|gesamt(summe)?|合\s*计|总\s*计|合計|總計", re.IGNORECASE)
+_NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?|\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([T ][\d:.]+Z?)?")
 
 
 class Start(NamedTuple):
@@ -37,12 +34,14 @@ def find_start(rows: Sequence[Sequence[str]], header: bool | None) -> Start:
         return Start(0, header, [])
     rows = [[cell.strip(LITTER) for cell in row] for row in rows]
     filled = [sum(map(bool, row)) for row in rows]
-    width = max(filled)
+    # Not the fullest row, which may only have a note beside it.
+    width = sorted(filled)[len(filled) // 2]
 
     def is_title(place: int) -> bool:
         # A header may leave its first cell empty, above the names of the rows.
         corner = not rows[place][0] and filled[place] >= width - 1
-        return filled[place] < width and filled[place] <= max(2, width // 2) and not corner
+        few = filled[place] < width and filled[place] <= max(2, width // 2)
+        return (few or filled[place] == 1 < max(filled)) and not corner
 
     first = next(place for place in range(len(rows)) if not is_title(place))
     if 0 < first <= _MOST_TITLES and _heads(rows[first], rows[first + 1 :]):
@@ -52,23 +51,38 @@ def find_start(rows: Sequence[Sequence[str]], header: bool | None) -> Start:
         )
         return Start(first, True, [notice("title_rows", message)])
     if not _has_values(rows[0]):
-        return Start(0, True, [])
+        return Start(0, True, _doubts(rows[0], rows[1:], is_title(0)))
     if _is_like(rows[0], rows[1:]):
         message = (
             "The first row looks like data, so the columns are column_1 and so on. If it is a header, set header=true."
         )
         return Start(0, False, [notice("no_header", message)])
     return Start(
-        0, True, [notice("numeric_header", "The header holds numbers. If that row is data, set header=false.")]
+        0, True, [notice("numeric_header", "The header holds numbers or dates. If that row is data, set header=false.")]
     )
 
 
+def _doubts(names: Sequence[str], others: Sequence[Sequence[str]], sparse: bool) -> list[Notice]:
+    if len(names) > 1 and names in others:
+        detail = f"The header seems to be repeated as row {others.index(names)}. Delete it, or set header=false."
+        raise InputError("repeated_header", detail)
+    if sparse and len(names) > 2:
+        return [notice("sparse_header", "Most columns have no name. If the first row is a title, delete it.")]
+    if len(names) > 1 and all(
+        any(name in other[place : place + 1] for other in others) for place, name in enumerate(names)
+    ):
+        return [notice("header_like_data", "Every name is also a value. If the first row is data, set header=false.")]
+    return []
+
+
 def _has_values(row: Sequence[str]) -> bool:
-    """Whether it has numbers, other than a run of them that could name columns: 0, 1, 2, or years."""
+    """Whether it has numbers or dates, other than those that could name columns: 0, 1, 2, or rising years."""
     numbers = [cell for cell in row if _NUMBER.fullmatch(cell)]
     if len(numbers) < 2 or not all(cell.isdecimal() and len(cell) < 5 for cell in numbers):
         return bool(numbers)
-    return any(int(after) != int(before) + 1 for before, after in pairwise(numbers))
+    values = list(map(int, numbers))
+    years = values[0] >= 1800 and values[-1] <= 2200 and all(before < after for before, after in pairwise(values))
+    return not (years or (values[0] <= 1 and values == list(range(values[0], values[0] + len(values)))))
 
 
 def _heads(row: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
@@ -94,32 +108,3 @@ def _is_like(row: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
                 return False
             texts.append(cell in below)
     return bool(others) and (not texts or any(texts) or any("." in cell and _NUMBER.fullmatch(cell) for cell in row))
-
-
-def without_totals(cells: Cells, totals: str | None) -> Iterator[pl.DataFrame]:
-    """The frames, less a last row that calls itself a total."""
-    frames, held = cells.frames, None
-    for frame in frames:
-        if held is not None and not len(without_empty_rows(frame, cells.names)):
-            held = pl.concat([held, frame])
-            continue
-        if held is not None:
-            yield held
-        held = frame
-    if held is None:
-        return
-    filled = without_empty_rows(held, cells.names)
-    if len(filled) and (totals == "drop" or (totals is None and _ends_with_total(filled))):
-        shown = " ".join(cell for column in filled.tail(1) if (cell := as_text(column)[0]))
-        message = f"Left out the last row, {quote(shown)}, as a row of totals. If it is data, set totals=keep."
-        cells.notices.append(notice("totals_row", message))
-        held = filled[:-1]
-    yield held
-
-
-def _ends_with_total(frame: pl.DataFrame) -> bool:
-    last = [(place, cell.strip()) for place, cell in enumerate(frame.row(-1)) if isinstance(cell, str) and cell.strip()]
-    words = [(place, cell) for place, cell in last if not _NUMBER.fullmatch(cell)]
-    if len(frame) < 3 or not words or len(words) == len(last) or not _TOTAL.fullmatch(words[0][1].rstrip(":：")):
-        return False
-    return int((frame.to_series(words[0][0]).str.strip_chars() == words[0][1]).sum()) == 1

@@ -27,7 +27,9 @@ def parse_numbers(cells: pl.Series, spelling: Spelling | None, plain: pl.Series 
     text = cells.gather(odd).str.normalize("NFKC").str.strip_chars().str.replace_many(["−", "’"], ["-", "'"])
     # Amounts in different currencies are not one column of numbers.
     if text.str.extract(f"({_CURRENCY})").drop_nulls().n_unique() == 1:
-        text = text.str.replace(rf"^([-(]?){_CURRENCY} ?| ?{_CURRENCY}$", "$1")
+        # Accountants write zero as a dash beside the sign.
+        text = text.str.replace(rf"^({_CURRENCY} *-|- *{_CURRENCY})$", "0")
+        text = text.str.replace(rf"^([-(]?){_CURRENCY} *| *{_CURRENCY}$", "$1")
     text = text.str.replace(r"^\(([\d.,' ]+)\)$|^([\d.,' ]+)-$", "-$1$2").str.replace(r" ?%$", "e-2")
     if comma:
         text = text.set(~text.str.contains(_DIGITS["decimal_comma"]), None)

@@ -18,8 +18,8 @@ class FileOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
     """The character between cells; `tab` for a tab."""
     decimal: Literal[".", ","] | None = None
     """The decimal mark. The other mark then separates thousands."""
-    date_order: Literal["dmy", "mdy"] | None = None
-    """Whether 03/04/2024 has the day or the month first."""
+    date_order: Literal["dmy", "mdy", "ymd"] | None = None
+    """Whether 03/04/2024 has the day or the month first. `ymd` is for 24/03/31."""
     totals: Literal["keep", "drop"] | None = None
     """Whether the last row is data, or a row of totals to leave out."""
 

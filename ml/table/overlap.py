@@ -1,28 +1,34 @@
 """Which rows of one table also stand in another."""
 
-from collections.abc import Iterable
+from collections.abc import Collection
 
 import numpy as np
-import polars as pl
 
 from ml.arrays import Flags
+from ml.table.repeats import alike_by_chance, row_hashes
 from ml.table.schema import Feature
 from ml.table.table import Table
 
 _DISTINCT_ENOUGH = 0.95
 
 
-def rows_in(table: Table, source: Table, identifiers: Iterable[str]) -> Flags:
-    """Rows are the same if they agree in all the columns, which must have been read alike.
+def rows_in(table: Table, source: Table, identifiers: Collection[str]) -> tuple[Flags, bool]:
+    """The rows that are the source's, and whether that is certain. The columns must have been read alike.
 
-    Ids may have been given out anew, so they count only where the other columns cannot tell the source's rows apart.
+    Ids may have been given out anew, so they count only where the other columns cannot tell rows apart.
     """
-    keys = {name: str(position) for position, name in enumerate(source)}
-    theirs = pl.DataFrame({keys[name]: column.values for name, column in source.items()})
-    ours = pl.DataFrame({keys[name]: Feature.of(column).encode(table[name]) for name, column in source.items()})
-    others = theirs.drop(keys[name] for name in identifiers if name in keys)
-    if others.width and others.n_unique() >= _DISTINCT_ENOUGH * len(theirs):
-        theirs = others
+    for names in ([name for name in source if name not in identifiers], list(source)):
+        if not names:
+            continue
+        columns = [source[name].values for name in names]
+        theirs = row_hashes(columns)
+        ours = row_hashes([Feature.of(source[name]).encode(table[name]) for name in names])
+        if len(np.unique(theirs)) >= _DISTINCT_ENOUGH * len(theirs) or not alike_by_chance(columns):
+            return np.isin(ours, theirs), True
+    # New rows look like old ones here, so only a whole run of them shows that one table holds the other.
     found = np.zeros(len(ours), bool)
-    found[ours.with_row_index("row").join(theirs, on=theirs.columns, how="semi")["row"].to_numpy()] = True
-    return found
+    if (start := ours.tobytes().find(theirs.tobytes())) >= 0:
+        found[start // ours.itemsize :][: len(theirs)] = True
+    elif ours.tobytes() in theirs.tobytes() or np.array_equal(np.sort(ours), np.sort(theirs)):
+        found[:] = True
+    return found, bool(found.any())

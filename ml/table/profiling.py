@@ -14,6 +14,8 @@ _COMMONEST = 10
 _BINS = 20
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _FEWEST_IDS = 5
+# A table that is sorted by one of these may count up in it by ones.
+_MEASURE_NAME = re.compile(r"(?i:(^|[\W_])(age|year|month|week|day|hour|minute)s?($|[\W_]))|年")
 _ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|index|key)\.?$)|[a-z](Id|ID)$|编号|序号")
 
 
@@ -44,8 +46,9 @@ def profile_values(feature: Feature, known: Floats, rows: int) -> ColumnProfile:
     profile.histogram = Histogram(edges=[show(edge) for edge in edges], counts=counts.tolist())
     if feature.type == "numeric":
         profile.whole_numbers = bool(low.is_integer() and np.all(known == np.trunc(known)))
-        if profile.whole_numbers and profile.distinct == rows >= _FEWEST_IDS:
-            profile.identifier = bool(_ID_NAME.search(feature.name)) or _counts_rows(known)
+        if profile.whole_numbers and profile.distinct >= max(0.95 * rows, _FEWEST_IDS):
+            counter = not _MEASURE_NAME.search(feature.name) and _counts_rows(known)
+            profile.identifier = counter or bool(_ID_NAME.search(feature.name))
     return profile
 
 
@@ -56,7 +59,7 @@ def _blend(low: Floats, high: Floats, shares: Floats) -> Floats:
 def _counts_rows(values: Floats) -> bool:
     """Whether the values rise or fall by ones, with gaps where rows were taken out."""
     steps = np.diff(values / 2) * np.sign(values[-1] / 2 - values[0] / 2)
-    return bool(steps.min() > 0 and np.median(steps) <= (5.0 if len(values) >= 30 else 0.5))
+    return bool(np.mean(steps > 0) >= 0.95 and np.median(steps) <= (5.0 if len(values) >= 30 else 0.5))
 
 
 def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnProfile, list[Notice]]:

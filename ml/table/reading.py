@@ -13,9 +13,9 @@ from ml.table.compression import GZIP, gunzip
 from ml.table.delimited import read_delimited
 from ml.table.isolation import read_isolated
 from ml.table.json_rows import read_json
-from ml.table.layout import without_totals
 from ml.table.options import FileOptions, ReadLimits
 from ml.table.schema import tidy
+from ml.table.totals import without_totals
 
 _JSON_START = re.compile(rb'\s*+(//[^\n]*+\s*+)*+(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
 _CODE_FENCE = re.compile(rb"\s*+```\w*\r?\n(.*\n)```\s*$", re.DOTALL)
@@ -34,11 +34,16 @@ def read_cells(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
     elif data.startswith(b"PK\x03\x04"):
         cells = read_isolated("xlsx", data, options, limits)
     else:
-        cells = _read_text(data, options, limits)
+        # DOS programs end a text with this byte.
+        cells = _read_text(
+            data.removesuffix(b"\x1a") if options.encoding is None and b"\0" not in data[:100] else data,
+            options,
+            limits,
+        )
     cells.names = [tidy(name) if name.strip(LITTER) else "" for name in cells.names]
     cells.reading["gzip"] = zipped
     if options.totals or cells.reading["format"] in ("csv", "xlsx"):
-        cells.frames = without_totals(Cells(cells.names, cells.frames, {}, cells.notices), options.totals)
+        cells.frames = without_totals(cells.frames, cells.names, options.totals, cells.notices)
     return cells
 
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import polars as pl
 
 from ml.messages import Fault, quote, row_error
+from ml.table.cells import POINT_IN_DOUBT
 from ml.table.dates import parse_times
 from ml.table.numbers import parse_numbers, plain_numbers
 from ml.table.table import Spelling
@@ -36,7 +37,7 @@ def number_evidence(cells: pl.Series, plain: pl.Series | None = None) -> Evidenc
         # One number such as 1.5 settles it, and the first rows usually hold one.
         for rows in (slice(_SAMPLE), slice(None)):
             pointed = cells[rows].filter(cells[rows].str.contains(".", literal=True) & plain[rows].is_not_null())
-            if not pointed.str.contains(r"^[+-]?[1-9]\d{0,2}\.\d{3}$").all():
+            if not pointed.str.contains(POINT_IN_DOUBT).all():
                 return Evidence("decimal_point", plain=True)
         if not len(pointed) and plain.null_count() == cells.null_count():
             return Evidence(plain=True)
@@ -91,12 +92,18 @@ def settle_decimal(
 
 
 def settle_date_order(
-    name: str, evidence: Evidence, option: Spelling | None, elsewhere: Collection[Spelling | None]
+    name: str,
+    evidence: Evidence,
+    option: Spelling | None,
+    elsewhere: Collection[Spelling | None],
+    trained: Spelling | None = None,
 ) -> Spelling | None:
     if option or evidence.torn is None:
         return option or evidence.shown
     if len(shown := set(elsewhere).intersection(("dmy", "mdy"))) == 1:
         return shown.pop()
+    if trained:
+        return trained
     row, text = evidence.torn
     message = f"{quote(text)} could have the day or the month first. Say which, with date_order=dmy or date_order=mdy."
     raise row_error("ambiguous_dates", [Fault(row=row, column=name, message=message)])

@@ -10,7 +10,7 @@ from ml.arrays import Floats, Ints
 
 ColumnType = Literal["numeric", "categorical", "datetime"]
 # The decimal mark of numbers that hold commas, the order of dates that could have either, or a time without a date.
-Spelling = Literal["decimal_point", "decimal_comma", "dmy", "mdy", "time"]
+Spelling = Literal["decimal_point", "decimal_comma", "dmy", "mdy", "ymd", "time"]
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,7 @@ import fastexcel
 import polars as pl
 
 from ml.messages import InputError, notice, quote, quote_some
-from ml.table.cells import Cells, as_text, check_width, text_schema, without_empty_rows
+from ml.table.cells import Cells, as_text, beyond_doubt, check_width, text_schema, without_empty_rows
 from ml.table.compression import check_unzipped
 from ml.table.layout import SAMPLE_ROWS, find_start
 from ml.table.options import FileOptions, ReadLimits
@@ -91,4 +91,8 @@ def _load(book: fastexcel.ExcelReader, name: str, limits: ReadLimits) -> pl.Data
     for text, number in zip(texts, numbers, strict=True):
         rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
         columns.append(as_text(number).zip_with(rounded, text).str.replace(_NO_DATE, "$2"))
+    if any(column.str.contains(r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$").any() for column in columns):
+        # Only cells that hold numbers have a truth value.
+        typed = book.load_sheet(name, header_row=None, dtypes="boolean").to_polars()
+        columns = [beyond_doubt(c).zip_with(flags.is_not_null(), c) for c, flags in zip(columns, typed, strict=True)]
     return pl.DataFrame(dict(zip(text_schema(len(columns)), columns, strict=True)))

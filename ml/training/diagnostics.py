@@ -9,7 +9,8 @@ from ml.algorithms import ALGORITHMS
 from ml.arrays import Ints
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import hold_out
-from ml.messages import Notice, notice, quote
+from ml.messages import Notice, counted, notice, quote
+from ml.model import Model
 from ml.params import Shape
 from ml.problem import no_progress
 from ml.training.examples import Examples
@@ -17,18 +18,30 @@ from ml.training.options import TrainingOptions
 from ml.training.pipeline import Recipe, predict_held_out
 
 _ONE_SIDED_95 = 1.645
+_ROWS_FOR_STEPS = 1000
 _OVERFIT_ACCURACY, _OVERFIT_R2 = 0.1, 0.15
 # A feature gives the target away if, alone, it leaves less than this share of the baseline's error.
 _LEAK_ERRORS, _LEAK_VARIANCE = 0.05, 0.01
 _LEAK_SUSPECTS, _LEAK_FEWEST_ROWS, _LEAK_MOST_ROWS = 3, 30, 20_000
 
 
-def one_class_predicted(examples: Examples, decisions: Ints | None) -> Iterator[Notice]:
-    if decisions is not None and decisions.min() == decisions.max():
-        remedy = 'a threshold such as "f1"' if len(examples.classes) == 2 else "oversample"
+def rough_calibration(request: TrainingOptions, rows: int) -> Iterator[Notice]:
+    if request.calibration in ("binning", "isotonic") and rows < _ROWS_FOR_STEPS:
         message = (
-            f"The model predicts {quote(examples.classes[decisions[0]])} for every training row. If the other classes "
-            f'matter, try class_weight "balanced" or {remedy}; otherwise weaken the pruning or the penalty.'
+            f"On {counted(rows, 'row')}, {request.calibration} is coarse, and may answer exactly 0 or 1. Use platt."
+        )
+        yield notice("rough_calibration", message)
+
+
+def one_class_predicted(model: Model, training: Metrics, decisions: Ints | None) -> Iterator[Notice]:
+    if decisions is not None and decisions.min() == decisions.max():
+        ranks = len(model.classes) == 2 and (training["auc"] or 0.5) > 0.5
+        remedy = (
+            f"{'another' if model.threshold is not None else 'a'} threshold" if ranks else "less pruning or penalty"
+        )
+        message = (
+            f"The model predicts {quote(model.classes[decisions[0]])} for every training row. If the other classes "
+            f'matter, try class_weight "balanced", or {remedy}.'
         )
         yield notice("single_class_predicted", message)
 
@@ -45,7 +58,8 @@ def generalisation(recipe: Recipe, examples: Examples, training: Metrics, unseen
                 unseen["balanced_accuracy"], 1 / len(examples.classes), 2 * len(examples.classes) * rarest
             )
         shortfall = f"accuracy is {accuracy:.1%}, and always predicting the commonest class gets {baseline:.1%}"
-        gap = training["accuracy"] - accuracy
+        # A model that does no better than the baseline on its own rows has memorised nothing.
+        gap = training["accuracy"] - max(accuracy, baseline)
         overfits = gap > _OVERFIT_ACCURACY and _clearly_above(training["accuracy"], accuracy, rows)
         contrast = f"Accuracy is {training['accuracy']:.1%} on the training rows but {accuracy:.1%} on unseen ones"
     else:
@@ -54,13 +68,17 @@ def generalisation(recipe: Recipe, examples: Examples, training: Metrics, unseen
         overfits = (training["r2"] or 0.0) - max(unseen["r2"] or 0.0, 0.0) > _OVERFIT_R2
         contrast = f"RMSE is {training['rmse']:.4g} on the training rows but {unseen['rmse']:.4g} on unseen ones"
     if not beats:
-        ranks = (unseen.get("auc") or 0.0) > 0.7 and len(examples.classes) == 2 and rows >= 100
+        ranks = (
+            (unseen.get("auc") or 0.0) > 0.7
+            and len(examples.classes) == 2
+            and rows >= 100
+            and request.threshold is None
+        )
         remedy = (
             'It does rank the rows, so try a threshold such as "f1".' if ranks else "Add rows or more telling columns."
         )
-        message = (
-            f"The model is not clearly better than the baseline: on {rows:,} unseen rows its {shortfall}. {remedy}"
-        )
+        tested = counted(rows, "unseen row")
+        message = f"The model is not clearly better than the baseline: on {tested} its {shortfall}. {remedy}"
         yield notice("no_better_than_baseline", message)
     if overfits and (cure := ALGORITHMS[recipe.algorithm].against_overfitting):
         yield notice("overfitting", f"{contrast}. {cure}, use fewer features, or add rows.")

@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.arrays import Floats, Ints
 from ml.evaluation.metrics import Metrics, measure
+from ml.evaluation.resampling import deal
 from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
 from ml.model import Model
 from ml.problem import Label
@@ -30,9 +31,29 @@ class Examples:
     weights: Floats
     classes: list[Label]
     times: Floats | None = None
+    # Rows of one group are never parted by a fold.
+    groups: Ints | None = None
 
     def take(self, rows: Ints) -> "Examples":
-        return Examples(take_rows(self.features, rows), self.target[rows], self.weights[rows], self.classes)
+        features, groups = take_rows(self.features, rows), None if self.groups is None else self.groups[rows]
+        return Examples(features, self.target[rows], self.weights[rows], self.classes, None, groups)
+
+    def units(self) -> tuple[Floats, Ints]:
+        """The target of each thing that can be held out, and which of those each row is."""
+        if self.groups is None:
+            return self.target, np.arange(len(self.target))
+        _, firsts, unit_of = np.unique(self.groups, return_index=True, return_inverse=True)
+        return self.target[firsts], unit_of
+
+    def folds(self, count: int, seed: int) -> list[Ints]:
+        target, unit_of = self.units()
+        fold_of = deal(target, count, seed)[unit_of]
+        return [np.flatnonzero(fold_of == fold) for fold in range(min(count, len(target)))]
+
+    def gap_notices(self, schema: Schema) -> list[Notice]:
+        gaps = Gaps(schema)
+        gaps.settle(np.array([feature.encode(self.features[feature.name]) for feature in schema.features]).T.copy())
+        return gaps.notices()
 
     def only(self, names: list[str]) -> "Examples":
         return replace(self, features={name: self.features[name] for name in names})
@@ -94,7 +115,9 @@ def gather_unseen(
     unknown = np.flatnonzero(values == UNSEEN) if classes else np.empty(0, np.int64)
     if len(unknown) == len(values):
         expected = f"one of {quote_some(classes)}" if classes else "a number"
-        raise InputError("no_known_labels", f"No {noun} has {expected} as its {quote(target)}. Use other rows.")
+        raise InputError(
+            "no_known_labels", f"No {noun} has {expected} as its {quote(target)}. Spell it as training did."
+        )
     if len(unknown):
         message = f"{counted(len(unknown), noun)} had a class that training did not, and counted as errors."
         notices.append(notice("unknown_class", message, target))

@@ -3,7 +3,7 @@
 import numpy as np
 
 from ml.arrays import Ints
-from ml.evaluation.resampling import deal, hold_out
+from ml.evaluation.resampling import hold_out
 from ml.messages import InputError, quote
 from ml.training.examples import Examples
 from ml.training.options import Evaluation
@@ -11,15 +11,12 @@ from ml.training.options import Evaluation
 
 def make_folds(evaluation: Evaluation, examples: Examples, seed: int) -> list[Ints]:
     rows = len(examples.target)
-    if evaluation.method == "loo":
-        return list(np.arange(rows)[:, None])
-    if evaluation.method == "kfold":
-        count = min(evaluation.folds or 5, rows)
-        fold_of = deal(examples.target, count, seed)
-        return [np.flatnonzero(fold_of == fold) for fold in range(count)]
+    if evaluation.method != "holdout":
+        return examples.folds(evaluation.folds or rows, seed)
     share = evaluation.share or 0.2
     if examples.times is None:
-        held = hold_out(examples.target, share, seed, bool(examples.classes))
+        target, unit_of = examples.units()
+        held = hold_out(target, share, seed, bool(examples.classes))[unit_of]
         if not held.any():
             raise InputError("too_few_rows", "Every class has one row, so none can be held out. Use the method none.")
         return [np.flatnonzero(held)]

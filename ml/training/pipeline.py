@@ -8,7 +8,6 @@ import numpy as np
 
 from ml.algorithms import ALGORITHMS
 from ml.arrays import Floats, Ints
-from ml.evaluation.resampling import deal
 from ml.evaluation.tuning import fit_calibrator, tune_threshold
 from ml.messages import Notice
 from ml.model import Model
@@ -74,9 +73,7 @@ def fit_model(
 def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) -> Model:
     request, rows = recipe.request, len(examples.target)
     plain = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
-    folds = min(rows, 5 if rows <= 20_000 else 3)
-    fold_of = deal(examples.target, folds, request.seed)
-    held = predict_held_out(plain, examples, [np.flatnonzero(fold_of == fold) for fold in range(folds)], progress)
+    held = predict_held_out(plain, examples, examples.folds(5 if rows <= 20_000 else 3, request.seed), progress)
     outputs, target, weights = held.outputs, examples.target[held.rows], examples.weights[held.rows]
     if request.calibration:
         calibrator = fit_calibrator(request.calibration, outputs, target, weights)

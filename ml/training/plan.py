@@ -33,6 +33,8 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
     task = _choose_task(request, target, notices)
     _check_target(request, target, task)
     features = _choose_features(request, profiles, [target, weight] if weight else [target], notices)
+    if request.evaluation.order_by is not None and tidy(request.evaluation.order_by) == target.name:
+        raise InputError("invalid_evaluation", "order_by cannot be the target. Order by a column of times or numbers.")
     candidates(request, Shape(task, rows, features), narrow=False)
     settled = {
         "target": target.name,
@@ -54,6 +56,8 @@ def plan_evaluation(evaluation: Evaluation, rows: int, profiles: dict[str, Colum
             method = "kfold" if rows > _LEAVE_ONE_OUT_ROWS or evaluation.folds else "loo"
     if method != "holdout" and given.keys() & {"order_by", "share"}:
         raise InputError("invalid_evaluation", "order_by and share apply only to the method holdout. Choose that one.")
+    if method in ("loo", "holdout") and evaluation.folds not in (None, 5):
+        raise InputError("invalid_evaluation", "folds applies only to the method kfold. Choose that one.")
     if method == "loo" and rows > _MOST_LEAVE_ONE_OUT_ROWS:
         detail = (
             f"Leave-one-out takes at most {_MOST_LEAVE_ONE_OUT_ROWS:,} rows, as it fits a model for each. Use kfold."

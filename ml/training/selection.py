@@ -13,6 +13,8 @@ from ml.training.examples import Examples
 from ml.training.pipeline import HeldOut, Recipe
 
 _GROUPS = 5
+# Fewer rows give no standard error to trust.
+_FEWEST_ROWS = 50
 
 
 class Contest:
@@ -35,7 +37,7 @@ class Contest:
         order: list[int] = np.argsort(losses @ shares, kind="stable").tolist()
         readable = next((index for index in order if ALGORITHMS[self._recipes[index].algorithm].readable), order[0])
         leads: Floats = losses[readable] - losses[order[0]]
-        if leads @ shares <= 2.0 * np.linalg.norm((leads - leads @ shares) * shares):
+        if len(leads) < _FEWEST_ROWS or leads @ shares <= 2.0 * np.linalg.norm((leads - leads @ shares) * shares):
             order.sort(key=lambda index: index != readable)
         return order
 

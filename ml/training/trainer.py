@@ -20,6 +20,7 @@ from ml.training.options import AUTO, AnyParams, Evaluation
 from ml.training.pipeline import HeldOut, Recipe, fit_model, predict_held_out
 from ml.training.plan import Request, check_classes, no_usable_feature, plan_evaluation
 from ml.training.selection import Contest
+from ml.training.twins import mark_copies, unfold_counts
 
 _LEADERBOARD_METRICS = ("accuracy", "auc", "log_loss", "brier", "rmse", "mae", "r2")
 
@@ -50,15 +51,23 @@ def train(
     if not names:
         raise no_usable_feature()
     check_classes(request, classes)
-    examples = examples.only(names)
+    rows, examples = len(examples.target), unfold_counts(examples.only(names))
+    unfolded = len(examples.target) > rows
+    plan = request.evaluation if request.evaluation.method != "none" else plan_evaluation(Evaluation(), rows, {})
+    if unfolded and plan.method == "loo":
+        plan = Evaluation(method="kfold", folds=5)
     unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
     shape = Shape(request.task or "classification", len(examples.target), names)
     recipes = [Recipe(name, params, request, unseen) for name, params in candidates(request, shape)]
     seconds = time.perf_counter() - started
 
     evaluated = request.evaluation.method != "none" or len(recipes) > 1
+    if not unfolded and (evaluated or request.calibration or request.threshold):
+        examples = mark_copies(examples, notices)
     recipe, evaluation, leaderboard = (
-        _evaluate(recipes, examples, stage(progress, 0.0, 0.7), notices) if evaluated else (recipes[0], None, None)
+        _evaluate(recipes, plan, examples, stage(progress, 0.0, 0.7), notices)
+        if evaluated
+        else (recipes[0], None, None)
     )
 
     started = time.perf_counter()
@@ -66,6 +75,11 @@ def train(
     seconds += time.perf_counter() - started
 
     training, decisions = examples.score(model)
+    training["rows"] = rows
+    if evaluation and training.get("auc") == 0.5:
+        # What is left would only be the folds' slightly different class shares.
+        evaluation["auc"] = evaluation["roc"] = None
+        evaluation["undefined"] |= dict.fromkeys(("auc", "roc"), "The model does not rank the rows.")
     metrics = {
         "training": training,
         "evaluation": evaluation,
@@ -73,7 +87,9 @@ def train(
         "out_of_bag": fit.facts.pop("out_of_bag", None),
     }
     notices += fit.notices
-    notices += diagnostics.one_class_predicted(examples, decisions)
+    notices += unseen.gap_notices(model.schema) if unseen else []
+    notices += diagnostics.rough_calibration(request, rows)
+    notices += diagnostics.one_class_predicted(model, training, decisions)
     if honest := evaluation or metrics["validation"] or metrics["out_of_bag"]:
         notices += diagnostics.generalisation(recipe, examples, training, honest)
     notices += diagnostics.leaks(request, examples, training, list(fit.facts["importances"]))
@@ -90,11 +106,10 @@ def train(
 
 
 def _evaluate(
-    recipes: list[Recipe], examples: Examples, progress: Progress, notices: list[Notice]
+    recipes: list[Recipe], evaluation: Evaluation, examples: Examples, progress: Progress, notices: list[Notice]
 ) -> tuple[Recipe, Metrics | None, list[Entrant] | None]:
     request = recipes[0].request
     wanted = request.evaluation.method != "none"
-    evaluation = request.evaluation if wanted else plan_evaluation(Evaluation(), len(examples.target), {})
     folds = make_folds(evaluation, examples, request.seed)
     entered, held = [], []
     for index, recipe in enumerate(recipes):

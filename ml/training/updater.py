@@ -64,6 +64,9 @@ def update(
     # The new rows are a fair test of the parent, until they are learned.
     before = examples.score(parent)[0]
     before["method"] = "prequential"
+    if model.calibrator:
+        message = "The calibration is still the one fitted to the first version. Train anew to renew it."
+        notices.append(notice("calibration_kept", message))
     metrics = {"training": examples.score(model)[0], "evaluation": before, "validation": None, "out_of_bag": None}
     return Updated(model, metrics, fit.facts, seconds, notices + fit.notices)
 

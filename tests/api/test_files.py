@@ -128,3 +128,19 @@ def test_text_stays_text_in_a_spreadsheet_and_exact_elsewhere(api, name):
     assert (exact["=id"].to_list(), exact["prediction"].to_list()) == (table["=id"], table["y"])
     assert (guarded["'=id"].to_list(), guarded["prediction"][0]) == (["'=1+1", "'@x", "-5", "ok"], "'-")
     assert predict(api, b"x\n9\n", name, "text/csv", spreadsheet=True).text.splitlines()[1].startswith("'+,")
+
+
+@pytest.mark.parametrize(
+    ("training", "scored", "expected"),
+    [
+        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", "x;z\n1.234;a\n2.500;b\n", [7, 8]),
+        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", 'x,z\n"1,234",a\n', [1.5]),
+        ("x,y\n1.5,1.5\n1234,7\n2500,8\n", "x;z\n1.234;2,5\n", [7]),
+        ("x,y\n01/13/2024,1.5\n03/04/2024,7\n04/03/2024,8\n", "x,z\n03/04/2024,a\n25/12/2024,b\n", [8, 8]),
+    ],
+)
+def test_prediction_and_bulk_scoring_settle_a_spelling_alike(api, name, training, scored, expected):
+    api.train(name, training.encode(), algorithm="cart", params={"pruning": "none"})
+    assert expect(predict(api, scored, name), 200)["predictions"] == expected
+    job = expect(score(api, name, api.upload(scored.encode())["id"]), 201)
+    assert pl.read_csv(api.get(job["result"]["url"]).content)["prediction"].to_list() == expected

@@ -3,7 +3,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from tests.support.data import mixed, watermelon
-from tests.support.server import expect, problem
+from tests.support.server import codes, expect, problem
 
 ROW = {"age": 40, "income": 20_000, "colour": "red", "size": "S"}
 
@@ -94,3 +94,18 @@ def test_regression_versions_are_compared_by_their_error(api, name):
         api.train(name, mixed(1000, seed=5), target="age", algorithm="cart", params=params)
     result = expect(compare(api, name, mixed(1000, seed=6)), 201)["result"]
     assert (result["metric"], result["winner"]) == ("rmse", 2)
+
+
+def test_rows_that_cannot_be_told_apart_are_not_taken_for_seen_ones(api, name):
+    old, new = ({key: mixed(200, seed)[key] for key in ("colour", "size", "y")} for seed in (7, 8))
+    for algorithm in ("logistic", "c45"):
+        api.train(name, old, algorithm=algorithm)
+    job = expect(compare(api, name, new), 201)
+    assert (job["result"]["rows"], codes(job)) == (200, ["overlap_unknown"])
+    both = expect(compare(api, name, joined(new, old)), 201)["result"]
+    assert (both["rows_excluded"], both["scores"]) == (200, job["result"]["scores"])
+
+
+def test_an_update_names_a_column_that_the_model_lacks(api, name):
+    api.train(name, {**mixed(), "z": [0] * 300})
+    assert "column_not_in_model" in codes(expect(update(api, name, {**mixed(seed=1), "z": [0, 1] * 150}), 201))

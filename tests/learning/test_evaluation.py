@@ -189,3 +189,34 @@ def test_the_score_of_auto_is_not_flattered_by_its_choice():
         reported.append(learned.evaluation["accuracy"])
         best.append(max(line["metrics"]["accuracy"] for line in learned.trained.facts["leaderboard"]))
     assert np.mean(reported) < 0.515 < np.mean(best)
+
+
+@pytest.mark.parametrize("algorithm", ["auto", "cart"])
+def test_a_table_of_counts_is_evaluated_and_tuned_as_its_rows_would_be(algorithm):
+    counts = {"x": [0, 0, 1, 1], "y": [1, 0, 1, 0], "n": [100, 300, 301, 100]}
+    learned = learn(counts, algorithm, weight="n", evaluation="auto", calibration="platt")
+    assert (learned.evaluation["accuracy"], learned.codes) == (pytest.approx(0.75, abs=0.001), [])
+    assert learned.outputs({"x": [0, 1]})[:, 1] == pytest.approx([0.25, 0.75], abs=0.03)
+
+
+@pytest.mark.parametrize("method", ["kfold", "holdout"])
+def test_copies_of_a_row_are_held_out_together(method):
+    random = np.random.default_rng(0)
+    table = numbered(np.tile(random.normal(size=(200, 4)), (4, 1)), np.tile(random.integers(0, 2, 200), 4))
+    learned = unpruned(table, evaluation=method)
+    assert learned.evaluation["accuracy"] < 0.65
+    assert "duplicate_rows" in learned.codes
+
+
+def test_calibration_never_turns_a_model_over():
+    for seed in range(12):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=60)
+        learned = learn({"x": x, "y": 0.3 * x + random.logistic(size=60) > 0}, "logistic", calibration="platt")
+        assert np.diff(learned.outputs({"x": [-2, 2]})[:, 1])[0] * learned.coefficients["x"] >= 0
+
+
+def test_a_single_leaf_has_no_auc_and_is_not_called_overfitted():
+    learned = learn({"x": [0, 1] * 20, "y": [0, 0, 1, 1] * 10}, "cart", evaluation="loo")
+    assert (len(learned.nodes), learned.evaluation["auc"]) == (1, None)
+    assert "overfitting" not in learned.codes

@@ -22,7 +22,13 @@ def test_copied_constant_and_empty_columns_are_left_out(algorithm):
 
 
 @pytest.mark.parametrize(
-    "ids", [list(range(300)), list(range(5000, 4100, -3)), [f"c-{row * 7919 % 1009}" for row in range(300)]]
+    "ids",
+    [
+        [None, 7, *range(2, 300)],
+        list(range(300)),
+        list(range(5000, 4100, -3)),
+        [f"c-{row * 7919 % 1009}" for row in range(300)],
+    ],
 )
 def test_an_id_is_left_out_unless_it_is_named_or_alone(ids):
     table = {"who": ids, **mixed()}
@@ -39,6 +45,7 @@ def test_a_row_counter_with_gaps_is_an_id():
 def test_a_sorted_measurement_is_not_an_id():
     table = {"age": [21, 25, 28, 33, 40, 41, 52, 60], "c": list("abababab"), "y": list("nnnnyyyy")}
     assert left_out(learn(table, "cart")) == {}
+    assert left_out(learn({"hours": range(1, 9), "c": table["c"], "y": table["y"]}, "cart")) == {}
 
 
 @pytest.mark.parametrize("algorithm", ALGORITHMS)

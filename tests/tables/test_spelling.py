@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.support.data import to_csv
-from tests.support.files import refusal, values, warned
+from tests.support.files import FORMS, refusal, values, warned
 from tests.support.learn import learn, read, unpruned
 
 
@@ -152,3 +152,41 @@ def test_profiles_agree_with_numpy():
     counts, edges = np.histogram(numbers, 20)
     assert (profile.histogram.counts, profile.histogram.edges) == (counts.tolist(), pytest.approx(edges))
     assert [(level.level, level.count) for level in words.commonest] == [("a", 300), ("b", 201)]
+
+
+@pytest.mark.parametrize(
+    ("text", "names", "rows", "warnings"),
+    [
+        ('"x" "y"\n"1" 1.5 "a"\n"2" 2.5 "b"\n', ["row", "x", "y"], 2, []),
+        ("x y\n1.5 a\n2.5 b\n", ["x", "y"], 2, []),
+        ("Order date\n2024-01-02 10:00\n2024-01-03 11:00\n", ["Order date"], 2, []),
+        ("x\n1,5\n2,25\n", ["x"], 2, []),
+        ("x,y\n1,2\n\x1a", ["x", "y"], 1, []),
+        ('{"x": {"0": 1.5, "1": 2}, "y": {"0": "a", "1": "b"}}', ["x", "y"], 2, []),
+        ("People,,\nland,2010,2020\nDE,81.1,83.3\nFR,62.5,65.2\n", ["land", "2010", "2020"], 2, ["title_rows"]),
+        ("Name,Note,\nAnn,hi,\nBob,yo,extra\nCy,ok,\n", ["Name", "Note", "column_3"], 3, []),
+        ("2024-01-01,a\n2024-01-02,b\n2024-01-03,a\n", ["column_1", "column_2"], 3, ["no_header"]),
+        ("Al,34,35\nBob,50,41\nCy,22,60\n", ["Al", "34", "35"], 2, ["numeric_header"]),
+        ("red,yes\nblue,no\nred,no\nblue,yes\n", ["red", "yes"], 3, ["header_like_data"]),
+        ("n;a\nx;1 234,5\ny;2 000,5\nGesamtergebnis;3 235,0\n", ["n", "a"], 2, ["totals_row"]),
+        ("brand,q\nShell,1\nBP,7\nTotal,4\n", ["brand", "q"], 3, ["maybe_totals"]),
+        ("n,q\na,1\nb,7\nTotal,8\nSource: us,\n", ["n", "q"], 4, ["maybe_totals"]),
+        ("n\n" + "1\n2\n" * 20 + "unknown\n" * 2, ["n"], 42, ["mixed_column"]),
+        ("m\n2024-01\n2024-02\n2024-03\n", ["m"], 3, ["unread_dates"]),
+        ("d\n24/01/05\n24/02/15\n", ["d"], 2, ["short_years"]),
+    ],
+)
+def test_other_habits_are_read_or_remarked_on(text, names, rows, warnings):
+    table = values(text.encode())
+    assert (list(table), len(table[names[0]]), warned(text.encode())) == (names, rows, warnings)
+
+
+def test_years_can_come_first_and_zero_can_be_a_dash():
+    assert column(["24/01/05", "24/02/15"], date_order="ymd") == ["2024-01-05", "2024-02-15"]
+    assert column([" $ 5.50 ", " $-   "]) == [5.5, 0]
+
+
+@pytest.mark.parametrize("form", ["xlsx", "json"])
+def test_a_typed_number_is_never_taken_for_thousands(form):
+    assert values(FORMS[form]({"a": [1.234, 2.345], "b": ["1,5", "2,5"]})) == {"a": [1.234, 2.345], "b": [1.5, 2.5]}
+    assert "1.234" in refusal(FORMS[form]({"a": ["1,5", 1.234, "2,5", "3,5"]})).detail

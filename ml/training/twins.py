@@ -1,0 +1,42 @@
+"""Rows that must not be held out as they are: copies, which would leak, and rows that stand for many."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from ml.messages import Notice, counted, notice
+from ml.table.repeats import alike_by_chance, row_hashes
+from ml.training.examples import Examples
+
+_MOST_COUNTED_ROWS, _PIECES = 5000, 40
+
+
+def unfold_counts(examples: Examples) -> Examples:
+    """A table of counts, where most combinations of values stand with several classes, gets each row in pieces.
+
+    Holding out such a row whole would take away all that is known of its class there.
+    """
+    weights = examples.weights
+    if not examples.classes or len(weights) > _MOST_COUNTED_ROWS or weights.mean() < 2 or np.any(weights % 1):
+        return examples
+    hashes = row_hashes([column.values for column in examples.features.values()])
+    if len(np.unique(hashes)) > 0.75 * len(hashes):
+        return examples
+    pieces = np.minimum(weights, _PIECES).astype(np.int64)
+    rows = np.repeat(np.arange(len(weights)), pieces)
+    places = np.arange(len(rows)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
+    parts = weights[rows] // pieces[rows] + (places < weights[rows] % pieces[rows])
+    return replace(examples.take(rows), weights=parts, times=None if examples.times is None else examples.times[rows])
+
+
+def mark_copies(examples: Examples, notices: list[Notice]) -> Examples:
+    """Rows that are the same, although their columns have too many values for chance, are held out together."""
+    columns = [column.values for column in examples.features.values()]
+    hashes = row_hashes([*columns, examples.target])
+    distinct, groups = np.unique(hashes, return_inverse=True)
+    if len(distinct) == len(hashes) or len(distinct) < 10 or alike_by_chance(columns):
+        return examples
+    if (copies := len(hashes) - len(distinct)) > 0.05 * len(hashes):
+        message = f"{counted(copies, 'row')} repeat others. They count in training, and are held out with their like."
+        notices.append(notice("duplicate_rows", message))
+    return replace(examples, groups=groups)
