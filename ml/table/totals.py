@@ -49,8 +49,13 @@ def without_totals(
 
 
 def _labelled_rows(frame: pl.DataFrame, first_row: int) -> list[int]:
-    texts = [cells for cells in frame.get_columns()[:_LABEL_COLUMNS] if cells.dtype == pl.String]
-    return sorted({first_row + row for cells in texts for row in cells.str.contains(_LABEL).arg_true().to_list()})
+    rows: set[int] = set()
+    for cells in frame.get_columns()[:_LABEL_COLUMNS]:
+        if cells.dtype == pl.String and len(cells):
+            # Further up a column of numbers, a label is a word among them and is reported as that.
+            start = len(cells) - 1 if cells.head(20).cast(pl.Float64, strict=False).count() == 20 else 0
+            rows.update(first_row + start + row for row in cells[start:].str.contains(_LABEL).arg_true().to_list())
+    return sorted(rows)
 
 
 def _ends_with_sum(frame: pl.DataFrame) -> bool:
