@@ -59,9 +59,11 @@ def infer(
     )
     feature = Feature(name, kind, missing_markers=markers, spelling=spelling)
     values, words = read_values(cells, feature, spelling, plain)
-    marked = words.is_in(USUAL_MARKERS).fill_null(False)
-    markers_seen, words = set(words.filter(marked).unique()), words.set(marked, None)
-    known = values.drop_nulls().to_numpy()
+    markers_seen: set[str] = set()
+    if words.count():
+        marked = words.is_in(USUAL_MARKERS).fill_null(False)
+        markers_seen, words = set(words.filter(marked).unique()), words.set(marked, None)
+    known = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
     profile = profile_values(replace(feature, missing_markers=tuple({*markers, *markers_seen})), known, len(cells))
     finding = Finding(profile, evidence=evidence, markers_seen=markers_seen if len(known) else set())
     if count := words.count():
@@ -104,7 +106,8 @@ def infer(
 
 def likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType, bool]:
     """What is worth trying on the whole column, by cells from all through it, and whether those are clock times."""
-    if cells.dtype != pl.String:
+    # The commonest case first, in few steps, since a table may have thousands of columns.
+    if cells.dtype != pl.String or cells.head(_SAMPLE).cast(pl.Float64, strict=False).count() == len(cells):
         return "numeric", False
     sample = cells.gather_every(max(len(cells) // _SAMPLE, 1) | 1).drop_nulls().str.strip_chars()
     blanks = [*ALWAYS_MISSING, *USUAL_MARKERS, *markers]

@@ -1,6 +1,7 @@
 """Binary formats are parsed in a child process, because one damaged byte can make their libraries abort.
 
-The child sends back a heading in JSON and then the frames in Arrow, which it wrote itself and so can be trusted.
+So is large JSON, to keep it off the GIL. The child sends back a heading in JSON and then the frames in Arrow,
+which it wrote itself and so can be trusted.
 """
 
 import io
@@ -18,13 +19,14 @@ from ml.messages import InputError
 from ml.table.cells import Cells
 from ml.table.columnar import read_columnar
 from ml.table.compression import damaged
+from ml.table.json_rows import read_json
 from ml.table.options import FileOptions, ReadLimits
 from ml.table.workbook import read_workbook
 
 _SILENT_SECONDS = 600
 _MOST_IDLE = 2
 # A child that has read more than this is ended, which returns its memory.
-_REUSED_UP_TO = 64 << 20
+_REUSED_UP_TO = 32 << 20
 
 
 class _Child:
@@ -72,7 +74,8 @@ def _converse(kind: str, data: bytes, order: bytes) -> Iterator[bytes]:
             yield reply
         finished = True
     except (EOFError, OSError):
-        raise damaged(kind) from None
+        detail = f"The {kind} file is damaged, or too large for the server's memory. Save it again, or as CSV."
+        raise InputError("malformed_file", detail) from None
     finally:
         if finished and len(data) <= _REUSED_UP_TO and len(_idle) < _MOST_IDLE:
             _idle.append(child)
@@ -98,6 +101,8 @@ def _serve(pipe: "Connection[Any, Any]") -> None:
         try:
             if kind == "xlsx":
                 cells = read_workbook(data, FileOptions(**options), ReadLimits(**limits))
+            elif kind == "JSON":
+                cells = read_json(data, ReadLimits(**limits))
             else:
                 cells = read_columnar(data, ReadLimits(**limits))
             pipe.send_bytes(

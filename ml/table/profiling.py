@@ -31,8 +31,8 @@ def profile_values(feature: Feature, known: Floats, rows: int) -> ColumnProfile:
     )
     if not len(known):
         return profile
-    # On some processors polars sorts three times as fast as numpy.
-    ordered, show = pl.Series(known).sort().to_numpy(), feature.show
+    # On some processors polars sorts a long column three times as fast as numpy.
+    ordered, show = pl.Series(known).sort().to_numpy() if len(known) > 10_000 else np.sort(known), feature.show
     low, high = ordered[0], ordered[-1]
     profile.distinct = 1 + int(np.count_nonzero(ordered[1:] != ordered[:-1]))
     # Halves and blends throughout, so that no sum of huge numbers overflows.

@@ -20,6 +20,7 @@ from ml.table.totals import without_totals
 _JSON_START = re.compile(rb'\s*+(//[^\n]*+\s*+)*+(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
 _CODE_FENCE = re.compile(rb"\s*+```\w*\r?\n(.*\n)```\s*$", re.DOTALL)
 _ASCII_SAMPLE = 20_000
+_INLINE_JSON = 1 << 20
 _UNSUPPORTED = "Send CSV, xlsx, Parquet, Arrow, JSON, JSON Lines or ARFF."
 
 
@@ -64,7 +65,8 @@ def _read_text(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
     if fenced := _CODE_FENCE.match(text):
         text = fenced[1]
     if _JSON_START.match(text):
-        cells = read_json(text, limits)
+        # Python's parser keeps the GIL throughout, which would stall predictions.
+        cells = read_json(text, limits) if len(text) < _INLINE_JSON else read_isolated("JSON", text, options, limits)
     else:
         cells = read_arff(text, limits) if ARFF_START.match(text) else read_delimited(text, options, limits)
     cells.reading["encoding"] = encoding

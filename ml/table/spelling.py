@@ -1,5 +1,6 @@
 """Which way a column spells its numbers or dates. Where its cells can be read both ways, nothing is guessed."""
 
+import re
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
@@ -12,7 +13,7 @@ from ml.table.numbers import parse_numbers, plain_numbers
 from ml.table.table import Spelling
 
 _OF_DECIMAL: dict[str | None, Spelling] = {".": "decimal_point", ",": "decimal_comma"}
-_SAMPLE = 2000
+_SAMPLE = 50
 
 
 @dataclass(frozen=True)
@@ -35,12 +36,14 @@ def number_evidence(cells: pl.Series, plain: pl.Series | None = None) -> Evidenc
     commas = plain.null_count() > cells.null_count() and cells.str.contains(",", literal=True).any()
     if not commas:
         # One number such as 1.5 settles it, and the first rows usually hold one.
-        for rows in (slice(_SAMPLE), slice(None)):
-            pointed = cells[rows].filter(cells[rows].str.contains(".", literal=True) & plain[rows].is_not_null())
-            if not pointed.str.contains(POINT_IN_DOUBT).all():
-                return Evidence("decimal_point", plain=True)
-        if not len(pointed) and plain.null_count() == cells.null_count():
+        first = zip(cells.head(_SAMPLE).to_list(), plain.head(_SAMPLE).to_list(), strict=True)
+        if any(number is not None and "." in text and not re.match(POINT_IN_DOUBT, text) for text, number in first):
+            return Evidence("decimal_point", plain=True)
+        pointed = cells.str.contains(".", literal=True)
+        if not pointed.any() and plain.null_count() == cells.null_count():
             return Evidence(plain=True)
+        if not cells.filter(pointed & plain.is_not_null()).str.contains(POINT_IN_DOUBT).all():
+            return Evidence("decimal_point", plain=True)
     found = _weigh(cells, {spelling: parse_numbers(cells, spelling, plain) for spelling in _OF_DECIMAL.values()})
     return replace(found, plain=not commas and found.shown != "decimal_comma")
 

@@ -59,6 +59,12 @@ def test_the_unzipped_size_is_bounded(form):
     assert caught.value.code == "body_too_large"
 
 
+def test_large_json_reads_as_small_json_does():
+    table = mixed(20_000)
+    assert values(FORMS["jsonl"](table)) == table
+    assert "row 20000" in refusal(FORMS["jsonl"](table) + b'\n{"age": [1]}').detail
+
+
 def test_a_far_corner_of_a_sheet_is_refused_before_it_is_loaded():
     rows = [["a", "b"], [1, 2], *[[]] * 999_997, [None] * 16_000 + ["stray"]]
     assert "stray cells" in refusal(workbook(Data=rows)).detail
