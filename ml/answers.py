@@ -5,7 +5,7 @@ import io
 import polars as pl
 
 from ml.arrays import Floats
-from ml.model import Model
+from ml.model import Model, answer_names
 
 _FORMULA = r"^[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
@@ -13,7 +13,9 @@ _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 
 def answer_frame(model: Model, outputs: Floats) -> pl.DataFrame:
     predictions = pl.Series(model.classes).gather(model.decide(outputs)) if model.classes else outputs[:, 0]
-    return pl.DataFrame(dict(zip(model.answer_names, [predictions, *outputs.T[: len(model.classes)]], strict=True)))
+    return pl.DataFrame(
+        dict(zip(answer_names(model.classes), [predictions, *outputs.T[: len(model.classes)]], strict=True))
+    )
 
 
 def write_file(frame: pl.DataFrame, kind: str, spreadsheet: bool = False, header: bool = True) -> bytes:

@@ -37,10 +37,6 @@ class Model:
     calibrator: Calibrator | None = None
     threshold: float | None = None
 
-    @property
-    def answer_names(self) -> list[str]:
-        return answer_names(self.classes)
-
     def outputs(self, matrix: Floats) -> Floats:
         """For each row its class probabilities, or its one predicted value."""
         outputs = self.predictor.predict(matrix)

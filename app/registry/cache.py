@@ -5,11 +5,8 @@ import time
 from dataclasses import dataclass
 from functools import cached_property
 
-from sqlalchemy import select
-
 from app.db.database import Database
-from app.db.tables import VersionRow
-from app.registry.service import resolve
+from app.registry.service import model_json_of, resolve
 from ml.model import Model
 from ml.table.json_batch import BatchDecoder
 
@@ -64,9 +61,8 @@ class ModelCache:
         with self._loading:
             if loaded := self._versions.get((name, number)):
                 return loaded
-            query = select(VersionRow.model_json).where(VersionRow.model == name, VersionRow.number == number)
             with self._database.read() as session:
-                text = session.scalar(query)
+                text = model_json_of(session, name, number)
             if text is None:
                 return None
             loaded = Loaded(name, number, Model.load(text), len(text), time.monotonic())

@@ -74,11 +74,14 @@ def get_version(database: Database, name: str, ref: str) -> Version:
         return _version(session.get_one(VersionRow, (name, resolve(session, name, ref))), aliases_of(session, name))
 
 
+def model_json_of(session: Session, name: str, number: int) -> str | None:
+    return session.scalar(select(VersionRow.model_json).where(VersionRow.model == name, VersionRow.number == number))
+
+
 def load_model(database: Database, name: str, number: int) -> Model:
-    query = select(VersionRow.model_json).where(VersionRow.model == name, VersionRow.number == number)
     with database.read() as session:
-        resolve(session, name, str(number))
-        text = session.execute(query).scalar_one()
+        text = model_json_of(session, name, resolve(session, name, str(number)))
+    assert text is not None
     return Model.load(text)
 
 

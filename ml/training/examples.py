@@ -52,7 +52,7 @@ class Examples:
 
     def gap_notices(self, schema: Schema) -> list[Notice]:
         gaps = Gaps(schema)
-        gaps.settle(np.array([feature.encode(self.features[feature.name]) for feature in schema.features]).T.copy())
+        self._encoder(schema, gaps)(slice(None))
         return gaps.notices()
 
     def only(self, names: list[str]) -> "Examples":
@@ -81,12 +81,12 @@ class Examples:
         decisions = model.decide(outputs) if model.classes else None
         return measure(self.target, self.weights, outputs, decisions), decisions
 
-    def _encoder(self, schema: Schema) -> Callable[[slice], Floats]:
+    def _encoder(self, schema: Schema, gaps: Gaps | None = None) -> Callable[[slice], Floats]:
         columns = [feature.encode(self.features[feature.name]) for feature in schema.features]
 
         def encode(rows: slice) -> Floats:
             matrix = np.array([column[rows] for column in columns]).T.copy()
-            Gaps(schema).settle(matrix)
+            (gaps or Gaps(schema)).settle(matrix)
             return matrix
 
         return encode

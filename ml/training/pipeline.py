@@ -1,6 +1,5 @@
 """Everything that is fitted, in one function, so that an evaluation can repeat all of it inside each fold."""
 
-from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -91,18 +90,13 @@ def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], prog
         others = examples.take(np.delete(np.arange(len(examples.target)), rows))
         return _predict_fold(recipe, others, examples.take(rows), rows, progress if alone else no_progress)
 
-    parts = list(
-        _reported(each(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS), len(folds), progress)
-    )
+    parts = []
+    for part in each(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS):
+        parts.append(part)
+        progress(len(parts) / len(folds))
     rows, outputs, decisions, unlearned = zip(*parts, strict=True)
     decided = np.concatenate(decisions) if examples.classes else None
     return HeldOut(np.concatenate(rows), np.concatenate(outputs), decided, sum(unlearned))
-
-
-def _reported(parts: Iterable[HeldOut], count: int, progress: Progress) -> Iterator[HeldOut]:
-    for done, part in enumerate(parts, 1):
-        yield part
-        progress(done / count)
 
 
 def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: Ints, progress: Progress) -> HeldOut:

@@ -8,7 +8,6 @@ from typing import Any, Generic
 from ml.arrays import Ints
 from ml.evaluation.metrics import Metrics, measure
 from ml.messages import InputError, Notice, counted, notice
-from ml.model import Model
 from ml.params import Shape
 from ml.problem import Label, Progress, no_progress, stage
 from ml.table.table import Table
@@ -17,6 +16,7 @@ from ml.training.candidates import Entrant, candidates
 from ml.training.examples import Examples, gather, gather_unseen, useful_features
 from ml.training.folds import make_folds
 from ml.training.options import AUTO, AnyParams, Evaluation
+from ml.training.outcome import Outcome
 from ml.training.pipeline import HeldOut, Recipe, fit_model, predict_held_out
 from ml.training.plan import Request, check_classes, no_usable_feature, plan_evaluation
 from ml.training.selection import Contest
@@ -26,15 +26,10 @@ _LEADERBOARD_METRICS = ("accuracy", "auc", "log_loss", "brier", "rmse", "mae", "
 
 
 @dataclass(frozen=True)
-class Trained(Generic[Request]):
+class Trained(Outcome, Generic[Request]):
     """`request` has every default filled in, so that it gives the same model again."""
 
-    model: Model
     request: Request
-    metrics: dict[str, Metrics | None]
-    facts: dict[str, Any]
-    fit_seconds: float
-    notices: list[Notice]
 
 
 def train(
@@ -102,7 +97,7 @@ def train(
         "leaderboard": leaderboard,
         **fit.facts,
     }
-    return Trained(model, request.model_copy(update=settled), metrics, facts, seconds, notices)
+    return Trained(model, metrics, facts, seconds, notices, request.model_copy(update=settled))
 
 
 def _evaluate(

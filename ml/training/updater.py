@@ -2,26 +2,18 @@
 
 import time
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from ml.algorithms import ALGORITHMS
-from ml.evaluation.metrics import Metrics
 from ml.messages import InputError, Notice, counted, notice, quote, quote_some
 from ml.model import Model
 from ml.problem import Problem, Progress
 from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table
 from ml.training.examples import gather_unseen
-
-
-class Updated(NamedTuple):
-    model: Model
-    metrics: dict[str, Metrics | None]
-    facts: dict[str, Any]
-    fit_seconds: float
-    notices: list[Notice]
+from ml.training.outcome import Outcome
 
 
 def update(
@@ -32,7 +24,7 @@ def update(
     weight: str | None,
     class_weights: list[float] | None,
     progress: Progress,
-) -> Updated:
+) -> Outcome:
     """The parent's calibration, threshold and class weights carry over."""
     started = time.perf_counter()
     notices: list[Notice] = []
@@ -68,7 +60,7 @@ def update(
         message = "The calibration is still the one fitted to the first version. Train anew to renew it."
         notices.append(notice("calibration_kept", message))
     metrics = {"training": examples.score(model)[0], "evaluation": before, "validation": None, "out_of_bag": None}
-    return Updated(model, metrics, fit.facts, seconds, notices + fit.notices)
+    return Outcome(model, metrics, fit.facts, seconds, notices + fit.notices)
 
 
 def _widened(feature: Feature, column: Column, notices: list[Notice]) -> Feature:

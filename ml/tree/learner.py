@@ -47,10 +47,10 @@ def _prune_by_validation(grower: Grower) -> tuple[Tree, dict[str, Any]]:
         held = hold_out(problem.target, _HELD_OUT_SHARE, problem.seed, bool(problem.classes))
         rows = Validation(problem.matrix(np.flatnonzero(held)), problem.target[held], weights[held])
         weights = weights * ~held
-    tree = grower.final_tree(weights, problem.progress)
-    pruner = Pruner(tree, problem, validation_losses(tree, grower, rows), rows.weights.sum())
     if not len(rows.target):
         detail = "Every class has one row, so none can be held out to prune on. Give a validation_dataset."
         raise InputError("too_few_rows", detail)
+    tree = grower.final_tree(weights, problem.progress)
+    pruner = Pruner(tree, problem, validation_losses(tree, grower, rows), rows.weights.sum())
     pruned, record = pruner.top_down() if grower.params.pruning == "pre" else pruner.bottom_up(pruner.losses)
     return pruned, record | {"measured_on": "validation" if problem.validation else "held_out"}
