@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from app.db.database import Database
+from app.db.database import open_database
 from app.db.tables import Base
 from app.settings import Settings
 
@@ -17,5 +17,5 @@ def run(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with Database(Settings()).writer.begin() as opened:
+    with open_database(Settings()).writer.begin() as opened:
         run(opened)

@@ -3,11 +3,13 @@
 import logging
 import sys
 import traceback
+from contextvars import ContextVar
 from datetime import UTC, datetime
 
 import orjson
 
 _logger = logging.getLogger("melonserve")
+request_id = ContextVar[bytes]("request_id", default=b"")
 
 
 class _JsonLines(logging.Formatter):
@@ -19,6 +21,8 @@ class _JsonLines(logging.Formatter):
             "pid": record.process,
             **getattr(record, "facts", {}),
         }
+        if request := request_id.get():
+            line["request_id"] = request.decode()
         if record.exc_info and (error := record.exc_info[1]):
             # An exception's message may quote a row, so only its type and place are kept.
             line["exception"] = type(error).__name__

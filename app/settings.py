@@ -22,6 +22,7 @@ class Settings(BaseSettings):
     demo: bool = False
     auth: Literal["on", "off"] = "on"
     admin_key: SecretStr | None = None
+    allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
     max_upload_bytes: PositiveInt = 1024 * MIB
@@ -33,14 +34,20 @@ class Settings(BaseSettings):
 
     job_seconds: PositiveFloat = 3600
     job_processes: PositiveInt = 1
+    max_queued_jobs: PositiveInt = 100
     # Read by ml.threads; declared here so that a bad value stops the start.
     threads: PositiveInt | None = None
     model_cache_bytes: PositiveInt = 512 * MIB
+    monitor_buffer_bytes: PositiveInt = 32 * MIB
 
-    @field_validator("encodings", mode="before")
+    @field_validator("encodings", "allowed_hosts", mode="before")
     @classmethod
     def _split_commas(cls, value: object) -> object:
         return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "admin.key"
 
     @property
     def read_limits(self) -> ReadLimits:

@@ -10,6 +10,7 @@ from ml.algorithms import PREDICTORS
 from ml.arrays import Floats, Ints
 from ml.decision import most_probable
 from ml.evaluation.calibration import Calibrator
+from ml.evaluation.drift import Profile
 from ml.messages import InputError
 from ml.problem import Label, Predictor
 from ml.table.schema import Feature, Schema
@@ -36,6 +37,7 @@ class Model:
     predictor: Predictor
     calibrator: Calibrator | None = None
     threshold: float | None = None
+    profile: Profile | None = None
 
     def outputs(self, matrix: Floats) -> Floats:
         """For each row its class probabilities, or its one predicted value."""
@@ -46,6 +48,9 @@ class Model:
         if self.threshold is not None:
             return (probabilities[:, 1] >= self.threshold).astype(np.int64)
         return most_probable(probabilities, self.tie_order)
+
+    def labels(self, decisions: Ints) -> list[Label]:
+        return [self.classes[index] for index in decisions.tolist()]
 
     def dump(self) -> bytes:
         stored = {
@@ -58,6 +63,7 @@ class Model:
             ],
             "calibration": self.calibrator and self.calibrator.to_json(),
             "threshold": self.threshold,
+            "profile": self.profile,
             "kind": self.predictor.kind,
             "fitted": self.predictor.to_json(),
         }
@@ -72,4 +78,7 @@ class Model:
         predictor = PREDICTORS[stored["kind"]](stored["fitted"], schema, len(stored["classes"]))
         tie_order = np.array(stored["tie_order"], np.int64)
         calibrator = stored["calibration"] and Calibrator.from_json(stored["calibration"])
-        return cls(schema, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"])
+        profile = Profile.from_json(stored["profile"]) if stored.get("profile") else None
+        return cls(
+            schema, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"], profile
+        )

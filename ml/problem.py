@@ -100,3 +100,5 @@ class Fit:
     predictor: Predictor
     facts: dict[str, Any] = field(default_factory=dict)
     notices: list[Notice] = field(default_factory=list)
+    # For the training rows, by the parts of the predictor that did not see them.
+    unseen_outputs: Floats | None = None

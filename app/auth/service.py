@@ -1,30 +1,55 @@
-"""Who is calling."""
+"""The keys that a worker holds in memory, so that checking one waits for no database."""
 
-import hmac
-import os
 import secrets
-import tempfile
-from contextlib import suppress
-from pathlib import Path
+import threading
+from hashlib import sha256
 
+from sqlalchemy import select
+
+from app.auth.callers import ADMIN, Caller
+from app.db.database import Database
+from app.db.tables import KeyRow
 from app.errors import ServiceError, StartError
 from app.settings import Settings
 
-ADMIN = "admin"
+
+def new_secret() -> str:
+    return f"ms_{secrets.token_urlsafe(32)}"
 
 
-def key_file(settings: Settings) -> Path:
-    return settings.data_dir / "admin.key"
+def digest(secret: str) -> str:
+    """A key is 256 random bits, so a slow hash would add nothing."""
+    return sha256(secret.encode()).hexdigest()
 
 
 class Keys:
-    def __init__(self, settings: Settings) -> None:
-        self._admin_key = _admin_key(settings).encode() if settings.auth == "on" else None
+    def __init__(self, database: Database, settings: Settings) -> None:
+        self._database = database
+        self._given = settings.admin_key and settings.admin_key.get_secret_value().strip()
+        if self._given == "":
+            raise StartError("MELONSERVE_ADMIN_KEY is blank. Set it to a key, or unset it.")
+        self._stamp = b""
+        self._callers: dict[bytes, Caller] = {}
+        self._loading = threading.Lock()
 
-    def identify(self, authorization: bytes) -> str:
-        """The name of the caller who sent this Authorization header."""
-        if self._admin_key is None:
-            return ADMIN
+    def is_stale(self) -> bool:
+        return self._stamp != self._database.stamp()
+
+    def refresh(self) -> None:
+        with self._loading:
+            stamp = self._database.stamp()
+            if stamp == self._stamp:
+                return
+            with self._database.read() as session:
+                rows = session.scalars(select(KeyRow).filter_by(revoked_at=None)).all()
+            # The key of the environment takes the place of the file's.
+            callers = {row.sha256: _caller(row) for row in rows if not (self._given and row.id == ADMIN.id)}
+            if self._given:
+                callers[digest(self._given)] = ADMIN
+            self._callers, self._stamp = {bytes.fromhex(key): caller for key, caller in callers.items()}, stamp
+
+    def identify(self, authorization: bytes) -> Caller:
+        """Who sent this Authorization header. Looking up its hash tells a timer nothing about the keys."""
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             raise ServiceError(
@@ -33,28 +58,10 @@ class Keys:
                 "Send the header 'Authorization: Bearer KEY'. The admin key is MELONSERVE_ADMIN_KEY, "
                 "or else is in the file admin.key in the server's data folder.",
             )
-        if not hmac.compare_digest(key.strip(), self._admin_key):
-            raise ServiceError(
-                401, "invalid_key", "The key is not valid here. Check it against the server's admin key."
-            )
-        return ADMIN
+        if caller := self._callers.get(sha256(key.strip()).digest()):
+            return caller
+        raise ServiceError(401, "invalid_key", "The key is not valid here, or was revoked. Ask an admin for another.")
 
 
-def _admin_key(settings: Settings) -> str:
-    path = key_file(settings)
-    if settings.admin_key is None and not path.exists():
-        _create(path)
-    key = (settings.admin_key.get_secret_value() if settings.admin_key else path.read_text()).strip()
-    if not key:
-        raise StartError(f"The admin key is blank. Set MELONSERVE_ADMIN_KEY, or unset it and delete {path}.")
-    return key
-
-
-def _create(path: Path) -> None:
-    """Linking a finished file makes servers that start together agree on one whole key. Its mode is 0600."""
-    with tempfile.NamedTemporaryFile("w", dir=path.parent) as draft:
-        draft.write(f"ms_{secrets.token_urlsafe(32)}\n")
-        draft.flush()
-        os.fsync(draft.fileno())
-        with suppress(FileExistsError):
-            os.link(draft.name, path)
+def _caller(row: KeyRow) -> Caller:
+    return Caller(row.id, row.name, row.scope, None if row.models is None else frozenset(row.models))  # type: ignore[arg-type]

@@ -40,12 +40,61 @@ def serve(
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database or bring it up to date. `serve` does this too."""
     from app.db import migrations
-    from app.db.database import Database
+    from app.db.database import open_database
 
     with _configured(data_dir=data_dir) as settings:
-        database = Database(settings)
+        database = open_database(settings)
         migrations.migrate(database)
         typer.echo(f"{database.path} is up to date.")
+
+
+@cli.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="Where to write it.")],
+    data_dir: DataDir = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+) -> None:
+    """Copy everything that is stored into one file, also while the server runs."""
+    from app.db.backups import back_up
+    from app.db.database import open_database
+
+    with _configured(data_dir=data_dir) as settings:
+        back_up(open_database(settings), file, force)
+        typer.echo(f"Backed up to {file} ({file.stat().st_size:,} bytes).")
+
+
+@cli.command()
+def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
+    """Put a backup in the place of the database, which is kept beside it. Stop the server first."""
+    from app.db import backups
+    from app.db.database import open_database
+
+    with _configured(data_dir=data_dir) as settings:
+        kept = backups.restore(open_database(settings), file)
+        typer.echo(f"Restored {file}." + (f" The database that it replaced is now {kept}." if kept else ""))
+
+
+keys = typer.Typer(help="Make, list and revoke keys.", no_args_is_help=True)
+cli.add_typer(keys, name="keys")
+
+
+@keys.command()
+def reset_admin(data_dir: DataDir = None) -> None:
+    """Replace a lost or leaked admin key. Needs no key, only the database. A running server follows at once."""
+    from app.auth.admin_key import replace_admin_key
+    from app.db import migrations
+    from app.db.database import open_database
+    from app.errors import StartError
+
+    with _configured(data_dir=data_dir) as settings:
+        if settings.admin_key:
+            raise StartError("The admin key is MELONSERVE_ADMIN_KEY. Change that, and restart the server.")
+        database = open_database(settings)
+        if not database.path.exists():
+            raise StartError(f"There is no database at {database.path}. Name the server's --data-dir.")
+        migrations.migrate(database)
+        replace_admin_key(database, settings.key_file)
+        typer.echo(f"The new admin key is in {settings.key_file}. A server with MELONSERVE_ADMIN_KEY uses only that.")
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from app.jobs.schemas import Job
 from app.jobs.waiting import STILL_GOING, Submitting
 from app.web.context import ModelName
 from app.web.examples import NEW_DATASET_ID, example
-from app.web.routing import make_router
+from app.web.routing import make_router, needs
 
 router = make_router("Training", "/v1/models")
 
@@ -20,6 +20,7 @@ class ComparisonJob(Job):
 
 
 @router.post("/{model}/compare", status_code=201, response_model=ComparisonJob, responses=STILL_GOING)
+@needs("train")
 async def compare_versions(
     model: ModelName,
     request: Annotated[

@@ -21,7 +21,7 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: Compare
         if request.metric not in (None, *metrics):
             raise ServiceError(422, "invalid_metric", f"For {first.task} the metric is one of {', '.join(metrics)}.")
         needed = [*(feature.name for feature in first.features + second.features), first.target]
-        datasets.aligned(datasets.get(database, request.dataset), needed)
+        datasets.aligned(datasets.get(database, request.dataset, sender.caller), needed)
         plan = {"versions": [first.version, second.version], "metric": request.metric or metrics[0]}
         return jobs.Order(request.dataset, plan, [])
 

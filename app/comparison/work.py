@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.auth.callers import ADMIN
 from app.comparison.schemas import Comparison
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
@@ -25,7 +26,7 @@ def run_comparison(attempt: Attempt) -> None:
     versions = [registry.get_version(database, job.model, str(number)) for number in numbers]
     models = [registry.load_model(database, job.model, number) for number in numbers]
     used = {*models[0].schema.names, *models[1].schema.names, models[0].target}
-    dataset = datasets.aligned(datasets.get(database, job.dataset), used)
+    dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), used)
     seen, notices = np.zeros(dataset.rows, bool), list[Notice]()
     for source in dict.fromkeys(versions[0].seen_datasets + versions[1].seen_datasets):
         found_there, certain = _rows_seen(database, dataset, source, used)
@@ -72,7 +73,9 @@ def _rows_seen(database: Database, dataset: Dataset, source_id: str, used: set[s
     if source_id == dataset.id:
         return np.ones(dataset.rows, bool), True
     try:
-        source = datasets.aligned(datasets.get(database, source_id), (), [column.name for column in dataset.columns])
+        source = datasets.aligned(
+            datasets.get(database, source_id, ADMIN), (), [column.name for column in dataset.columns]
+        )
     except ServiceError:
         detail = (
             f"A version learned from {source_id}, which was deleted, so the rows that it has seen cannot be left out. "

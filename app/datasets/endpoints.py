@@ -12,10 +12,10 @@ from starlette.datastructures import UploadFile
 from app.datasets import service
 from app.datasets.schemas import Dataset, DatasetPage, Rows, UploadOptions
 from app.errors import ServiceError
-from app.web.context import Caller, DatasetId, Paged, Service
+from app.web.context import Calling, DatasetId, Paged, Service
 from app.web.examples import CSV, NEW_CSV
 from app.web.responses import json_response
-from app.web.routing import make_router
+from app.web.routing import make_router, needs
 
 router = make_router("Data sets", "/v1/datasets")
 
@@ -35,8 +35,9 @@ _UPLOAD_BODY = {
 
 
 @router.post("", status_code=201, openapi_extra={"requestBody": _UPLOAD_BODY})
+@needs("train")
 async def upload_dataset(
-    options: Annotated[UploadOptions, Query()], request: Request, response: Response, context: Service, caller: Caller
+    options: Annotated[UploadOptions, Query()], request: Request, response: Response, context: Service, caller: Calling
 ) -> Dataset:
     """Store a table. The format is told from the content. The same file and options give the same data set."""
     async with _received(request) as (file, file_name), context.parsing:
@@ -73,29 +74,35 @@ async def _received(request: Request) -> AsyncIterator[tuple[IO[bytes], str | No
 
 
 @router.get("")
-def list_datasets(paging: Paged, context: Service) -> DatasetPage:
+@needs("train")
+def list_datasets(paging: Paged, context: Service, caller: Calling) -> DatasetPage:
     """The data sets, newest first."""
-    return service.page(context.database, paging)
+    return service.page(context.database, paging, caller)
 
 
 @router.get("/{id}")
-def get_dataset(dataset_id: DatasetId, context: Service) -> Dataset:
+@needs("train")
+def get_dataset(dataset_id: DatasetId, context: Service, caller: Calling) -> Dataset:
     """A data set's columns, and how its file was read."""
-    return service.get(context.database, dataset_id)
+    return service.get(context.database, dataset_id, caller)
 
 
 @router.get("/{id}/rows", response_model=Rows)
+@needs("train")
 def get_dataset_rows(
     dataset_id: DatasetId,
     context: Service,
+    caller: Calling,
     limit: Annotated[int, Query(ge=1, le=100_000)] = 100,
     offset: Annotated[int, Query(ge=0, lt=2**31)] = 0,
 ) -> Response:
     """Some of the rows, in a shape that prediction takes."""
-    return json_response(service.show_rows(context.database, dataset_id, offset, limit))
+    dataset = service.get(context.database, dataset_id, caller)
+    return json_response(service.show_rows(context.database, dataset, offset, limit))
 
 
 @router.delete("/{id}", status_code=204)
-def delete_dataset(dataset_id: DatasetId, context: Service, force: bool = False) -> None:
+@needs("train")
+def delete_dataset(dataset_id: DatasetId, context: Service, caller: Calling, force: bool = False) -> None:
     """Delete a data set. One that a version or an unfinished job uses needs `force`."""
-    service.remove(context.database, dataset_id, force)
+    service.remove(context.database, dataset_id, force, caller)

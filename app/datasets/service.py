@@ -1,34 +1,39 @@
 """Storing and reading data sets."""
 
 import hashlib
-import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
+import numpy as np
 from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
+from app.auth.callers import Caller
 from app.datasets.schemas import Dataset, DatasetPage, UploadOptions
 from app.db.database import Database
 from app.db.tables import DatasetRow, JobRow, PartRow, SourceRow
 from app.errors import ServiceError
 from app.ids import derived_id
 from app.paging import Paging
+from ml.arrays import Floats, Ints
 from ml.messages import quote, quote_some
+from ml.model import Model
 from ml.table.binding import bind, match_names
+from ml.table.gaps import Gaps
 from ml.table.options import ReadLimits, ReadOptions
 from ml.table.schema import Feature
-from ml.table.table import Column, Part, Reading, Table
+from ml.table.table import Part, Reading, Slice, Table
 
 _MOST_CELLS_SHOWN = 1_000_000
+_PROBABILITIES_AT_ONCE = 4_000_000
 
 
 def create(
-    database: Database, data: bytes, options: UploadOptions, file_name: str | None, limits: ReadLimits, caller: str
+    database: Database, data: bytes, options: UploadOptions, file_name: str | None, limits: ReadLimits, caller: Caller
 ) -> Dataset:
     from ml.table.ingest import ingest  # Loads polars, which a worker that only predicts never needs.
 
     sha256 = hashlib.sha256(data).hexdigest()
-    dataset_id = derived_id("ds", caller, sha256, options.model_dump(exclude_defaults=True))
+    dataset_id = derived_id("ds", caller.id, sha256, options.model_dump(exclude_defaults=True))
     with database.read() as session:
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)
@@ -41,7 +46,8 @@ def create(
             name=options.name or file_name,
             sha256=sha256,
             rows=sum(part.rows for part in read.parts),
-            created_by=caller,
+            created_by=caller.name,
+            owner=caller.id,
             read_options=read.reading,
             warnings=read.notices,
             columns=[column.model_dump() for column in read.columns],
@@ -55,13 +61,15 @@ def create(
     return Dataset.model_validate(row)
 
 
-def get(database: Database, dataset_id: str) -> Dataset:
+def get(database: Database, dataset_id: str, caller: Caller) -> Dataset:
     with database.read() as session:
-        return Dataset.model_validate(require(session, dataset_id))
+        return Dataset.model_validate(_require(session, dataset_id, caller))
 
 
-def page(database: Database, paging: Paging) -> DatasetPage:
-    query = select(DatasetRow).order_by(DatasetRow.sequence.desc()).limit(paging.limit + 1)
+def page(database: Database, paging: Paging, caller: Caller) -> DatasetPage:
+    query = (
+        select(DatasetRow).filter_by(**caller.only_owner).order_by(DatasetRow.sequence.desc()).limit(paging.limit + 1)
+    )
     if (before := paging.number()) is not None:
         query = query.where(DatasetRow.sequence < before)
     with database.read() as session:
@@ -69,9 +77,9 @@ def page(database: Database, paging: Paging) -> DatasetPage:
     return DatasetPage(items=[Dataset.model_validate(row) for row in rows], next=cursor)
 
 
-def remove(database: Database, dataset_id: str, force: bool) -> None:
+def remove(database: Database, dataset_id: str, force: bool, caller: Caller) -> None:
     with database.write() as session:
-        require(session, dataset_id)
+        caller.require_ownership(_require(session, dataset_id, caller).owner)
         versions = session.execute(select(SourceRow.model, SourceRow.version).where(SourceRow.dataset == dataset_id))
         jobs = select(JobRow.id).where(JobRow.dataset == dataset_id, JobRow.status.in_(("queued", "running")))
         users = [*(f"{model} version {number}" for model, number in versions), *session.scalars(jobs)]
@@ -82,6 +90,7 @@ def remove(database: Database, dataset_id: str, force: bool) -> None:
             )
             raise ServiceError(409, "dataset_in_use", detail)
         session.execute(delete(DatasetRow).where(DatasetRow.id == dataset_id))
+    database.shrink()
 
 
 def load(database: Database, dataset: Dataset, names: Iterable[str], like: Iterable[Reading] = ()) -> Table:
@@ -89,6 +98,36 @@ def load(database: Database, dataset: Dataset, names: Iterable[str], like: Itera
     from ml.table.parts import load_table
 
     return load_table([part for _, part in parts(database, dataset)], dataset.columns, names, like)
+
+
+def matrices(
+    database: Database,
+    dataset: Dataset,
+    model: Model,
+    gaps: Gaps,
+    keep: Sequence[str] = (),
+    start: int = 0,
+    end: int | None = None,
+) -> Iterator[Slice]:
+    """The rows as the model takes them, a few megabytes at a time."""
+    from ml.table.parts import encoded_slices
+
+    own = {column.name: column for column in dataset.columns}
+    matched = {column.name: column for column in aligned(dataset, model.schema.names).columns}
+    profiles, kept = [matched[name] for name in model.schema.names], [own[name] for name in keep]
+    step = _PROBABILITIES_AT_ONCE // (len(model.classes) or 1)
+    for first_row, part in parts(database, dataset, start, end):
+        for piece in encoded_slices(part, first_row, profiles, model.schema, kept, step):
+            gaps.settle(piece.matrix, piece.first_row)
+            yield piece
+
+
+def matrix_of(database: Database, dataset: Dataset, model: Model, rows: Ints) -> Floats:
+    """These rows, whose numbers are in order."""
+    pieces = matrices(database, dataset, model, Gaps(model.schema))
+    return np.concatenate(
+        [matrix[rows[(rows >= first) & (rows < first + len(matrix))] - first] for first, matrix, _ in pieces]
+    )
 
 
 def aligned(dataset: Dataset, names: Iterable[str], optional: Iterable[str] = ()) -> Dataset:
@@ -100,17 +139,16 @@ def aligned(dataset: Dataset, names: Iterable[str], optional: Iterable[str] = ()
     return dataset.model_copy(update={"columns": columns})
 
 
-def show_rows(database: Database, dataset_id: str, offset: int, limit: int) -> dict[str, object]:
+def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> dict[str, object]:
     from ml.table.parts import slice_table
 
-    dataset = get(database, dataset_id)
     if min(limit, dataset.rows) * len(dataset.columns) > _MOST_CELLS_SHOWN:
         most = _MOST_CELLS_SHOWN // len(dataset.columns)
         raise ServiceError(422, "invalid_request", f"A page holds at most {most:,} rows of this width. Lower limit.")
     data: list[tuple[object, ...]] = []
     for first_row, part in parts(database, dataset, offset, offset + limit):
         table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))
-        data += zip(*map(_shown, table.values()), strict=True)
+        data += zip(*(Feature.of(column).cells(column.values) for column in table.values()), strict=True)
     return {"columns": [column.name for column in dataset.columns], "data": data}
 
 
@@ -126,8 +164,8 @@ def parts(database: Database, dataset: Dataset, start: int = 0, end: int | None 
         start = row.first_row + row.rows
 
 
-def require(session: Session, dataset_id: str) -> DatasetRow:
-    if row := _find(session, dataset_id):
+def _require(session: Session, dataset_id: str, caller: Caller) -> DatasetRow:
+    if row := session.scalar(select(DatasetRow).filter_by(id=dataset_id, **caller.only_owner)):
         return row
     raise _not_found(dataset_id)
 
@@ -141,11 +179,3 @@ def _not_found(dataset_id: str) -> ServiceError:
         f"There is no data set {quote(dataset_id)}. Use the id that its upload returned; GET /v1/datasets lists them."
     )
     return ServiceError(404, "dataset_not_found", detail)
-
-
-def _shown(column: Column) -> list[object]:
-    values: list[float] = column.values.tolist()
-    if column.type == "numeric":
-        return [int(value) if value.is_integer() and abs(value) < 1e15 else value for value in values]
-    show = Feature.of(column).show
-    return [None if math.isnan(value) else show(value) for value in values]

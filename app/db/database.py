@@ -2,9 +2,10 @@
 
 import mmap
 import os
+import sqlite3
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,12 +20,12 @@ from app.settings import Settings
 
 _BUSY_SECONDS = 60
 _STAMP_BYTES = 8
+_PAGES_AT_ONCE = 256
 
 
 class Database:
-    def __init__(self, settings: Settings) -> None:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.path = _sqlite_path(settings)
+    def __init__(self, path: Path) -> None:
+        self.path = path
         self.engine = create_engine(
             URL.create("sqlite", database=str(self.path)),
             connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
@@ -59,8 +60,19 @@ class Database:
         if session.info.get("changed"):
             self._restamp()
 
+    def shrink(self) -> None:
+        """Give the space of deleted rows back to the system, in steps, so that no other writer waits long."""
+        with suppress(sqlite3.OperationalError), closing(self.engine.raw_connection()) as connection:
+            driver = connection.driver_connection
+            assert driver is not None
+            for _ in range(0, driver.execute("PRAGMA freelist_count").fetchone()[0], _PAGES_AT_ONCE):
+                with self._write_lock:
+                    # `execute` would stop after one page.
+                    driver.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
+            driver.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+
     def stamp(self) -> bytes:
-        """Differs after any change to models or aliases, in every process of this machine. Costs a memory read."""
+        """Differs after any change to models, aliases or keys, in every process here. Costs a memory read."""
         return self._stamp[:]
 
     def catch_up(self) -> None:
@@ -75,8 +87,13 @@ class Database:
         self._stamp[:] = os.urandom(_STAMP_BYTES)
 
 
+def open_database(settings: Settings) -> Database:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+    return Database(_sqlite_path(settings))
+
+
 def mark_changed(session: Session) -> None:
-    """Make cached models and aliases stale once this transaction commits."""
+    """Make cached models, aliases and keys stale once this transaction commits."""
     session.execute(update(GenerationRow).values(value=GenerationRow.value + 1))
     session.info["changed"] = True
 
@@ -97,6 +114,8 @@ def _sqlite_path(settings: Settings) -> Path:
 def _configure(connection: Any, _: object) -> None:
     connection.execute("PRAGMA foreign_keys=ON")
     connection.execute("PRAGMA synchronous=FULL")
+    # Zeroing freed pages would copy them into the journal first, which a full disk has no room for.
+    connection.execute("PRAGMA secure_delete=FAST")
 
 
 def _begin(connection: Connection) -> None:

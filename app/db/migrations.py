@@ -10,6 +10,7 @@ from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 from sqlalchemy.exc import DatabaseError
 
+from app.db.copies import copy_database
 from app.db.database import Database
 from app.errors import StartError
 from app.logs import log
@@ -25,19 +26,19 @@ def alembic_config() -> Config:
     return config
 
 
-def migrate(database: Database) -> None:
+def migrate(database: Database, keep_copy: bool = True) -> None:
     """All pending migrations run in one transaction, so a kill leaves the old schema whole."""
     with database.beside("migration-lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         try:
-            _upgrade(database, alembic_config())
+            _upgrade(database, alembic_config(), keep_copy)
         except (DatabaseError, sqlite3.DatabaseError) as error:
             raise StartError(
                 f"The database {database.path} cannot be used: {getattr(error, 'orig', error)}."
             ) from error
 
 
-def _upgrade(database: Database, config: Config) -> None:
+def _upgrade(database: Database, config: Config, keep_copy: bool) -> None:
     scripts = ScriptDirectory.from_config(config)
     with database.engine.connect() as connection:
         current = MigrationContext.configure(connection).get_current_revision()
@@ -57,6 +58,10 @@ def _upgrade(database: Database, config: Config) -> None:
         driver.execute(f"PRAGMA journal_mode={'WAL' if _wal_is_safe(sqlite3.sqlite_version_info) else 'DELETE'}")
         if current == scripts.get_current_head():
             return
+        if current is not None and keep_copy:
+            kept = database.beside(f"before-{scripts.get_current_head()}")
+            copy_database(database.path, kept)
+            log("backed_up", file=kept)
         # Rebuilding a table would otherwise delete its children.
         driver.execute("PRAGMA foreign_keys=OFF")
         with connection.begin():

@@ -3,7 +3,20 @@
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import JSON, DateTime, Dialect, ForeignKey, ForeignKeyConstraint, MetaData, Text, TypeDecorator
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    DateTime,
+    Dialect,
+    Double,
+    ForeignKey,
+    ForeignKeyConstraint,
+    Index,
+    MetaData,
+    Text,
+    TypeDecorator,
+    false,
+)
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
 
 
@@ -35,6 +48,7 @@ class Base(DeclarativeBase):
     )
     type_annotation_map = {  # noqa: RUF012
         str: Text,
+        float: Double,
         datetime: UtcTime,
         dict[str, Any]: JSON(none_as_null=True),
         list[Any]: JSON(none_as_null=True),
@@ -58,6 +72,8 @@ class DatasetRow(Base):
     rows: Mapped[int]
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
+    # The id of the key, since names are not unique.
+    owner: Mapped[str] = mapped_column(server_default="admin")
     read_options: Mapped[dict[str, Any]]
     warnings: Mapped[list[Any]]
     columns: Mapped[list[Any]]
@@ -77,6 +93,10 @@ class ModelRow(Base):
     __tablename__ = "models"
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
+    log_sample: Mapped[float] = mapped_column(server_default="0")
+    log_retention_days: Mapped[float] = mapped_column(server_default="30")
+    # Whether anyone has sent it rows without names, which makes the order of its features matter.
+    called_by_position: Mapped[bool] = mapped_column(server_default=false())
 
 
 class VersionRow(Base):
@@ -109,6 +129,79 @@ class AliasRow(Base):
     model: Mapped[str] = mapped_column(primary_key=True)
     name: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
+    canary_version: Mapped[int | None]
+    canary_share: Mapped[float | None]
+    shadow_version: Mapped[int | None]
+
+
+class MoveRow(Base):
+    """A change to an alias, and the state that it left. `back` is the move whose version a rollback returns to."""
+
+    __tablename__ = "alias_moves"
+    __table_args__ = (Index(None, "model", "alias", "sequence"),)
+    sequence: Mapped[int] = mapped_column(primary_key=True)
+    model: Mapped[str]
+    alias: Mapped[str]
+    action: Mapped[str]
+    version: Mapped[int | None]
+    previous_version: Mapped[int | None]
+    canary_version: Mapped[int | None]
+    canary_share: Mapped[float | None]
+    shadow_version: Mapped[int | None]
+    forced: Mapped[bool] = mapped_column(default=False)
+    back: Mapped[int | None]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    created_by: Mapped[str]
+    key_id: Mapped[str | None]
+
+
+class KeyRow(Base):
+    """A revoked key keeps its row, so that a restore cannot bring it back."""
+
+    __tablename__ = "keys"
+    sequence: Mapped[int] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(unique=True)
+    name: Mapped[str]
+    scope: Mapped[str]
+    models: Mapped[list[Any] | None]
+    sha256: Mapped[str]
+    created_at: Mapped[datetime] = mapped_column(default=now)
+    created_by: Mapped[str]
+    revoked_at: Mapped[datetime | None]
+
+
+class PredictionRow(Base):
+    """A logged batch, as little-endian float64 arrays. Ids begin with the time, so their order is that of time."""
+
+    __tablename__ = "predictions"
+    __table_args__ = (
+        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
+        Index(None, "model", "version", "id"),
+    )
+    model: Mapped[str] = mapped_column(primary_key=True)
+    id: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int]
+    rows: Mapped[int]
+    labels: Mapped[bytes | None]
+    outputs: Mapped[bytes]
+    inputs: Mapped[bytes]
+
+
+class ShadowRow(Base):
+    """How a shadow's answers have compared with those of the version that callers got."""
+
+    __tablename__ = "shadow_totals"
+    __table_args__ = (
+        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
+    )
+    model: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    shadow: Mapped[int] = mapped_column(primary_key=True)
+    rows: Mapped[int] = mapped_column(BigInteger)
+    agreed: Mapped[int] = mapped_column(BigInteger)
+    difference: Mapped[float]
+    failed: Mapped[int] = mapped_column(BigInteger)
+    skipped: Mapped[int] = mapped_column(BigInteger)
 
 
 class JobRow(Base):
@@ -128,6 +221,7 @@ class JobRow(Base):
     fingerprint: Mapped[str]
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
+    owner: Mapped[str] = mapped_column(server_default="admin")
     started_at: Mapped[datetime | None]
     finished_at: Mapped[datetime | None]
     request: Mapped[dict[str, Any]]

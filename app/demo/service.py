@@ -6,7 +6,7 @@ import time
 from importlib.resources import files
 from typing import Any
 
-from app.auth.service import ADMIN, key_file
+from app.auth.callers import ADMIN
 from app.datasets import service as datasets
 from app.datasets.schemas import UploadOptions
 from app.db.database import Database
@@ -29,7 +29,7 @@ def run_demo(database: Database, settings: Settings) -> None:
     print("Training the watermelon models. The very first start also compiles the kernels.", flush=True)
     submitted = [_submit(database, settings, name) for name in MODELS if not _exists(database, name)]
     for job_id in submitted:
-        while (job := jobs.get(database, job_id)).status in UNFINISHED:
+        while (job := jobs.get(database, job_id, ADMIN)).status in UNFINISHED:
             time.sleep(0.05)
         if job.status != "succeeded":
             print(f"The demo's model {job.model} was not trained: {job.error and job.error['detail']}", flush=True)
@@ -69,7 +69,7 @@ def _listening(host: str, port: int) -> bool:
 
 def _invitation(settings: Settings, url: str) -> str:
     """The command reads the key, so that no log of this output holds it."""
-    key = "$MELONSERVE_ADMIN_KEY" if settings.admin_key else f"$(cat {shlex.quote(str(key_file(settings).resolve()))})"
+    key = "$MELONSERVE_ADMIN_KEY" if settings.admin_key else f"$(cat {shlex.quote(str(settings.key_file.resolve()))})"
     header = f' -H "Authorization: Bearer {key}"' if settings.auth == "on" else ""
     body = """'{"rows": [{"密度": 0.697, "含糖率": 0.46}]}'"""
     return (

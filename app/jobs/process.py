@@ -19,7 +19,8 @@ class JobProcess:
         # -P keeps a package named `app` in the working folder from hiding ours.
         command = [sys.executable, "-P", "-m", "app.worker"]
         pipe, environment = subprocess.PIPE, os.environ | _ONE_BLAS_THREAD
-        self._child = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, env=environment, start_new_session=True)
+        # Its own group keeps Ctrl-C away. Its own session would too, but Linux would then ignore its low priority.
+        self._child = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, env=environment, process_group=0)
         self.pid = self._child.pid
         self.free = False
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
 from app.db.database import Database
 from app.errors import problem
@@ -15,6 +16,11 @@ from app.logs import log, log_failure
 from app.settings import Settings
 
 _POLL_SECONDS = 0.1
+
+
+def trouble_file(database: Database) -> Path:
+    """Is there while the job process fails to start, so that every worker's readiness can say so."""
+    return database.beside("job-failure")
 
 
 class Runner:
@@ -73,7 +79,10 @@ class Runner:
                 process.wait(_POLL_SECONDS)
             if process.death:
                 log("job_process_failed_to_start", logging.ERROR, cause=process.death)
+                trouble_file(self._database).touch()
                 self._stopping.wait(1.0)
+            elif process.free:
+                trouble_file(self._database).unlink(missing_ok=True)
             while process.free and not process.death and not self._stopping.is_set():
                 self._queued.clear()
                 if attempt := claim_next(self._database):

@@ -5,20 +5,22 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
+from app.auth.callers import Caller
 from app.db.database import Database
 from app.db.tables import JobRow, now
 from app.errors import ServiceError
 from app.ids import derived_id
 from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
-from ml.messages import Notice, quote
+from ml.messages import Notice, counted, quote
 
 
 class Sender(NamedTuple):
-    caller: str
+    caller: Caller
     idempotency_key: str | None = None
+    most_queued: int | None = None
 
 
 @dataclass(frozen=True)
@@ -61,13 +63,15 @@ def submit(database: Database, submission: Submission, prepare: Callable[[], Ord
     with database.write() as session:
         if earlier := _earlier_job(session, submission):
             return earlier
+        _check_room(session, submission.sender.most_queued)
         row = JobRow(
             id=_job_id(submission),
             kind=submission.kind,
             model=submission.model,
             dataset=dataset,
             fingerprint=submission.fingerprint,
-            created_by=submission.sender.caller,
+            created_by=submission.sender.caller.name,
+            owner=submission.sender.caller.id,
             request=plan,
             warnings=warnings,
         )
@@ -76,15 +80,29 @@ def submit(database: Database, submission: Submission, prepare: Callable[[], Ord
         return Job.model_validate(row)
 
 
-def get(database: Database, job_id: str) -> Job:
+def _check_room(session: Session, most: int | None) -> None:
+    if most is not None and counts(session)["queued"] >= most:
+        detail = (
+            f"The queue is full, with {counted(most, 'job')} waiting. Retry later, or raise MELONSERVE_MAX_QUEUED_JOBS."
+        )
+        raise ServiceError(429, "queue_full", detail)
+
+
+def counts(session: Session) -> dict[str, int]:
+    """The number of jobs of each unfinished status."""
+    query = select(JobRow.status, func.count()).where(JobRow.status.in_(UNFINISHED)).group_by(JobRow.status)
+    return dict.fromkeys(UNFINISHED, 0) | dict(session.execute(query).all())
+
+
+def get(database: Database, job_id: str, caller: Caller) -> Job:
     with database.read() as session:
-        return Job.model_validate(_require(session, job_id))
+        return Job.model_validate(_require(session, job_id, caller))
 
 
-def result(database: Database, job_id: str) -> tuple[dict[str, Any], dict[str, Any] | None]:
+def result(database: Database, job_id: str, caller: Caller) -> tuple[dict[str, Any], dict[str, Any] | None]:
     """The result, and the layout of its file if it has one."""
     with database.read() as session:
-        row = _require(session, job_id)
+        row = _require(session, job_id, caller)
     if row.result is None:
         remedy = (
             "Wait for it, with ?wait= on the job."
@@ -95,8 +113,10 @@ def result(database: Database, job_id: str) -> tuple[dict[str, Any], dict[str, A
     return row.result, row.file
 
 
-def page(database: Database, wanted: JobFilter) -> JobPage:
-    query = select(JobRow).filter_by(**wanted.model_dump(include={"status", "model"}, exclude_none=True))
+def page(database: Database, wanted: JobFilter, caller: Caller) -> JobPage:
+    query = select(JobRow).filter_by(
+        **wanted.model_dump(include={"status", "model"}, exclude_none=True), **caller.only_owner
+    )
     if (before := wanted.number()) is not None:
         query = query.where(JobRow.sequence < before)
     with database.read() as session:
@@ -105,32 +125,35 @@ def page(database: Database, wanted: JobFilter) -> JobPage:
     return JobPage(items=[Job.model_validate(row) for row in rows], next=cursor)
 
 
-def cancel(database: Database, job_id: str) -> Job:
+def cancel(database: Database, job_id: str, caller: Caller) -> Job:
     """A cancelled job can no longer publish; its runner sees the status and kills the process."""
     with database.write() as session:
-        row = _require(session, job_id)
+        row = _require(session, job_id, caller)
+        caller.require_ownership(row.owner)
         if row.status in UNFINISHED:
             row.status, row.finished_at = "cancelled", now()
         return Job.model_validate(row)
 
 
-def remove(database: Database, job_id: str) -> None:
+def remove(database: Database, job_id: str, caller: Caller) -> None:
     with database.write() as session:
-        row = _require(session, job_id)
+        row = _require(session, job_id, caller)
+        caller.require_ownership(row.owner)
         if row.status in UNFINISHED:
             raise ServiceError(409, "job_unfinished", f"The job is {row.status}. Cancel it first.")
         session.delete(row)
+    database.shrink()
 
 
 def _job_id(submission: Submission) -> str:
-    return derived_id("job", submission.sender.caller, submission.sender.idempotency_key or secrets.token_hex(16))
+    return derived_id("job", submission.sender.caller.id, submission.sender.idempotency_key or secrets.token_hex(16))
 
 
 def _find(session: Session, job_id: str) -> JobRow | None:
     return session.scalar(select(JobRow).where(JobRow.id == job_id))
 
 
-def _require(session: Session, job_id: str) -> JobRow:
-    if row := _find(session, job_id):
+def _require(session: Session, job_id: str, caller: Caller) -> JobRow:
+    if row := session.scalar(select(JobRow).filter_by(id=job_id, **caller.only_owner)):
         return row
     raise ServiceError(404, "job_not_found", f"There is no job {quote(job_id)}. GET /v1/jobs lists them.")

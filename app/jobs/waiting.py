@@ -8,10 +8,11 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Header, Query, Response
 
+from app.auth.callers import Caller
 from app.errors import problem
 from app.jobs import service
 from app.jobs.schemas import UNFINISHED, Job
-from app.web.context import Caller, Context, Service
+from app.web.context import Calling, Context, Service
 from app.web.examples import example
 from app.web.responses import json_response, problem_response
 
@@ -30,10 +31,10 @@ IdempotencyKey = Annotated[
 STILL_GOING: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "The job is still going."}}
 
 
-async def wait_for(context: Context, job_id: str, seconds: float) -> Job:
+async def wait_for(context: Context, job_id: str, seconds: float, caller: Caller) -> Job:
     started = time.monotonic()
     while True:
-        job = await asyncio.to_thread(service.get, context.database, job_id)
+        job = await asyncio.to_thread(service.get, context.database, job_id, caller)
         waited = time.monotonic() - started
         if job.status not in UNFINISHED or waited >= seconds or context.stopping.is_set():
             return job
@@ -53,7 +54,7 @@ class Submitter:
         job = await asyncio.to_thread(submit, self.context.database, self.sender, *request)
         self.context.job_queued.set()
         if self.seconds:
-            job = await wait_for(self.context, job.id, self.seconds)
+            job = await wait_for(self.context, job.id, self.seconds, self.sender.caller)
         if job.error or job.status == "cancelled":
             detail = "The job was cancelled. Submit it anew, with a new Idempotency-Key if any."
             response = problem_response(job.error or problem(409, "job_cancelled", detail))
@@ -65,9 +66,9 @@ class Submitter:
 
 
 async def _submitter(
-    context: Service, caller: Caller, wait: Wait = 0, idempotency_key: IdempotencyKey = None
+    context: Service, caller: Calling, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Submitter:
-    return Submitter(context, service.Sender(caller, idempotency_key), wait)
+    return Submitter(context, service.Sender(caller, idempotency_key, context.settings.max_queued_jobs), wait)
 
 
 Submitting = Annotated[Submitter, Depends(_submitter)]

@@ -4,16 +4,21 @@ import threading
 import time
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 from app.db.database import Database
-from app.registry.service import model_json_of, resolve
+from app.db.tables import ModelRow
+from app.registry.aliases import Pointer
+from app.registry.service import follow, model_json_of
 from ml.model import Model
 from ml.table.json_batch import BatchDecoder
 
 _MOST_REFS = 100_000
+# What a loaded model takes, by its features, besides the numbers that its JSON shows.
+_BYTES_PER_FEATURE = 4000
 
 
-@dataclass
+@dataclass(eq=False)
 class Loaded:
     name: str
     version: int
@@ -26,38 +31,61 @@ class Loaded:
         return BatchDecoder(self.model.schema)
 
 
+class Route(NamedTuple):
+    """Who answers for a ref, and what else happens to its requests."""
+
+    stamp: bytes
+    main: Loaded
+    canary: Loaded | None
+    pointer: Pointer
+    log_sample: float
+    called_by_position: bool
+
+
 class ModelCache:
     """A version never changes and its number is never reused, so only what a ref points at can go stale."""
 
     def __init__(self, database: Database, capacity: int) -> None:
         self._database, self._capacity = database, capacity
-        self._refs: dict[tuple[str, str], tuple[bytes, Loaded]] = {}
+        self._routes: dict[tuple[str, str], Route] = {}
         self._versions: dict[tuple[str, int], Loaded] = {}
         self._loading = threading.Lock()
 
-    def held(self, name: str, ref: str) -> Loaded | None:
-        """The version, if that needs no database."""
-        entry = self._refs.get((name, ref))
-        if entry is None or entry[0] != self._database.stamp():
+    def held(self, name: str, ref: str) -> Route | None:
+        """The route, if that needs no database."""
+        route = self._routes.get((name, ref))
+        if route is None or route.stamp != self._database.stamp():
             return None
-        entry[1].last_used = time.monotonic()
-        return entry[1]
+        route.main.last_used = time.monotonic()
+        if route.canary:
+            route.canary.last_used = route.main.last_used
+        return route
 
-    def get(self, name: str, ref: str) -> Loaded:
-        while (loaded := self.held(name, ref)) is None:
-            # Read first: a change during the look-up then leaves the entry stale, never wrongly fresh.
-            stamp = self._database.stamp()
-            with self._database.read() as session:
-                number = resolve(session, name, ref)
-            if loaded := self._versions.get((name, number)) or self._load(name, number):
-                if len(self._refs) >= _MOST_REFS:
-                    self._refs = {}
-                self._refs[name, ref] = stamp, loaded
-                break
-        return loaded
+    def route(self, name: str, ref: str) -> Route:
+        while (route := self.held(name, ref) or self._look_up(name, ref)) is None:
+            pass
+        return route
 
-    def _load(self, name: str, number: int) -> Loaded | None:
-        """None if the version was deleted in the meantime."""
+    def get(self, name: str, ref: str | int) -> Loaded:
+        return self.route(name, str(ref)).main
+
+    def _look_up(self, name: str, ref: str) -> Route | None:
+        """None if a version was deleted in the meantime."""
+        # Read first: a change during the look-up then leaves the route stale, never wrongly fresh.
+        stamp = self._database.stamp()
+        with self._database.read() as session:
+            pointer, model = follow(session, name, ref), session.get_one(ModelRow, name)
+        numbers = [pointer.version, *filter(None, [pointer.canary_version])]
+        main, *canary = [self._versions.get((name, number)) or self._load(name, number, numbers) for number in numbers]
+        if main is None or None in canary:
+            return None
+        if len(self._routes) >= _MOST_REFS:
+            self._routes = {}
+        route = Route(stamp, main, canary[0] if canary else None, pointer, model.log_sample, model.called_by_position)
+        self._routes[name, ref] = route
+        return route
+
+    def _load(self, name: str, number: int, spared: list[int]) -> Loaded | None:
         with self._loading:
             if loaded := self._versions.get((name, number)):
                 return loaded
@@ -65,17 +93,19 @@ class ModelCache:
                 text = model_json_of(session, name, number)
             if text is None:
                 return None
-            loaded = Loaded(name, number, Model.load(text), len(text), time.monotonic())
-            self._make_room(loaded.size)
-            self._versions[name, number] = loaded
+            model = Model.load(text)
+            size = len(text) + _BYTES_PER_FEATURE * len(model.schema.names)
+            self._make_room(size, {(name, other) for other in spared})
+            self._versions[name, number] = loaded = Loaded(name, number, model, size, time.monotonic())
             return loaded
 
-    def _make_room(self, size: int) -> None:
+    def _make_room(self, size: int, spared: set[tuple[str, int]]) -> None:
         excess = size + sum(loaded.size for loaded in self._versions.values()) - self._capacity
-        for loaded in sorted(self._versions.values(), key=lambda loaded: loaded.last_used) if excess > 0 else ():
-            del self._versions[loaded.name, loaded.version]
-            excess -= loaded.size
+        if excess <= 0:
+            return
+        for key in sorted(self._versions.keys() - spared, key=lambda key: self._versions[key].last_used):
+            excess -= self._versions.pop(key).size
             if excess <= 0:
                 break
-        kept = self._versions
-        self._refs = {ref: entry for ref, entry in list(self._refs.items()) if (ref[0], entry[1].version) in kept}
+        kept = {None, *self._versions.values()}
+        self._routes = {ref: route for ref, route in list(self._routes.items()) if {route.main, route.canary} <= kept}

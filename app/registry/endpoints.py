@@ -2,17 +2,16 @@
 
 from typing import Annotated, Any
 
-from fastapi import Body, Depends, Path, Query, Request, Response
+from fastapi import Depends, Query, Request, Response
 
 from app.errors import ServiceError
-from app.names import ALIAS_NAME
 from app.registry import service
 from app.registry.cache import ModelCache
-from app.registry.schemas import Alias, AliasMove, ModelPage, ModelSummary, TreeNodes, Version, VersionPage
-from app.web.context import ModelName, Paged, SecondRef, Service, VersionRef
+from app.registry.schemas import ModelPage, ModelSummary, TreeNodes, Version, VersionPage
+from app.web.context import Calling, ModelName, Paged, SecondRef, Service, VersionRef
 from app.web.examples import example
 from app.web.responses import json_response
-from app.web.routing import make_router
+from app.web.routing import make_router, needs
 from ml.logistic.coefficients import Coefficients, coefficient_table
 from ml.logistic.model import LogisticModel
 from ml.table.json_batch import row_schema
@@ -28,40 +27,45 @@ async def _cache(request: Request) -> ModelCache:
 
 
 Models = Annotated[ModelCache, Depends(_cache)]
-AliasName = Annotated[str, Path(pattern=ALIAS_NAME, openapi_examples=example("staging"))]
 
 
 @router.get("")
-def list_models(paging: Paged, context: Service) -> ModelPage:
+@needs("predict")
+def list_models(paging: Paged, context: Service, caller: Calling) -> ModelPage:
     """The models, by name."""
-    return service.model_page(context.database, paging)
+    return service.model_page(context.database, paging, caller)
 
 
 @router.get("/{model}")
+@needs("predict")
 def get_model(model: ModelName, context: Service) -> ModelSummary:
     """A model's aliases and its latest version."""
     return service.get_model(context.database, model)
 
 
 @router.get("/{model}/versions")
+@needs("train")
 def list_versions(model: ModelName, paging: Paged, context: Service) -> VersionPage:
     """A model's versions, oldest first."""
     return service.version_page(context.database, model, paging)
 
 
 @router.get("/{model}/versions/{ref}")
+@needs("train")
 def get_version(model: ModelName, ref: VersionRef, context: Service) -> Version:
     """A version's features, metrics and warnings, and the request that reproduces it."""
     return service.get_version(context.database, model, ref)
 
 
 @router.get("/{model}/versions/{ref}/schema")
+@needs("predict")
 def get_input_schema(model: ModelName, ref: VersionRef, models: Models) -> dict[str, Any]:
     """The JSON Schema of one input row."""
     return row_schema(models.get(model, ref).model.schema)
 
 
 @router.get("/{model}/versions/{ref}/coefficients")
+@needs("train")
 def get_coefficients(model: ModelName, ref: VersionRef, models: Models, context: Service) -> Coefficients:
     """A logistic model's coefficients in the columns' own units, with their standard errors where those are valid."""
     version = service.get_version(context.database, model, ref)
@@ -72,6 +76,7 @@ def get_coefficients(model: ModelName, ref: VersionRef, models: Models, context:
 
 
 @router.get("/{model}/versions/{ref}/tree", response_model=TreeNodes)
+@needs("train")
 def get_tree(
     model: ModelName,
     ref: SecondRef,
@@ -91,30 +96,15 @@ def get_tree(
     return json_response({"classes": loaded.classes or None, "nodes": nodes})
 
 
-@router.put("/{model}/aliases/{alias}")
-def set_alias(
-    model: ModelName,
-    alias: AliasName,
-    move: Annotated[AliasMove, Body(openapi_examples=example({"version": 2}))],
-    context: Service,
-) -> Alias:
-    """Point an alias at a version. Once this returns, every worker on the machine serves it."""
-    return service.move_alias(context.database, model, alias, move)
-
-
-@router.delete("/{model}/aliases/{alias}", status_code=204)
-def delete_alias(model: ModelName, alias: AliasName, context: Service) -> None:
-    """Delete an alias. Its version stays."""
-    service.remove_alias(context.database, model, alias)
-
-
 @router.delete("/{model}/versions/{ref}", status_code=204)
+@needs("admin")
 def delete_version(model: ModelName, ref: SecondRef, context: Service) -> None:
     """Delete a version that no alias points at. Its number is never used again."""
     service.remove_version(context.database, model, ref)
 
 
 @router.delete("/{model}", status_code=204)
+@needs("admin")
 def delete_model(
     model: ModelName, context: Service, force: Annotated[bool, Query(openapi_examples=example(True))] = False
 ) -> None:

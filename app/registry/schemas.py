@@ -107,28 +107,22 @@ class VersionPage(Page[Version]):
     pass
 
 
+class Logging(Options):
+    sample: float = Field(1.0, ge=0, le=1)
+    """The share of requests that are logged."""
+    retention_days: float = Field(30, gt=0, le=36500)
+
+
 class ModelSummary(Described):
     name: str
     latest_version: int
     version_count: int
     aliases: dict[str, int]
+    logging: Logging | None
 
 
 class ModelPage(Page[ModelSummary]):
     pass
-
-
-class AliasMove(Options):
-    version: int = Field(ge=1, lt=2**31)
-    expected_version: int | None = Field(None, ge=1, lt=2**31)
-    """Move only if the alias is at this version now."""
-
-
-class Alias(Described):
-    model: str
-    alias: str
-    version: int
-    previous_version: int | None
 
 
 class TreeNodes(Described):

@@ -10,12 +10,13 @@ from app.scoring import service
 from app.scoring.schemas import ScoreRequest
 from app.web.context import ModelName
 from app.web.examples import DATASET_ID, example
-from app.web.routing import make_router
+from app.web.routing import make_router, needs
 
 router = make_router("Prediction", "/v1/models")
 
 
 @router.post("/{model}/score", status_code=201, response_model=Job, responses=STILL_GOING)
+@needs("train")
 async def score_dataset(
     model: ModelName,
     request: Annotated[ScoreRequest, Body(openapi_examples=example({"dataset": DATASET_ID, "keep": ["编号"]}))],

@@ -16,7 +16,7 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
     def prepare() -> jobs.Order:
         version, dataset = (
             registry.get_version(database, model, str(request.version)),
-            datasets.get(database, request.dataset),
+            datasets.get(database, request.dataset, sender.caller),
         )
         datasets.aligned(dataset, [feature.name for feature in version.features])
         names, wanted = [column.name for column in dataset.columns], list(dict.fromkeys(request.keep))

@@ -11,22 +11,29 @@ from types import FrameType
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import RedirectResponse
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DatabaseError
 from starlette.exceptions import HTTPException
 
 from app import __version__
 from app.auth.service import Keys
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
-from app.db.database import Database
+from app.db.database import Database, open_database
 from app.health import endpoints as health
 from app.jobs import endpoints as jobs
 from app.jobs.runner import Runner
+from app.keys import endpoints as keys
 from app.logs import configure_logs
+from app.monitoring import endpoints as monitoring
+from app.monitoring.metrics import Meters
+from app.monitoring.recorder import Recorder
+from app.monitoring.shadows import Shadows
 from app.prediction import endpoints as prediction
 from app.prediction.service import Predictions
+from app.protocols import endpoints as protocols
 from app.registry import endpoints as registry
 from app.registry.cache import ModelCache
+from app.rollouts import endpoints as rollouts
 from app.scoring import endpoints as scoring
 from app.server.gateway import Gateway
 from app.server.openapi import DESCRIPTION, complete
@@ -36,6 +43,20 @@ from app.web.context import Context
 from app.web.responses import answer_error
 from ml.warmup import warm_prediction
 
+FEATURES = (
+    datasets,
+    training,
+    comparison,
+    jobs,
+    prediction,
+    scoring,
+    registry,
+    rollouts,
+    monitoring,
+    keys,
+    protocols,
+    health,
+)
 _ANSWERED = (RequestValidationError, HTTPException, Exception)
 
 
@@ -52,15 +73,19 @@ def create_app() -> Gateway:
         exception_handlers=dict.fromkeys(_ANSWERED, answer_error),
         separate_input_output_schemas=False,
     )
-    for feature in (datasets, training, comparison, jobs, prediction, scoring, registry, health):
+    for feature in FEATURES:
         app.include_router(feature.router)
     app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
     generate = app.openapi
     app.openapi = cache(lambda: complete(generate()))  # type: ignore[method-assign]
-    app.state.context = Context(settings, Database(settings))
-    app.state.models = ModelCache(app.state.context.database, settings.model_cache_bytes)
-    app.state.predictions = Predictions(app.state.models, settings.prediction_limits)
-    return Gateway(app, settings, Keys(settings), app.state.predictions)
+    state, database = app.state, open_database(settings)
+    state.context, state.meters = Context(settings, database), Meters()
+    state.models = ModelCache(database, settings.model_cache_bytes)
+    recorder = Recorder(database, state.meters, settings.monitor_buffer_bytes)
+    shadows = Shadows(database, state.models, state.meters, settings.monitor_buffer_bytes)
+    state.backlogs = [recorder.backlog, shadows.backlog]
+    state.predictions = Predictions(state.models, state.meters, recorder, shadows)
+    return Gateway(app, settings, Keys(database, settings), state.predictions, state.meters)
 
 
 @asynccontextmanager
@@ -70,6 +95,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     runner = Runner(context.database, context.settings, context.job_queued, context.stopping)
     runner.start()
     warm_prediction()
+    for backlog in app.state.backlogs:
+        backlog.start()
     # Spares every later collection a walk over the objects of all the imported modules.
     gc.freeze()
     # A large JSON batch is a great many lists, none of them in a cycle.
@@ -80,6 +107,8 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     finally:
         watcher.cancel()
         await asyncio.to_thread(runner.stop)
+        for backlog in app.state.backlogs:
+            await asyncio.to_thread(backlog.stop, 2.0)
 
 
 def _announce_stops(context: Context) -> None:
@@ -97,6 +126,6 @@ def _announce_stops(context: Context) -> None:
 
 async def _watch_generation(database: Database) -> None:
     while True:
-        with suppress(OperationalError):
+        with suppress(DatabaseError):
             await asyncio.to_thread(database.catch_up)
         await asyncio.sleep(0.5)

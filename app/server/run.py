@@ -1,14 +1,20 @@
 """Starting the server."""
 
+import os
 import signal
 import socket
 import sys
+import tempfile
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import uvicorn
 
-from app.auth.service import Keys, key_file
-from app.db.database import Database
+from app.auth.admin_key import provide_admin_key
+from app.auth.service import Keys
+from app.db.backups import in_use
+from app.db.database import open_database
 from app.db.migrations import migrate
 from app.demo.service import run_demo
 from app.errors import StartError
@@ -22,15 +28,34 @@ def serve(settings: Settings) -> None:
     # Uvicorn raises the signal again once it has stopped; this makes that a clean exit.
     signal.signal(signal.SIGTERM, lambda number, frame: sys.exit(0))
     _check_address(settings)
-    database = Database(settings)
-    migrate(database)
-    Keys(settings)
-    key = (
-        "not needed" if settings.auth == "off" else "MELONSERVE_ADMIN_KEY" if settings.admin_key else key_file(settings)
-    )
-    log("starting", database=database.path, admin_key_in=key)
-    if settings.demo:
-        threading.Thread(target=run_demo, args=(database, settings), daemon=True).start()
+    database = open_database(settings)
+    with in_use(database), _shared_metrics(settings.workers):
+        migrate(database)
+        Keys(database, settings)
+        key_place: object = "not needed" if settings.auth == "off" else "MELONSERVE_ADMIN_KEY"
+        if settings.auth == "on" and settings.admin_key is None:
+            provide_admin_key(database, settings.key_file)
+            key_place = settings.key_file
+        log("starting", database=database.path, admin_key_in=key_place)
+        if settings.demo:
+            threading.Thread(target=run_demo, args=(database, settings), daemon=True).start()
+        _listen(settings)
+
+
+@contextmanager
+def _shared_metrics(workers: int) -> Iterator[None]:
+    """Several workers count in mapped files. Those are kept in memory, since on a full disk writing one is fatal."""
+    os.environ.pop("PROMETHEUS_MULTIPROC_DIR", None)
+    if workers == 1:
+        yield
+        return
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    with tempfile.TemporaryDirectory(prefix="melonserve-metrics-", dir=memory) as folder:
+        os.environ["PROMETHEUS_MULTIPROC_DIR"] = folder
+        yield
+
+
+def _listen(settings: Settings) -> None:
     uvicorn.run(
         "app.server.application:create_app",
         factory=True,

@@ -10,7 +10,7 @@ from app.training import service
 from app.training.schemas import TrainRequest, UpdateRequest
 from app.web.context import ModelName, VersionRef
 from app.web.examples import DATASET_ID, NEW_DATASET_ID, example
-from app.web.routing import make_router
+from app.web.routing import make_router, needs
 
 router = make_router("Training", "/v1/models")
 
@@ -22,6 +22,7 @@ _EXAMPLES: dict[str, Any] = {
 
 
 @router.post("/{model}/train", status_code=201, response_model=Job, responses=STILL_GOING)
+@needs("train")
 async def train_model(
     model: ModelName,
     request: Annotated[TrainRequest, Body(openapi_examples=_EXAMPLES)],
@@ -32,6 +33,7 @@ async def train_model(
 
 
 @router.post("/{model}/versions/{ref}/update", status_code=201, response_model=Job, responses=STILL_GOING)
+@needs("train")
 async def update_version(
     model: ModelName,
     ref: VersionRef,

@@ -6,6 +6,7 @@ from app.errors import ServiceError
 from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry
+from app.registry.aliases import LATEST
 from app.registry.schemas import Version
 from app.training.schemas import TRAIN, UPDATE, TrainRequest, UpdateRequest
 from ml.algorithms import ALGORITHMS
@@ -15,11 +16,11 @@ from ml.training.plan import plan
 
 def submit(database: Database, sender: jobs.Sender, model: str, request: TrainRequest) -> Job:
     def prepare() -> jobs.Order:
-        dataset = datasets.get(database, request.dataset)
+        dataset = datasets.get(database, request.dataset, sender.caller)
         planned, notices = plan(request, dataset.columns, dataset.rows)
         used = [*(planned.features or ()), planned.target]
         if request.validation_dataset is not None:
-            datasets.aligned(datasets.get(database, request.validation_dataset), used)
+            datasets.aligned(datasets.get(database, request.validation_dataset, sender.caller), used)
         if request.validation_dataset == dataset.id:
             message = "validation_dataset is the training data, so its score is too good. Use other rows."
             notices.append(notice("validation_seen", message))
@@ -34,9 +35,9 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: TrainRe
 def submit_update(database: Database, sender: jobs.Sender, model: str, ref: str, request: UpdateRequest) -> Job:
     def prepare() -> jobs.Order:
         parent = registry.get_version(database, model, ref)
-        datasets.aligned(datasets.get(database, request.dataset), update_columns(parent))
+        datasets.aligned(datasets.get(database, request.dataset, sender.caller), update_columns(parent))
         # `latest` is looked up when the job runs, so that updates in a queue build on one another.
-        return jobs.Order(request.dataset, {"ref": ref if ref == registry.LATEST else str(parent.version)}, [])
+        return jobs.Order(request.dataset, {"ref": ref if ref == LATEST else str(parent.version)}, [])
 
     body = {"ref": ref, **request.model_dump()}
     return jobs.submit(database, jobs.Submission(UPDATE, model, body, sender), prepare)

@@ -3,10 +3,12 @@
 from typing import Any
 
 from app import __version__
+from app.auth.callers import ADMIN, Caller
 from app.datasets import service as datasets
 from app.errors import ServiceError
 from app.jobs.attempts import Attempt
 from app.registry import service as registry
+from app.registry.aliases import PRODUCTION, aliases_of
 from app.registry.schemas import FeatureSummary, VersionRecord
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
@@ -31,10 +33,10 @@ def run_training(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
     request = TrainRequest.model_validate(job.request)
     names = [request.target, *(request.features or ()), *filter(None, [request.weight, request.evaluation.order_by])]
-    table = datasets.load(database, datasets.get(database, request.dataset), names)
+    table = datasets.load(database, datasets.get(database, request.dataset, ADMIN), names)
     validation = None
     if request.validation_dataset is not None:
-        other = datasets.aligned(datasets.get(database, request.validation_dataset), [request.target], names)
+        other = datasets.aligned(datasets.get(database, request.validation_dataset, ADMIN), [request.target], names)
         validation = datasets.load(database, other, names, table.values())
     inherited = registry.production_classes(database, job.model)
     trained = train(table, request, inherited, stage(attempt.report, 0.05, 0.95), validation)
@@ -65,7 +67,10 @@ def run_update(attempt: Attempt) -> None:
 
 def _update_once(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
-    parent, dataset = registry.get_version(database, job.model, job.request["ref"]), datasets.get(database, job.dataset)
+    parent, dataset = (
+        registry.get_version(database, job.model, job.request["ref"]),
+        datasets.get(database, job.dataset, ADMIN),
+    )
     names = update_columns(parent)
     dataset = datasets.aligned(dataset, names)
     model = registry.load_model(database, job.model, parent.version)
@@ -118,9 +123,17 @@ def _publish(
     with attempt.succeed() as (session, job):
         if parent_ref and registry.resolve(session, job.model, parent_ref) != record.parent:
             raise _OvertakenError
-        job.version = registry.publish(session, job.model, record, model_json.decode(), set(sources), job)
+        job.version = registry.publish(
+            session,
+            job.model,
+            record,
+            model_json.decode(),
+            set(sources),
+            Caller(job.owner, job.created_by, "train"),
+            job.id,
+        )
         job.warnings, job.result = list(record.warnings), {"model": job.model, "version": job.version}
-        if (serving := registry.aliases_of(session, job.model).get(registry.PRODUCTION)) != job.version:
+        if (serving := aliases_of(session, job.model).get(PRODUCTION)) != job.version:
             message = (
                 f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {job.version}, "
                 f'PUT {{"version": {job.version}}} to /v1/models/{job.model}/aliases/production.'

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from fastapi import Depends, Path, Query, Request
 
+from app.auth.callers import Caller
 from app.db.database import Database
 from app.names import MODEL_NAME, VERSION_REF
 from app.paging import Paging
@@ -29,12 +30,13 @@ async def _context(request: Request) -> Context:
     return context
 
 
-async def _caller(request: Request) -> str:
-    return str(request.scope["caller"])
+async def _caller(request: Request) -> Caller:
+    caller: Caller = request.scope["caller"]
+    return caller
 
 
 Service = Annotated[Context, Depends(_context)]
-Caller = Annotated[str, Depends(_caller)]
+Calling = Annotated[Caller, Depends(_caller)]
 Paged = Annotated[Paging, Query()]
 ModelName = Annotated[str, Path(pattern=MODEL_NAME, description="The model's name.", openapi_examples=example(MODEL))]
 VersionRef = Annotated[

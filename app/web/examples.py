@@ -4,7 +4,7 @@ import hashlib
 from importlib.resources import files
 from typing import Any
 
-from app.auth.service import ADMIN
+from app.auth.callers import ADMIN
 from app.ids import derived_id
 
 MODEL = "example"
@@ -12,10 +12,10 @@ CSV = (files("app") / "demo/data/watermelon_3.0a.csv").read_text("utf-8")
 # Made up, to have rows that no example version has seen.
 NEW_CSV = "密度,含糖率,好瓜\n0.7,0.4,是\n0.55,0.3,是\n0.3,0.1,否\n0.65,0.08,否\n"
 DATASET_ID, NEW_DATASET_ID = (
-    derived_id("ds", ADMIN, hashlib.sha256(text.encode()).hexdigest(), {}) for text in (CSV, NEW_CSV)
+    derived_id("ds", ADMIN.id, hashlib.sha256(text.encode()).hexdigest(), {}) for text in (CSV, NEW_CSV)
 )
 IDEMPOTENCY_KEY = "first-example"
-JOB_ID = derived_id("job", ADMIN, IDEMPOTENCY_KEY)
+JOB_ID = derived_id("job", ADMIN.id, IDEMPOTENCY_KEY)
 
 
 def example(value: object) -> dict[str, Any]:

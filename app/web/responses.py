@@ -22,7 +22,13 @@ _HINTS = {
     "model_attributes_type": "should be an object",
     "model_type": "should be an object",
 }
-_HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 503: {"Retry-After": "1"}}
+_MLFLOW_CODES = {
+    401: "UNAUTHENTICATED",
+    403: "PERMISSION_DENIED",
+    404: "RESOURCE_DOES_NOT_EXIST",
+    503: "TEMPORARILY_UNAVAILABLE",
+}
+_HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": "5"}, 503: {"Retry-After": "1"}}
 
 
 def json_response(content: object) -> Response:
@@ -37,20 +43,36 @@ def problem_response(document: Problem, headers: Mapping[str, str] | None = None
 
 
 async def answer_error(request: Request, error: Exception) -> Response:
-    if isinstance(error, RequestValidationError):
-        # FastAPI's own answer echoes the input, which may be huge, secret or NaN.
-        faults = _in_words(error.errors()[: 3 * ROWS_NAMED])[:ROWS_NAMED]
-        return problem_response(problem(422, "invalid_request", " ".join(f["message"] for f in faults[:3]), faults))
     if isinstance(error, ClientDisconnect):
         # Only the log sees this.
         return Response(status_code=499)
+    document = _problem_of(request, error)
+    response = problem_response(document, error.headers if isinstance(error, HTTPException) else None)
+    protocol, status = request.scope["path"].split("/")[1:2], document["status"]
+    if protocol == ["v2"]:
+        foreign = {"error": document["detail"]}
+    elif protocol == ["mlflow"]:
+        code = _MLFLOW_CODES.get(status, "BAD_REQUEST" if status < 500 else "INTERNAL_ERROR")
+        foreign = {"error_code": code, "message": document["detail"]}
+    else:
+        return response
+    headers = {name: value for name, value in response.headers.items() if not name.startswith("content-")}
+    return Response(orjson.dumps(foreign), 400 if status == 422 else status, headers, "application/json")
+
+
+def _problem_of(request: Request, error: Exception) -> Problem:
+    if isinstance(error, RequestValidationError):
+        # FastAPI's own answer echoes the input, which may be huge, secret or NaN.
+        faults = _in_words(error.errors()[: 3 * ROWS_NAMED])[:ROWS_NAMED]
+        return problem(422, "invalid_request", " ".join(f["message"] for f in faults[:3]), faults)
     if not isinstance(error, HTTPException):
-        return problem_response(problem_for(error))
+        return problem_for(error)
     if error.status_code in (404, 405):
         code = "unknown_path" if error.status_code == 404 else "method_not_allowed"
-        detail = f"There is no {request.method} at this path. See /docs for what there is."
-        return problem_response(problem(error.status_code, code, detail), error.headers)
-    return problem_response(problem(error.status_code, "malformed_request", f"{error.detail} Mend the request's body."))
+        return problem(
+            error.status_code, code, f"There is no {request.method} at this path. See /docs for what there is."
+        )
+    return problem(error.status_code, "malformed_request", f"{error.detail} Mend the request's body.")
 
 
 def _in_words(errors: Sequence[dict[str, Any]]) -> list[Fault]:

@@ -1,18 +1,45 @@
-"""Routes that refuse unknown query options and read any body as strict JSON."""
+"""Routes that check the caller's scope, refuse unknown query options and read any body as strict JSON."""
 
 from collections.abc import Callable, Coroutine
-from typing import Any
+from typing import Any, NamedTuple, TypeVar
 
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
 
+from app.auth.callers import Scope
 from app.errors import ServiceError
 from ml.messages import quote
 from ml.table.strict_json import parse_json
 
+Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+
+class _Need(NamedTuple):
+    scope: Scope | None
+    all_models: bool
+
+
+_NEEDS: dict[Callable[..., Any], _Need] = {}
+
+
+def needs(scope: Scope | None, all_models: bool = False) -> Callable[[Endpoint], Endpoint]:
+    """The least scope that may call an endpoint; None for the few that the gateway leaves open."""
+
+    def note(endpoint: Endpoint) -> Endpoint:
+        _NEEDS[endpoint] = _Need(scope, all_models)
+        return endpoint
+
+    return note
+
 
 class _Route(APIRoute):
+    def __init__(self, path: str, endpoint: Callable[..., Any], **options: Any) -> None:
+        # An endpoint without `needs` stops the start here.
+        self._need = _NEEDS[endpoint]
+        options["openapi_extra"] = {**(options.get("openapi_extra") or {}), "x-scope": self._need.scope}
+        super().__init__(path, endpoint, **options)
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         known: list[str] = []
@@ -21,6 +48,10 @@ class _Route(APIRoute):
             known += kind.model_fields if isinstance(kind, type) and issubclass(kind, BaseModel) else [parameter.alias]
 
         async def handle_strictly(request: Request) -> Response:
+            if self._need.scope:
+                request.scope["caller"].require(self._need.scope, request.path_params.get("model"))
+            if self._need.all_models:
+                request.scope["caller"].require_all_models()
             for name in request.query_params:
                 if name not in known:
                     remedy = f"Use {', '.join(known)}." if known else "This request takes none."

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from app.db.database import Database
+from app.db.database import open_database
 from app.jobs.attempts import Attempt
 from app.logs import configure_logs, log, log_failure
 from app.settings import Settings
@@ -31,7 +31,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(orders,), daemon=True).start()
     settings = Settings()
     configure_logs(settings.log_level)
-    database = Database(settings)
+    database = open_database(settings)
     started = time.monotonic()
     log("preparing_kernels", note="The first start compiles them, which takes up to half a minute.")
     warm_training()

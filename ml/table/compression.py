@@ -21,6 +21,18 @@ def gunzip(data: bytes, limit: int) -> bytes:
     return result.getvalue()
 
 
+def inflate(data: bytes, limit: int) -> bytes:
+    stream = zlib.decompressobj()
+    try:
+        result = stream.decompress(data, limit + 1)
+    except zlib.error:
+        raise damaged("deflate") from None
+    check_unzipped(len(result), limit)
+    if not stream.eof:
+        raise damaged("deflate")
+    return result
+
+
 def check_unzipped(size: int, limit: int) -> None:
     if size > limit:
         detail = (

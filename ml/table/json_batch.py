@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
 
-from ml.arrays import Floats
+from ml.arrays import Floats, Records
 from ml.messages import ROWS_NAMED, Fault, InputError, quote_some, row_error
 from ml.table.binding import bind, check_batch_size, match_names
 from ml.table.schema import Feature, Schema
@@ -29,23 +29,65 @@ class BatchDecoder:
         self._validate = SchemaValidator(core_schema.list_schema(row)).validate_python
         self._by_name = _picker(schema.names)
         self._by_position = lru_cache(maxsize=16)(self._bind)
+        self._of_some = lru_cache(maxsize=4)(self._for_features)
+        self._all_numeric = all(feature.type == "numeric" for feature in schema.features)
         self._step = max(_CELLS_AT_ONCE // len(schema.features), 1)
 
     def decode(self, body: bytes) -> Floats:
         document = parse_json(body)
         keys = document.keys() if type(document) is dict else ()
         if keys == {"rows"} and type(rows := document["rows"]) is list:
-            check_batch_size(len(rows))
-            picked = self._pick_named(rows)
+            matrix = self.named(rows)
             refuse_repeated_names(body, 1 + sum(map(len, rows)))
         elif keys == {"columns", "data"} and type(rows := document["data"]) is list:
-            check_batch_size(len(rows))
-            picked = self._pick_listed(document["columns"], rows)
+            matrix = self.listed(document["columns"], rows)
             refuse_repeated_names(body, 2)
         else:
             found = f", not {quote_some(list(keys))}" if keys and keys != {"rows"} else ""
             raise InputError("invalid_request", f"The body is not a batch of rows{found}. {_SHAPES}")
-        return self._matrix(picked)
+        return matrix
+
+    def named(self, rows: list[Any]) -> Floats:
+        check_batch_size(len(rows))
+        return self._matrix(self._pick_named(rows))
+
+    def listed(self, names: Any, rows: list[Any]) -> Floats:
+        check_batch_size(len(rows))
+        return self._matrix(self._pick_listed(names, rows))
+
+    def flat(self, names: Sequence[str], values: Records | list[Any]) -> Floats:
+        """From the rows of these columns, one after another."""
+        if isinstance(values, list):
+            check_batch_size(len(values) // len(names))
+            return self.listed(list(names), list(map(list, zip(*[iter(values)] * len(names), strict=True))))
+        table = values.reshape(-1, len(names))
+        check_batch_size(len(table))
+        if self._all_numeric and not self._by_position(tuple(names)) and _are_numbers(values):
+            return table.astype(np.float64)
+        return self.columns(names, list(table.T))
+
+    def columns(self, names: Sequence[str], columns: Sequence[Records | list[Any]]) -> Floats:
+        """From a list of cells or an array for each name. In an array, NaN is a missing value."""
+        pick = self._by_position(tuple(names))
+        chosen = pick(columns) if pick else columns
+        if len(lengths := set(map(len, chosen))) > 1:
+            detail = f"The columns have from {min(lengths):,} to {max(lengths):,} values. Give each one for every row."
+            raise InputError("invalid_rows", detail)
+        check_batch_size(len(chosen[0]))
+        matrix = np.empty((len(chosen[0]), len(chosen)))
+        rest = []
+        for index, (feature, values) in enumerate(zip(self._schema.features, chosen, strict=True)):
+            if feature.type == "numeric" and not isinstance(values, list) and _are_numbers(values):
+                matrix[:, index] = values
+            else:
+                rest.append(index)
+        if rest:
+            cells = [_cells(chosen[index]) for index in rest]
+            matrix[:, rest] = self._of_some(tuple(rest))._matrix(list(zip(*cells, strict=True)))
+        return matrix
+
+    def _for_features(self, indices: tuple[int, ...]) -> "BatchDecoder":
+        return BatchDecoder(Schema([self._schema.features[index] for index in indices]))
 
     def _pick_named(self, rows: list[Any]) -> list[Sequence[Any]]:
         try:
@@ -108,6 +150,18 @@ class BatchDecoder:
         else:
             message = feature.refusal(str(value).lower() if isinstance(value, bool) else value)
         return Fault(row=start + row, column=feature.name, message=message)
+
+
+def _are_numbers(values: Records) -> bool:
+    return values.dtype.kind != "b" and not np.isinf(values).any()
+
+
+def _cells(values: Records | list[Any]) -> list[Any]:
+    if isinstance(values, list):
+        return values
+    # By way of its shortest spelling, a narrow 0.1 stays the category 0.1.
+    widened = values.astype(str).astype(np.float64) if values.dtype in (np.float16, np.float32) else values
+    return [None if cell != cell else cell for cell in widened.tolist()]
 
 
 def _picker(keys: Sequence[str] | Sequence[int]) -> Picker:

@@ -1,14 +1,17 @@
 """A data set's cells at rest: Parquet parts, whose columns are named by their position in the file."""
 
 import io
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import TypeVar
 
+import numpy as np
 import polars as pl
 
-from ml.table.encoding import typed_column
+from ml.table.encoding import encode_cells, read_as, typed_column
 from ml.table.profile import ColumnProfile
-from ml.table.table import Part, Reading, Table
+from ml.table.schema import Schema
+from ml.table.table import Part, Reading, Slice, Table
 from ml.threads import each, spans
 
 Result = TypeVar("Result")
@@ -25,6 +28,29 @@ def pack(frame: pl.DataFrame) -> Part:
 def slice_table(part: Part, profiles: Sequence[ColumnProfile], offset: int, length: int) -> Table:
     frame = pl.scan_parquet(part.parquet).slice(offset, length).collect()
     return {profile.name: typed_column(frame[str(profile.position)], profile) for profile in profiles}
+
+
+def encoded_slices(
+    part: Part,
+    first_row: int,
+    profiles: Sequence[ColumnProfile],
+    schema: Schema,
+    kept: Sequence[ColumnProfile],
+    step: int,
+) -> Iterator[Slice]:
+    """A part as a model with this schema takes it. `profiles` are those of its features, in their order."""
+    stored = pl.read_parquet(part.parquet, columns=list({str(profile.position) for profile in (*profiles, *kept)}))
+    for frame in stored.iter_slices(step):
+        columns = []
+        for feature, profile in zip(schema.features, profiles, strict=True):
+            cells = frame[str(profile.position)]
+            markers, spelling = read_as(profile, feature, cells)
+            reader = feature if markers == feature.missing_markers else replace(feature, missing_markers=markers)
+            columns.append(encode_cells(cells, reader, spelling, first_row))
+        yield Slice(
+            first_row, np.array(columns).T.copy(), {column.name: frame[str(column.position)] for column in kept}
+        )
+        first_row += len(frame)
 
 
 def map_columns(

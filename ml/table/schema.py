@@ -114,6 +114,13 @@ class Feature:
             return self.levels[int(value)]
         return show_time(value, self.spelling == "time") if self.type == "datetime" else float(value)
 
+    def cells(self, values: Floats) -> list[Cell]:
+        """Values as a caller would send them."""
+        numbers: list[float] = values.tolist()
+        if self.type == "numeric":
+            return [None if math.isnan(n) else int(n) if n.is_integer() and abs(n) < 1e15 else n for n in numbers]
+        return [None if math.isnan(number) else self.show(number) for number in numbers]
+
     def encode(self, column: Column) -> Floats:
         """A column of this type, in this feature's codes."""
         if self.type != "categorical" or column.levels is self.levels:

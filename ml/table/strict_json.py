@@ -9,6 +9,7 @@ import orjson
 
 from ml.messages import InputError, quote
 
+_TEXT_OR_NAN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN', re.DOTALL)
 _END_OF_NAME = re.compile(rb'"\s*:')
 
 
@@ -21,6 +22,16 @@ def parse_json(body: bytes) -> Any:
             f"The body is not valid JSON at line {error.lineno}, column {error.colno}: {error.msg}. "
             "Send UTF-8 JSON with finite numbers, and null for a missing value.",
         ) from None
+
+
+def parse_json_with_nan(body: bytes) -> Any:
+    """For the protocols whose Python clients write a missing number as NaN."""
+    try:
+        return parse_json(body)
+    except InputError:
+        if b"NaN" not in body:
+            raise
+    return parse_json(_TEXT_OR_NAN.sub(lambda found: b"null" if found[0] == b"NaN" else found[0], body))
 
 
 def refuse_repeated_names(body: bytes, names_kept: int) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Literal, NamedTuple, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -61,3 +61,11 @@ class Part(NamedTuple):
 
 def take_rows(table: Table, rows: Ints) -> Table:
     return {name: column.take(rows) for name, column in table.items()}
+
+
+class Slice(NamedTuple):
+    """Some rows of a stored table as a model's matrix, with other columns as they were written."""
+
+    first_row: int
+    matrix: Floats
+    kept: dict[str, Any]

@@ -11,6 +11,7 @@ from ml.evaluation.resampling import deal
 from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
 from ml.model import Model
 from ml.problem import Label
+from ml.profiles import sample_of
 from ml.table.gaps import Gaps
 from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table, take_rows
@@ -72,6 +73,9 @@ class Examples:
         """The rows as a model with this schema takes them."""
         return self._encoder(schema)(slice(None))
 
+    def sample(self, schema: Schema) -> Floats:
+        return self._encoder(schema)(sample_of(len(self.target), len(schema.names)))
+
     def outputs(self, model: Model) -> Floats:
         encode, pieces = self._encoder(model.schema), spans(len(self.target), 4096)
         return np.concatenate(run_each(lambda rows: model.outputs(encode(rows)), pieces, len(pieces) > 1))
@@ -81,10 +85,10 @@ class Examples:
         decisions = model.decide(outputs) if model.classes else None
         return measure(self.target, self.weights, outputs, decisions), decisions
 
-    def _encoder(self, schema: Schema, gaps: Gaps | None = None) -> Callable[[slice], Floats]:
+    def _encoder(self, schema: Schema, gaps: Gaps | None = None) -> Callable[[slice | Ints], Floats]:
         columns = [feature.encode(self.features[feature.name]) for feature in schema.features]
 
-        def encode(rows: slice) -> Floats:
+        def encode(rows: slice | Ints) -> Floats:
             matrix = np.array([column[rows] for column in columns]).T.copy()
             (gaps or Gaps(schema)).settle(matrix)
             return matrix

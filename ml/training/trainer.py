@@ -10,6 +10,7 @@ from ml.evaluation.metrics import Metrics, measure
 from ml.messages import InputError, Notice, counted, notice
 from ml.params import Shape
 from ml.problem import Label, Progress, no_progress, stage
+from ml.profiles import profiled
 from ml.table.table import Table
 from ml.training import diagnostics
 from ml.training.candidates import Entrant, candidates
@@ -69,6 +70,7 @@ def train(
     model, fit = fit_model(recipe, examples, stage(progress, 0.7 if evaluated else 0.0, 0.95))
     seconds += time.perf_counter() - started
 
+    model = profiled(model, examples.sample(model.schema), fit.unseen_outputs)
     training, decisions = examples.score(model)
     training["rows"] = rows
     if evaluation and training.get("auc") == 0.5:

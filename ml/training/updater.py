@@ -10,6 +10,7 @@ from ml.algorithms import ALGORITHMS
 from ml.messages import InputError, Notice, counted, notice, quote, quote_some
 from ml.model import Model
 from ml.problem import Problem, Progress
+from ml.profiles import with_more_rows
 from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table
 from ml.training.examples import gather_unseen
@@ -52,6 +53,7 @@ def update(
     fit = ALGORITHMS[algorithm].update(parent.predictor, problem, params)
     model = replace(parent, schema=schema, predictor=fit.predictor)
     seconds = time.perf_counter() - started
+    model = with_more_rows(model, examples.sample(schema))
 
     # The new rows are a fair test of the parent, until they are learned.
     before = examples.score(parent)[0]

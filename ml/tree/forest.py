@@ -44,7 +44,7 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
 
     fitted = Fit(grower.model(trees), {} if problem.trial else summarise(trees, grower))
     if len(scored := np.flatnonzero(voters)):
-        outputs = votes[scored] / voters[scored, None]
+        fitted.unseen_outputs = outputs = votes[scored] / voters[scored, None]
         decisions = most_probable(outputs, problem.tie_order) if problem.classes else None
         metrics = measure(problem.target[scored], problem.weights[scored], outputs, decisions)
         fitted.facts |= {"out_of_bag": metrics, "oob_score": metrics.get("accuracy", metrics.get("r2"))}

@@ -1,0 +1,24 @@
+"""Writing a file so that it is whole or absent."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """An empty draft, readable by its owner alone, which takes the path's place if the block ends well."""
+    handle, name = tempfile.mkstemp(prefix=f"{path.name}.", suffix=".partial", dir=path.parent)
+    draft = Path(name)
+    try:
+        yield draft
+        os.fsync(handle)
+        draft.replace(path)
+        folder = os.open(path.parent, os.O_RDONLY)
+        os.fsync(folder)
+        os.close(folder)
+    finally:
+        os.close(handle)
+        draft.unlink(missing_ok=True)

@@ -1,0 +1,121 @@
+"""Live performance, and drift."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from sqlalchemy import ColumnElement, func, select
+
+from app.auth.callers import ADMIN, Caller
+from app.datasets import service as datasets
+from app.db.database import Database
+from app.db.tables import PredictionRow, ShadowRow
+from app.errors import ServiceError
+from app.monitoring import log
+from app.monitoring.schemas import Drift, DriftQuery, Performance, ShadowAgreement, VersionPerformance, Window
+from app.registry import service as registry
+from app.registry.cache import Loaded, ModelCache
+from ml import profiles
+from ml.arrays import Floats
+from ml.evaluation.metrics import measure
+from ml.messages import Notice, counted, notice
+from ml.model import Model
+from ml.table.gaps import Gaps
+
+_MOST_LABELLED_CELLS = 2_000_000
+_MOST_DRIFT_ROWS = 100_000
+_FEW_ROWS = 50
+
+
+def performance(database: Database, models: ModelCache, name: str, window: Window) -> Performance:
+    with database.read() as session:
+        model = log.model_row(session, name)
+        kept = log.kept(model, window.days)
+        sums = select(PredictionRow.version, func.sum(PredictionRow.rows)).where(kept).group_by(PredictionRow.version)
+        logged = session.execute(sums.order_by(PredictionRow.version)).all()
+        shadows = session.scalars(
+            select(ShadowRow).filter_by(model=name).order_by(ShadowRow.version, ShadowRow.shadow)
+        ).all()
+    return Performance(
+        versions=[_measured(database, models.get(name, number), kept, rows) for number, rows in logged],
+        shadows=list(map(_agreement, shadows)),
+        warnings=[] if model.log_sample else [_logging_off(name)],
+    )
+
+
+def _measured(database: Database, loaded: Loaded, kept: ColumnElement[bool], logged_rows: int) -> VersionPerformance:
+    model, width = loaded.model, len(loaded.model.classes) or 1
+    wanted = kept & (PredictionRow.version == loaded.version) & PredictionRow.labels.is_not(None)
+    most = _MOST_LABELLED_CELLS // max(width, 2)
+    pieces = log.latest(database, wanted, most, width, PredictionRow.labels, PredictionRow.outputs)
+    table = np.vstack([np.empty((0, width + 1)), *map(np.hstack, pieces)])
+    table, metrics = table[~np.isnan(table[:, 0])], None
+    if len(table):
+        outputs = table[:, 1:].copy()
+        metrics = measure(table[:, 0], np.ones(len(table)), outputs, model.decide(outputs) if model.classes else None)
+    return VersionPerformance(
+        version=loaded.version, logged_rows=logged_rows, labelled_rows=len(table), metrics=metrics
+    )
+
+
+def _agreement(row: ShadowRow) -> ShadowAgreement:
+    return ShadowAgreement(
+        version=row.version,
+        shadow=row.shadow,
+        rows=row.rows,
+        agreement=row.agreed / row.rows if row.rows else None,
+        mean_difference=row.difference / row.rows if row.rows else None,
+        failed=row.failed,
+        skipped=row.skipped,
+    )
+
+
+def drift(database: Database, models: ModelCache, name: str, query: DriftQuery, caller: Caller) -> Drift:
+    loaded = models.get(name, query.version)
+    model, warnings = with_profile(database, loaded), list[Notice]()
+    batches: Iterable[tuple[Floats, ...]]
+    if query.dataset is None:
+        with database.read() as session:
+            row = log.model_row(session, name)
+        warnings += [] if row.log_sample else [_logging_off(name)]
+        wanted, width = log.kept(row, query.days) & (PredictionRow.version == loaded.version), len(model.schema.names)
+        batches = map(
+            tuple, log.latest(database, wanted, _MOST_DRIFT_ROWS, width, PredictionRow.inputs, PredictionRow.outputs)
+        )
+    else:
+        matrices = datasets.matrices(database, datasets.get(database, query.dataset, caller), model, Gaps(model.schema))
+        batches = ((batch.matrix, model.outputs(batch.matrix)) for batch in matrices)
+    rows, features, score = profiles.drift(model, batches)
+    if rows < _FEW_ROWS:
+        warnings.append(
+            notice("few_rows", f"With {counted(rows, 'row')}, only a very large shift can be told from chance.")
+        )
+    return Drift(
+        version=loaded.version,
+        source="log" if query.dataset is None else "dataset",
+        rows=rows,
+        drifted=any(shift["drifted"] for shift in [*features, score]),
+        features=features,
+        score=score,
+        warnings=warnings,
+    )
+
+
+def with_profile(database: Database, loaded: Loaded) -> Model:
+    """A model file need not hold a profile. One is then made from the version's data set."""
+    model = loaded.model
+    if model.profile:
+        return model
+    version = registry.get_version(database, loaded.name, str(loaded.version))
+    try:
+        dataset = datasets.get(database, version.dataset or "", ADMIN)
+    except ServiceError:
+        detail = f"Version {loaded.version} has neither a training profile nor its data set. Train it again."
+        raise ServiceError(409, "no_profile", detail) from None
+    rows = profiles.sample_of(dataset.rows, len(model.schema.names))
+    matrix = datasets.matrix_of(database, dataset, model, rows)
+    return profiles.profiled(model, matrix, model.outputs(matrix) if version.metrics.out_of_bag else None)
+
+
+def _logging_off(name: str) -> Notice:
+    message = f'The prediction log is off. Turn it on with PATCH /v1/models/{name} and {{"logging": {{"sample": 1}}}}.'
+    return notice("logging_off", message)

@@ -1,0 +1,65 @@
+"""What a protocol must do to use the one prediction path: read a request, and write its answer."""
+
+import json
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from app.prediction.schemas import PredictOptions
+from app.registry.cache import Loaded
+from ml.arrays import Floats
+from ml.messages import Notice
+from ml.table.compression import GZIP, gunzip, inflate
+from ml.table.options import ReadLimits
+
+Headers = list[tuple[bytes, bytes]]
+JSON = (b"content-type", b"application/json")
+
+# Below this size, a hop to another thread would cost more than the work.
+_INLINE_BYTES = 32_000
+# Proxies refuse answers with long headers.
+_HEADER_LENGTH = 3000
+
+
+class Result(NamedTuple):
+    loaded: Loaded
+    id: str
+    matrix: Floats
+    outputs: Floats
+    warnings: list[Notice]
+
+
+class Exchange(ABC):
+    """One request. `by_position` is set once it turns out that its rows have no names."""
+
+    by_position = False
+
+    def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], body: bytes, limits: ReadLimits) -> None:
+        self.options, self.headers, self.body, self.limits = options, headers, body, limits
+        self.warnings: list[Notice] = []
+
+    def is_quick(self) -> bool:
+        """Whether the event loop can do the work itself."""
+        return len(self.body) < _INLINE_BYTES and self.body.startswith(b"{")
+
+    def unzipped(self) -> bytes:
+        if self.body.startswith(GZIP):
+            return gunzip(self.body, self.limits.unzipped_bytes)
+        if self.headers.get(b"content-encoding") == b"deflate":
+            return inflate(self.body, self.limits.unzipped_bytes)
+        return self.body
+
+    @abstractmethod
+    def decode(self, loaded: Loaded, order: Sequence[str]) -> Floats:
+        """The matrix for this version. `order` names the values of rows that come without names."""
+
+    @abstractmethod
+    def encode(self, result: Result) -> tuple[Headers, bytes]: ...
+
+
+def warning_headers(warnings: list[Notice]) -> Headers:
+    """For an answer that has no place for warnings."""
+    kept = warnings[:20]
+    while len(text := json.dumps(kept)) > _HEADER_LENGTH:
+        kept = kept[:-1] or [Notice(code=kept[0]["code"], message="Ask /v1 for JSON to see the details.")]
+    return [(b"melonserve-warnings", text.encode())] if kept else []

@@ -1,0 +1,63 @@
+"""The bodies and answers of /v1/models/{model}/predict."""
+
+import re
+from collections.abc import Sequence
+from functools import lru_cache
+
+import orjson
+
+from app.formats import MEDIA_TYPES, accepted, content_type
+from app.prediction.exchange import JSON, Exchange, Headers, Result, warning_headers
+from app.registry.cache import Loaded
+from ml.arrays import Floats
+
+_KINDS = tuple(MEDIA_TYPES)
+_JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
+_FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
+
+
+@lru_cache(maxsize=256)
+def _formats(sent: bytes, accept: bytes) -> tuple[bool, str]:
+    """Whether the body is labelled as a file, and the format of the answer."""
+    return bool(_FILE_TYPE.search(sent)), accepted(accept.decode("latin-1"), _KINDS)
+
+
+class Native(Exchange):
+    def is_quick(self) -> bool:
+        return self._formats() == (False, "json") and super().is_quick()
+
+    def decode(self, loaded: Loaded, order: Sequence[str]) -> Floats:
+        body = self.unzipped()
+        if not self._formats()[0] and (b"json" in self.headers.get(b"content-type", b"") or _JSON_START.match(body)):
+            return self.decode_json(loaded, order, body)
+        from ml.table.file_batch import decode_file  # Loads polars, which JSON never needs.
+
+        matrix, self.warnings = decode_file(body, loaded.model.schema, self.options, self.limits)
+        return matrix
+
+    def decode_json(self, loaded: Loaded, order: Sequence[str], body: bytes) -> Floats:
+        return loaded.decoder.decode(body)
+
+    def encode(self, result: Result) -> tuple[Headers, bytes]:
+        loaded, prediction_id, _, outputs, warnings = result
+        model, kind = loaded.model, self._formats()[1]
+        if kind != "json":
+            from ml.answers import answer_frame, write_file
+
+            headers = [(b"content-type", content_type(kind).encode()), *warning_headers(warnings)]
+            return headers, write_file(answer_frame(model, outputs), kind, self.options.spreadsheet)
+        winners = model.decide(outputs) if model.classes else None
+        answer = {
+            "model": loaded.name,
+            "version": loaded.version,
+            "id": prediction_id,
+            "classes": model.classes or None,
+            "predictions": outputs.ravel() if winners is None else model.labels(winners),
+            "class_indices": winners,
+            "probabilities": None if winners is None else outputs,
+            "warnings": warnings,
+        }
+        return [JSON], orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+
+    def _formats(self) -> tuple[bool, str]:
+        return _formats(self.headers.get(b"content-type", b""), self.headers.get(b"accept", b""))

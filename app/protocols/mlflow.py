@@ -1,0 +1,72 @@
+"""MLflow's scoring protocol."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import orjson
+
+from app.prediction.exchange import JSON, Headers, Result, warning_headers
+from app.prediction.native import Native
+from app.registry.cache import Loaded
+from ml.arrays import Floats
+from ml.messages import InputError
+from ml.table.strict_json import parse_json_with_nan, refuse_repeated_names
+
+_FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+_METHODS = {"predict": False, "predict_proba": True}
+
+
+class Mlflow(Native):
+    _wants_probabilities = False
+
+    def decode_json(self, loaded: Loaded, order: Sequence[str], body: bytes) -> Floats:
+        document = parse_json_with_nan(body)
+        given = list(document.keys() - {"params"}) if type(document) is dict else []
+        if len(given) != 1 or given[0] not in _FORMS:
+            raise _refusal(f"The body must have exactly one of {', '.join(_FORMS)}, and may have params.")
+        params, rows = document.get("params") or {}, document[given[0]]
+        if params not in ({}, *({"predict_method": method} for method in _METHODS)):
+            raise _refusal("The only param is predict_method, which is predict or predict_proba.")
+        self._wants_probabilities = _METHODS[params.get("predict_method", "predict")]
+        matrix = self._matrix(loaded, order, given[0], rows)
+        objects = [
+            document,
+            params,
+            *([rows] if type(rows) is dict else rows if rows and type(rows[0]) is dict else []),
+        ]
+        refuse_repeated_names(body, sum(map(len, objects)))
+        return matrix
+
+    def _matrix(self, loaded: Loaded, order: Sequence[str], form: str, rows: Any) -> Floats:
+        decoder = loaded.decoder
+        if form == "dataframe_split":
+            if type(rows) is not dict or type(rows.get("data")) is not list:
+                raise _refusal('dataframe_split must be {"columns": [names], "data": [lists]}.')
+            # pandas numbers the columns of a frame that has no names.
+            if rows.get("columns") not in (None, list(range(len(order)))):
+                return decoder.listed(rows["columns"], rows["data"])
+            rows = rows["data"]
+        elif type(rows) is dict and form != "dataframe_records":
+            return decoder.columns(list(rows), [cells if type(cells) is list else [cells] for cells in rows.values()])
+        elif type(rows) is not list:
+            raise _refusal(f"{form} must be a list of rows.")
+        if not rows or type(rows[0]) is dict:
+            return decoder.named(rows)
+        self.by_position = len(order) > 1
+        return decoder.listed(
+            list(order), rows if type(rows[0]) is list or len(order) > 1 else [[cell] for cell in rows]
+        )
+
+    def encode(self, result: Result) -> tuple[Headers, bytes]:
+        model, outputs = result.loaded.model, result.outputs
+        if not model.classes and self._wants_probabilities:
+            raise _refusal("A regression has no probabilities. Leave out predict_method.")
+        predictions: object = outputs if model.classes else outputs.ravel()
+        if model.classes and not self._wants_probabilities:
+            predictions = model.labels(model.decide(outputs))
+        body = orjson.dumps({"predictions": predictions}, option=orjson.OPT_SERIALIZE_NUMPY)
+        return [JSON, *warning_headers(result.warnings)], body
+
+
+def _refusal(detail: str) -> InputError:
+    return InputError("invalid_request", detail)

@@ -1,0 +1,94 @@
+"""The shapes of the Open Inference Protocol, and of MLflow's scoring protocol."""
+
+from typing import Any, Literal, NotRequired
+
+from pydantic import BaseModel, ConfigDict, with_config
+from typing_extensions import TypedDict
+
+from app.protocols.tensors import Datatype, Tensor, TensorParameters
+from ml.problem import Label
+
+
+@with_config(ConfigDict(strict=True))
+class RequestParameters(TypedDict, total=False):
+    binary_data_output: bool
+    strict: bool
+
+
+@with_config(ConfigDict(strict=True))
+class WantedOutput(TypedDict):
+    name: Literal["predictions", "probabilities"]
+    parameters: NotRequired[TensorParameters | None]
+
+
+@with_config(ConfigDict(strict=True))
+class InferenceRequest(TypedDict):
+    """One input for each feature, under its name; or one matrix with the features in the order of the metadata."""
+
+    inputs: list[Tensor]
+    id: NotRequired[str | None]
+    parameters: NotRequired[RequestParameters | None]
+    outputs: NotRequired[list[WantedOutput] | None]
+
+
+class Inference(BaseModel, use_attribute_docstrings=True):
+    model_name: str
+    model_version: str
+    id: str
+    parameters: dict[str, str]
+    """`prediction_id`, and as JSON text the `classes` and any `warnings`."""
+    outputs: list[Tensor]
+
+
+class TensorMetadata(BaseModel):
+    name: str
+    datatype: Datatype
+    shape: list[int]
+
+
+class ModelMetadata(BaseModel):
+    name: str
+    versions: list[str]
+    platform: str
+    inputs: list[TensorMetadata]
+    outputs: list[TensorMetadata]
+
+
+class ServerMetadata(BaseModel):
+    name: str
+    version: str
+    extensions: list[str]
+
+
+class IndexRequest(BaseModel):
+    ready: bool = False
+
+
+class IndexEntry(BaseModel):
+    name: str
+    version: str
+    state: Literal["READY"] = "READY"
+    reason: str = ""
+
+
+class V2Error(BaseModel):
+    error: str
+
+
+class Invocation(BaseModel):
+    """Exactly one of the first four. `{"params": {"predict_method": "predict_proba"}}` gives probabilities."""
+
+    dataframe_split: dict[str, Any] | None = None
+    dataframe_records: list[dict[str, Any]] | None = None
+    instances: list[Any] | None = None
+    inputs: dict[str, Any] | list[Any] | None = None
+    params: dict[str, str] | None = None
+
+
+class Invoked(BaseModel):
+    predictions: list[Label] | list[list[float]]
+
+
+class MlflowError(BaseModel):
+    error_code: str
+    message: str

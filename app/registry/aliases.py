@@ -1,0 +1,54 @@
+"""Where aliases point, and the record of their moves."""
+
+from typing import NamedTuple
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.auth.callers import Caller
+from app.db.database import mark_changed
+from app.db.tables import AliasRow, MoveRow
+
+PRODUCTION, LATEST = "production", "latest"
+
+
+class Pointer(NamedTuple):
+    version: int
+    canary_version: int | None = None
+    canary_share: float | None = None
+    shadow_version: int | None = None
+
+    @classmethod
+    def of(cls, row: AliasRow) -> "Pointer":
+        return cls(row.version, row.canary_version, row.canary_share, row.shadow_version)
+
+
+def aliases_of(session: Session, name: str) -> dict[str, int]:
+    return {alias: pointer.version for alias, pointer in pointers_of(session, name).items()}
+
+
+def pointers_of(session: Session, name: str) -> dict[str, Pointer]:
+    rows = session.scalars(select(AliasRow).where(AliasRow.model == name).order_by(AliasRow.name))
+    return {row.name: Pointer.of(row) for row in rows}
+
+
+def last_move(session: Session, name: str, alias: str) -> MoveRow | None:
+    query = select(MoveRow).filter_by(model=name, alias=alias)
+    return session.scalar(query.order_by(MoveRow.sequence.desc()).limit(1))
+
+
+def point(session: Session, name: str, alias: str, pointer: Pointer | None, caller: Caller, action: str) -> MoveRow:
+    """Move an alias, or with no pointer delete it, and record that."""
+    last = last_move(session, name, alias)
+    move = MoveRow(model=name, alias=alias, action=action, created_by=caller.name, key_id=caller.id)
+    if pointer is None:
+        session.delete(session.get_one(AliasRow, (name, alias)))
+    else:
+        session.merge(AliasRow(model=name, name=alias, **pointer._asdict()))
+        move.version, move.canary_version, move.canary_share, move.shadow_version = pointer
+    if last:
+        move.previous_version = last.version
+        move.back = last.back if last.version in (None, move.version) else last.sequence
+    session.add(move)
+    mark_changed(session)
+    return move

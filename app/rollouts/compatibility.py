@@ -1,0 +1,43 @@
+"""Whether a version can take another's place without its callers noticing anything but the answers."""
+
+import numpy as np
+
+from app.errors import ServiceError
+from app.logs import log_failure
+from app.registry.cache import Loaded, ModelCache
+from ml.messages import quote, quote_some
+from ml.model import Model
+from ml.table.binding import match_names
+
+
+def tried(models: ModelCache, name: str, number: int) -> Loaded:
+    """The version, once it has loaded and answered a row."""
+    try:
+        loaded = models.get(name, number)
+        names = loaded.model.schema.names
+        if np.isfinite(loaded.model.outputs(loaded.decoder.named([dict.fromkeys(names)]))).all():
+            return loaded
+    except (ValueError, LookupError, TypeError) as error:
+        log_failure("version_unusable", error)
+    detail = f"Version {number} is damaged and cannot answer, so the alias stays. Train it again, or restore a backup."
+    raise ServiceError(409, "version_unusable", detail)
+
+
+def breakages(old: Model, new: Model, by_position: bool) -> list[str]:
+    """What the new model does that callers of the old one are not ready for."""
+    found = []
+    places = match_names(new.schema.names, old.schema.names)
+    if added := [name for name in new.schema.names if name not in places]:
+        found.append(f"needs the new feature{'s' * (len(added) > 1)} {quote_some(added)}")
+    elif by_position and [places[name] for name in new.schema.names] != list(range(len(old.schema.names))):
+        found.append("has other features or another order of them, and callers have sent rows without names")
+    for feature in new.schema.features:
+        if feature.name in places and (before := old.schema.features[places[feature.name]].type) != feature.type:
+            found.append(f"takes {quote(feature.name)} as {feature.type}, not as {before}")
+    if list(map(repr, new.classes)) != list(map(repr, old.classes)):
+        found.append(f"answers with {_answers(new)}, not with {_answers(old)}")
+    return found
+
+
+def _answers(model: Model) -> str:
+    return f"the classes {quote_some(model.classes)}" if model.classes else "numbers"

@@ -1,0 +1,59 @@
+"""The shapes of aliases and their moves."""
+
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import BaseModel, Field
+
+from app.paging import Page
+from ml.params import Options
+
+Number = Annotated[int, Field(ge=1, lt=10**9)]
+
+
+class Canary(Options):
+    version: Number
+    share: float = Field(ge=0, le=1)
+    """The share of requests that it answers. Those with one `Melonserve-Caller-Key` header stay with one version."""
+
+
+class Rollback(Options):
+    expected_version: Number | None = None
+    """Move only if the alias is at this version now."""
+
+
+class AliasMove(Rollback):
+    """The alias's whole new state: a canary or a shadow that is not named ends."""
+
+    version: Number
+    canary: Canary | None = None
+    shadow: Number | None = None
+    """A version that also gets the requests, after they are answered. Its agreement is in `/performance`."""
+    force: bool = False
+    """Move even if that would break callers."""
+
+
+class Alias(BaseModel):
+    model: str
+    alias: str
+    version: int
+    previous_version: int | None
+    canary: Canary | None
+    shadow: int | None
+
+
+class Move(BaseModel, use_attribute_docstrings=True):
+    action: Literal["first_version", "move", "rollback", "delete", "found"]
+    """`found` is where an alias stood when its history began to be kept."""
+    version: int | None
+    previous_version: int | None
+    canary: Canary | None
+    shadow: int | None
+    forced: bool
+    created_at: datetime
+    created_by: str
+    key_id: str | None
+
+
+class MovePage(Page[Move]):
+    pass

@@ -1,0 +1,153 @@
+"""Moving aliases, and moving them back."""
+
+from typing import Any
+
+from sqlalchemy import select
+from sqlalchemy.orm import Session
+
+from app.auth.callers import Caller
+from app.db.database import Database
+from app.db.tables import ModelRow, MoveRow, VersionRow
+from app.errors import ServiceError
+from app.paging import Paging
+from app.registry import service as registry
+from app.registry.aliases import LATEST, Pointer, last_move, point, pointers_of
+from app.registry.cache import ModelCache
+from app.rollouts.compatibility import breakages, tried
+from app.rollouts.schemas import Alias, AliasMove, Canary, Move, MovePage, Rollback
+from ml.messages import quote
+
+
+def get(database: Database, name: str, alias: str) -> Alias:
+    with database.read() as session:
+        registry.require_alias(session, name, alias)
+        return _alias(last_move(session, name, alias))
+
+
+def move(database: Database, models: ModelCache, name: str, alias: str, wanted: AliasMove, caller: Caller) -> Alias:
+    if alias == LATEST:
+        raise ServiceError(422, "reserved_alias", "'latest' always means the newest version. Choose another name.")
+    canary = wanted.canary
+    pointer = Pointer(
+        wanted.version, canary.version if canary else None, canary.share if canary else None, wanted.shadow
+    )
+    if wanted.version in (pointer.canary_version, wanted.shadow):
+        detail = f"Version {wanted.version} cannot be its own canary or shadow. Name another, or leave that out."
+        raise ServiceError(422, "invalid_request", detail)
+    numbers = [wanted.version, *filter(None, [pointer.canary_version, wanted.shadow])]
+    # Loading may be slow, so it comes before the transaction, which starts over if the alias moved meanwhile.
+    while True:
+        with database.read() as session:
+            current = pointers_of(session, name).get(alias)
+            by_position = bool(session.scalar(select(ModelRow.called_by_position).filter_by(name=name)))
+        for number in numbers:
+            tried(models, name, number)
+        _check_expected(alias, current, wanted)
+        broken = _breakages(models, name, current, pointer, by_position, wanted.force)
+        with database.write() as session:
+            if pointers_of(session, name).get(alias) != current:
+                continue
+            for number in numbers:
+                registry.resolve(session, name, str(number))
+            if pointer == current:
+                return _alias(last_move(session, name, alias)).model_copy(update={"previous_version": current.version})
+            done = point(session, name, alias, pointer, caller, "move")
+            done.forced = broken
+            return _alias(done)
+
+
+def _breakages(
+    models: ModelCache, name: str, current: Pointer | None, pointer: Pointer, by_position: bool, force: bool
+) -> bool:
+    """Whether the move breaks callers, which only a forced one may."""
+    pairs = [
+        (current and current.version, pointer.version, by_position),
+        (pointer.version, pointer.canary_version, False),
+    ]
+    for old, new, positional in pairs:
+        if not old or not new or old == new:
+            continue
+        try:
+            before = tried(models, name, old).model
+        except ServiceError:
+            # A damaged version has no callers left to break.
+            continue
+        if found := breakages(before, models.get(name, new).model, positional):
+            if force:
+                return True
+            detail = (
+                f"Callers of version {old} would break: version {new} {'; and it '.join(found)}. "
+                "Once they are ready, add force=true."
+            )
+            raise ServiceError(409, "breaking_change", detail)
+    return False
+
+
+def roll_back(database: Database, models: ModelCache, name: str, alias: str, wanted: Rollback, caller: Caller) -> Alias:
+    while True:
+        with database.read() as session:
+            _check_expected(alias, Pointer.of(registry.require_alias(session, name, alias)), wanted)
+            last, target = _way_back(session, name, alias)
+        assert target.version
+        tried(models, name, target.version)
+        with database.write() as session:
+            registry.require_alias(session, name, alias)
+            if _way_back(session, name, alias)[0].sequence == last.sequence:
+                done = point(session, name, alias, Pointer(target.version), caller, "rollback")
+                done.back = target.back
+                return _alias(done)
+
+
+def _way_back(session: Session, name: str, alias: str) -> tuple[MoveRow, MoveRow]:
+    """The last move, and the one whose version a rollback leaves serving alone."""
+    last = last_move(session, name, alias)
+    assert last
+    if not last.back and not last.canary_version and not last.shadow_version:
+        detail = f"The alias {quote(alias)} has no earlier version to return to. PUT the version that you want."
+        raise ServiceError(409, "nothing_to_roll_back", detail)
+    # A trial that was added to a serving version ends first. One that came with a new version goes with that.
+    on_trial = (last.canary_version or last.shadow_version) and (last.previous_version == last.version or not last.back)
+    target = last if on_trial else session.get_one(MoveRow, last.back)
+    if session.scalar(select(VersionRow.number).filter_by(model=name, number=target.version)) is None:
+        detail = (
+            f"The alias was at version {target.version} before, which has been deleted. PUT the version that you want."
+        )
+        raise ServiceError(409, "nothing_to_roll_back", detail)
+    return last, target
+
+
+def remove(database: Database, name: str, alias: str, caller: Caller) -> None:
+    with database.write() as session:
+        registry.require_alias(session, name, alias)
+        point(session, name, alias, None, caller, "delete")
+
+
+def history(database: Database, name: str, alias: str, paging: Paging) -> MovePage:
+    query = select(MoveRow).filter_by(model=name, alias=alias).order_by(MoveRow.sequence.desc())
+    if (before := paging.number()) is not None:
+        query = query.where(MoveRow.sequence < before)
+    with database.read() as session:
+        if last_move(session, name, alias) is None:
+            registry.require_alias(session, name, alias)
+        rows, cursor = paging.split(session.scalars(query.limit(paging.limit + 1)).all(), lambda row: row.sequence)
+    return MovePage(items=[Move(**_shown(row)) for row in rows], next=cursor)
+
+
+def _check_expected(alias: str, current: Pointer | None, wanted: Rollback) -> None:
+    if wanted.expected_version not in (None, current and current.version):
+        place = f"is at version {current.version}" if current else "does not exist"
+        detail = (
+            f"The alias {quote(alias)} {place}, not at {wanted.expected_version}. Look at it again before moving it."
+        )
+        raise ServiceError(409, "alias_moved", detail)
+
+
+def _alias(row: MoveRow | None) -> Alias:
+    assert row
+    return Alias(**_shown(row))
+
+
+def _shown(row: MoveRow) -> dict[str, Any]:
+    canary = Canary(version=row.canary_version, share=row.canary_share or 0.0) if row.canary_version else None
+    stored = {column.key: getattr(row, column.key) for column in MoveRow.__table__.columns}
+    return stored | {"canary": canary, "shadow": row.shadow_version}

@@ -1,0 +1,51 @@
+"""The prediction requests that go round FastAPI, whose routing costs more than a model does."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+from urllib.parse import parse_qsl
+
+from pydantic import ValidationError
+
+from app.names import MODEL_NAME
+from app.prediction.exchange import Exchange
+from app.prediction.native import Native
+from app.prediction.schemas import PredictOptions
+from app.protocols.mlflow import Mlflow
+from app.protocols.open_inference import OpenInference
+
+_PROTOCOLS: dict[str, type[Exchange]] = {
+    "/v1/models/{model}/predict": Native,
+    "/v2/models/{model}/infer": OpenInference,
+    "/v2/models/{model}/versions/{ref}/infer": OpenInference,
+    "/mlflow/{model}/invocations": Mlflow,
+}
+_PATTERNS = {route: re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", route)) for route in _PROTOCOLS}
+
+
+class Shortcut(NamedTuple):
+    route: str
+    protocol: type[Exchange]
+    model: str
+    options: PredictOptions
+
+
+def is_prediction(path: str) -> bool:
+    return any(pattern.fullmatch(path) for pattern in _PATTERNS.values())
+
+
+@lru_cache(maxsize=1024)
+def shortcut(path: str, query: bytes) -> Shortcut | None:
+    """None for any other POST, and for a faulty prediction request: its route words the error."""
+    for route, pattern in _PATTERNS.items():
+        if (match := pattern.fullmatch(path)) and re.fullmatch(MODEL_NAME, match["model"]):
+            given = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+            if given and _PROTOCOLS[route] is OpenInference:
+                return None
+            if ref := match.groupdict().get("ref"):
+                given["version"] = ref
+            try:
+                return Shortcut(route, _PROTOCOLS[route], match["model"], PredictOptions.model_validate(given))
+            except ValidationError:
+                return None
+    return None

@@ -1,0 +1,129 @@
+"""How far new rows are from those of training, by the population stability index (PSI)."""
+
+import math
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from statistics import NormalDist
+from typing import Any
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ml.arrays import Floats, Ints
+from ml.table.schema import Feature
+
+# The usual mark of a shift that matters.
+PSI_LIMIT = 0.2
+_Z = NormalDist().inv_cdf(0.999)
+_MOST_BINS = 10
+_MOST_LEVELS = 20
+_ROWS_PER_BIN = 5
+
+
+class Bin(TypedDict):
+    """The shares of the training rows and of the new ones."""
+
+    label: str
+    expected: float
+    actual: float
+
+
+class Shift(TypedDict):
+    """`drifted` is true if the PSI is at least 0.2, and more than chance gives one time in 1,000 with so many rows."""
+
+    name: str
+    psi: float | None
+    drifted: bool
+    bins: list[Bin]
+
+
+@dataclass(frozen=True)
+class Spread:
+    """Counts by `levels` and then of other levels, or up to each of `edges` and then above. The last is of gaps."""
+
+    edges: list[float]
+    levels: list[str]
+    counts: list[int]
+
+    @classmethod
+    def of(cls, feature: Feature, values: Floats) -> "Spread":
+        known = values[~np.isnan(values)]
+        edges, levels = np.empty(0), list[str]()
+        if feature.type == "categorical":
+            counts = np.bincount(known.astype(np.int64))
+            levels = [
+                feature.levels[code] for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[code]
+            ]
+        elif len(known):
+            known.sort()
+            bins = min(max(len(known) // _ROWS_PER_BIN, 2), _MOST_BINS)
+            edges = known[np.arange(1, bins) * len(known) // bins]
+            if edges[-1] == known[-1]:
+                # The greatest value is a common one, and must be told from those below it.
+                edges = np.append(edges, known[max(np.searchsorted(known, known[-1]) - 1, 0)])
+        empty = cls(np.unique(edges).tolist(), levels, [])
+        return replace(empty, counts=empty.count(feature, values).tolist())
+
+    def count(self, feature: Feature, values: Floats) -> Ints:
+        known, size = values[~np.isnan(values)], len(self.edges) + len(self.levels) + 1
+        if feature.type == "categorical":
+            place_of = np.full(len(feature.levels), len(self.levels))
+            place_of[[int(feature.codes[level]) for level in self.levels]] = range(len(self.levels))
+            places = place_of[known.astype(np.int64)]
+        else:
+            places = np.searchsorted(self.edges, known)
+        return np.append(np.bincount(places, minlength=size), len(values) - len(known))
+
+    def labels(self, feature: Feature) -> list[str]:
+        if feature.type == "categorical":
+            return [*self.levels, "(other levels)", "(missing or unseen)"]
+        edges = [shown if isinstance(shown := feature.show(edge), str) else f"{shown:.6g}" for edge in self.edges]
+        return [*(f"≤ {edge}" for edge in edges), f"> {edges[-1]}" if edges else "(known)", "(missing)"]
+
+    def shift(self, feature: Feature, counts: Ints) -> Shift:
+        both = np.array([self.counts, counts], np.float64)
+        used, totals = both.sum(axis=0) > 0, both.sum(axis=1, keepdims=True)
+        shares = both / np.maximum(totals, 1)
+        bins = [
+            Bin(label=label, expected=expected, actual=actual)
+            for label, (expected, actual), shown in zip(self.labels(feature), shares.T.tolist(), used, strict=True)
+            if shown
+        ]
+        if not totals.all():
+            return Shift(name=feature.name, psi=None, drifted=False, bins=bins)
+        # An empty bin counts as half a row, but never as more than the other side has there.
+        floor = np.minimum(0.5 / totals, shares[::-1])
+        expected, actual = np.where(shares > 0, shares, floor)[:, used]
+        psi = float((actual - expected) @ np.log(actual / expected))
+        by_chance = _chi_squared_limit(max(len(bins) - 1, 1)) * float((1 / totals).sum())
+        return Shift(name=feature.name, psi=psi, drifted=psi >= max(PSI_LIMIT, by_chance), bins=bins)
+
+
+def _chi_squared_limit(degrees: int) -> float:
+    """Wilson and Hilferty's approximation."""
+    variance = 2 / (9 * degrees)
+    return degrees * (1 - variance + _Z * math.sqrt(variance)) ** 3
+
+
+@dataclass(frozen=True)
+class Profile:
+    """The spread of each feature in training, and of the score: the predicted class, or else a probability or value."""
+
+    features: list[Spread]
+    score: Spread
+
+    @property
+    def spreads(self) -> list[Spread]:
+        return [*self.features, self.score]
+
+    def counted(self, features: list[Feature], batches: Iterable[Iterable[Floats]]) -> list[Ints]:
+        """Each batch holds a column for each feature, and then the score."""
+        totals = [np.zeros(len(spread.counts), np.int64) for spread in self.spreads]
+        for columns in batches:
+            for total, spread, feature, values in zip(totals, self.spreads, features, columns, strict=True):
+                total += spread.count(feature, values)
+        return totals
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Profile":
+        return cls([Spread(**spread) for spread in stored["features"]], Spread(**stored["score"]))
