@@ -8,7 +8,8 @@ import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
-from app.db.database import Database
+from app.auth.callers import ADMIN
+from app.db.database import open_database
 from app.db.migrations import migrate
 from app.db.tables import Base
 from app.jobs import service as jobs
@@ -19,11 +20,11 @@ from tests.support.server import COMMAND, Server, clean_environment, eventually
 
 KILLED_WHILE_MIGRATING = """
 import os, sqlalchemy
-from app.db.database import Database
+from app.db.database import open_database
 from app.db.migrations import migrate
 from app.settings import Settings
 
-database = Database(Settings())
+database = open_database(Settings())
 
 @sqlalchemy.event.listens_for(database.engine, "before_cursor_execute")
 def die(connection, cursor, statement, *rest):
@@ -36,7 +37,7 @@ migrate(database)
 
 @pytest.fixture
 def database(tmp_path):
-    migrated = Database(Settings(data_dir=tmp_path, database_url=None))
+    migrated = open_database(Settings(data_dir=tmp_path, database_url=None))
     migrate(migrated)
     return migrated
 
@@ -54,7 +55,7 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
 
 def test_only_the_current_attempt_can_finish_a_job(database):
     job = jobs.submit(
-        database, jobs.Submission("train", "model", {}, jobs.Sender("admin")), lambda: jobs.Order("ds", {}, [])
+        database, jobs.Submission("train", "model", {}, jobs.Sender(ADMIN)), lambda: jobs.Order("ds", {}, [])
     )
     late = claim_next(database)
     recover_orphans(database)
@@ -65,7 +66,7 @@ def test_only_the_current_attempt_can_finish_a_job(database):
         pass
     with pytest.raises(SupersededError), current.succeed():
         pass
-    assert jobs.get(database, job.id).status == "succeeded"
+    assert jobs.get(database, job.id, ADMIN).status == "succeeded"
 
 
 def test_two_servers_start_at_once_on_an_empty_folder(tmp_path):

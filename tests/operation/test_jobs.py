@@ -5,12 +5,12 @@ import signal
 import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
+from contextlib import closing, suppress
 
 import pytest
 
 from tests.support.data import mixed, slow_to_fit
-from tests.support.server import eventually, expect, problem
+from tests.support.server import codes, eventually, expect, problem
 
 WHOLE_TREE = {"algorithm": "cart", "params": {"pruning": "none"}, "evaluation": {"method": "none"}}
 
@@ -40,9 +40,17 @@ def is_gone(pid):
 
 
 def test_a_job_shows_progress_and_can_be_cancelled(server):
-    api = server.start().api
+    api = server.start(max_queued_jobs=1).api
     running = start_slow_job(server)
+    job_process(server)
     queued = expect(api.submit("waiting", mixed(), wait=0), 202)["id"]
+    refused = api.submit("waiting", mixed(), wait=0)
+    problem(refused, 429, "queue_full")
+    assert int(refused.headers["Retry-After"]) > 0
+    assert api.metric("jobs", status="queued") == api.metric("jobs", status="running") == 1
+    # Linux weighs priorities only within a session.
+    assert os.getpriority(os.PRIO_PROCESS, job_process(server)) > os.getpriority(os.PRIO_PROCESS, server.process.pid)
+    assert os.getsid(job_process(server)) == os.getsid(server.process.pid)
     assert eventually(lambda: api.fetch(f"/v1/jobs/{running}")["progress"]) < 1
     # Like a process deep in a kernel, a stopped one cannot notice the cancellation itself.
     pause_outside_a_transaction(server, job_process(server))
@@ -84,7 +92,9 @@ def test_an_orphan_that_wakes_up_late_publishes_nothing(server):
         api = server.start().api
         assert api.fetch(f"/v1/jobs/{job}", wait=120)["version"] == 1
     finally:
-        os.kill(orphan, signal.SIGCONT)
+        # The system may have ended it with its server.
+        with suppress(ProcessLookupError):
+            os.kill(orphan, signal.SIGCONT)
     assert api.train("slow", mixed())["version"] == 2
 
 
@@ -97,6 +107,18 @@ def test_a_job_that_keeps_killing_its_process_fails_with_a_reason(server):
     assert (failed["status"], failed["error"]["code"]) == ("failed", "job_crashed")
     assert "signal 9" in failed["error"]["detail"]
     assert api.train("next", mixed())["version"] == 1
+
+
+def test_readiness_tells_of_a_job_process_that_cannot_start_and_of_a_lost_database(server, monkeypatch):
+    broken = server.folder / "scipy.py"
+    broken.write_text("raise ImportError")
+    monkeypatch.setenv("PYTHONPATH", str(server.folder))
+    api = server.start().api
+    assert eventually(lambda: codes(api.fetch("/health/ready"))) == ["jobs_unavailable"]
+    broken.unlink()
+    eventually(lambda: api.fetch("/health/ready")["status"] == "ok")
+    (server.data_dir / "melonserve.db").unlink()
+    problem(api.get("/health/ready"), 503, "database_unavailable")
 
 
 def test_sigterm_answers_waiting_requests_and_leaves_no_process(server):

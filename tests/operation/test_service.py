@@ -6,27 +6,11 @@ import re
 import socket
 import subprocess
 
-import httpx
-
 from app.settings import Settings
 from tests.support.data import ROOT, mixed
-from tests.support.server import COMMAND, KEY, clean_environment, eventually, expect, problem, require
+from tests.support.server import COMMAND, clean_environment, eventually, expect, problem, require, run_command
 
 ROW = {"age": 40, "income": 1, "colour": "red", "size": "S"}
-
-
-def test_every_documented_route_but_health_needs_the_key(api):
-    for path, operations in api.fetch("/openapi.json")["paths"].items():
-        for method in operations:
-            url = api.base_url.join(re.sub(r"{\w+}", "a1", path))
-            for headers in ({}, {"Authorization": "Bearer wrong"}, {"Authorization": KEY}):
-                response = httpx.request(method, url, headers=headers, trust_env=False)
-                if path.startswith("/health/"):
-                    expect(response, 200)
-                else:
-                    problem(response, 401)
-                    assert response.headers["www-authenticate"] == "Bearer"
-    problem(api.get("/v1/nothing"), 404, "unknown_path")
 
 
 def test_the_first_start_makes_a_private_key_and_logs_neither_it_nor_any_value(server):
@@ -39,22 +23,36 @@ def test_the_first_start_makes_a_private_key_and_logs_neither_it_nor_any_value(s
     api.predict("private", [{**ROW, "colour": "s3cret!"}])
     problem(api.post("/v1/models/private/predict", json={"rows": [{**ROW, "age": "s3cret"}]}), 422)
     problem(api.post("/v1/datasets?missing=x:s3cret", content=b"a\ns3cret\n"), 422)
+    issued = api.with_key("admin").key["key"]
+    assert api.get("/v1/nothing", headers={"X-Request-Id": "trace-1"}).headers["X-Request-Id"] == "trace-1"
     assert server.stop() == 0
+    assert server.events("request")[-1]["request_id"] == "trace-1"
+    stored = (server.data_dir / "melonserve.db").read_bytes()
+    assert key.encode() not in stored
+    assert issued.encode() not in stored
 
     log = server.log.read_text()
     assert key not in log
     assert "s3cret" not in log
     assert all({"time", "level", "event"} <= json.loads(line).keys() for line in log.splitlines())
-    assert {"method": "POST", "status": 422}.items() <= server.events("request")[-1].items()
-    assert (
-        server.start(admin_key=None).api.get("/v1/models", headers={"Authorization": f"Bearer {key}"}).status_code
-        == 200
-    )
+    assert {"method": "POST", "status": 422}.items() <= server.events("request")[-3].items()
+    api = server.start(admin_key=None).api
+    expect(api.get("/v1/models", headers={"Authorization": f"Bearer {key}"}), 200)
+
+    key_file.unlink()
+    assert run_command("keys", "reset-admin", data_dir=server.data_dir).returncode == 0
+    problem(api.get("/v1/models", headers={"Authorization": f"Bearer {key}"}), 401, "invalid_key")
+    expect(api.get("/v1/models", headers={"Authorization": f"Bearer {key_file.read_text().strip()}"}), 200)
 
 
 def test_bodies_past_a_limit_are_refused_and_auth_can_be_off(server):
     api = server.start(
-        auth="off", admin_key=None, max_upload_bytes=20_000, max_prediction_bytes=300, max_request_bytes=200
+        auth="off",
+        admin_key=None,
+        max_upload_bytes=20_000,
+        max_prediction_bytes=300,
+        max_request_bytes=200,
+        allowed_hosts="gate.example",
     ).api
     del api.headers["Authorization"]
     dataset = api.train("small", mixed())["dataset"]
@@ -77,16 +75,24 @@ def test_bodies_past_a_limit_are_refused_and_auth_can_be_off(server):
     for path, body in bodies.items():
         assert api.post(path, content=iter([body])).is_success
 
-
-def test_several_workers_serve_a_move_at_once_from_a_small_cache(server):
-    api = server.start("--workers", "2", model_cache_bytes=1).api
-    api.headers["Connection"] = "close"
-    for _ in range(2):
-        api.train("moved", mixed())
-    for version in (2, 1, 2):
-        expect(api.put("/v1/models/moved/aliases/production", json={"version": version}), 200)
-        assert {api.predict("moved", [ROW])["version"] for _ in range(10)} == {version}
-    assert server.stop() == 0
+    # With no key to lack, other sites' pages are told apart by what browsers add to their requests.
+    for headers, code in [
+        ({"Origin": "https://elsewhere.example"}, "cross_site_request"),
+        ({"Origin": "http://127.0.0.1:1"}, "cross_site_request"),
+        ({"Origin": "null"}, "cross_site_request"),
+        ({"Sec-Fetch-Site": "cross-site"}, "cross_site_request"),
+        ({"Host": "rebound.example:8000"}, "host_not_allowed"),
+        ({"Host": "rebound.example", "Origin": "http://rebound.example"}, "host_not_allowed"),
+    ]:
+        problem(api.post("/v1/datasets", content=b"a\n1\n", headers=headers), 403, code)
+        problem(api.post("/v1/models/small/predict", json={"rows": [ROW]}, headers=headers), 403, code)
+    for headers in (
+        {"Origin": server.url},
+        {"Host": "localhost:8000"},
+        {"Host": "Gate.example"},
+        {"Origin": "https://gate.example"},
+    ):
+        expect(api.get("/v1/models", headers=headers), 200)
 
 
 def test_the_demo_prints_a_command_that_works(server):

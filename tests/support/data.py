@@ -44,6 +44,13 @@ def mixed(rows=300, seed=0):
     }
 
 
+def as_rows(columns):
+    return [dict(zip(columns, row, strict=True)) for row in zip(*columns.values(), strict=True)]
+
+
+ROW = {"age": 40, "income": 20_000, "colour": "red", "size": "S"}
+
+
 def slow_to_fit(rows=150_000):
     """Labels that alternate along x: an unpruned tree peels off one row a level, for many seconds."""
     return {"x": list(range(rows)), "y": [row % 2 for row in range(rows)]}

@@ -11,6 +11,7 @@ from pathlib import Path
 
 import httpx
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from tests.support.data import to_csv
 
@@ -38,6 +39,11 @@ def clean_environment(**settings):
     return inherited | {
         f"MELONSERVE_{name.upper()}": str(value) for name, value in settings.items() if value is not None
     }
+
+
+def run_command(*arguments, cwd=None, **settings):
+    command = [COMMAND, *map(str, arguments)]
+    return subprocess.run(command, env=clean_environment(**settings), cwd=cwd, capture_output=True, text=True)
 
 
 def expect(response, status):
@@ -77,6 +83,24 @@ class Api(httpx.Client):
     def predict(self, model, rows, **options):
         return expect(self.post(f"/v1/models/{model}/predict", json={"rows": rows}, params=options), 200)
 
+    def with_key(self, scope, name="tester", **limits):
+        """A client with a new key."""
+        made = expect(self.post("/v1/keys", json={"name": name, "scope": scope, **limits}), 201)
+        client = Api(
+            base_url=self.base_url, headers={"Authorization": f"Bearer {made['key']}"}, timeout=150, trust_env=False
+        )
+        client.key = made
+        return client
+
+    def move(self, model, version, alias="production", **move):
+        return self.put(f"/v1/models/{model}/aliases/{alias}", json={"version": version, **move})
+
+    def metric(self, name, **labels):
+        """The sum of the samples that have these labels."""
+        families = text_string_to_metric_families(self.get("/metrics").text)
+        samples = (sample for family in families for sample in family.samples)
+        return sum(s.value for s in samples if s.name == f"melonserve_{name}" and labels.items() <= s.labels.items())
+
     def fetch(self, path, **options):
         return expect(self.get(path, params=options), 200)
 
@@ -87,11 +111,21 @@ class Server:
         self.data_dir = data_dir or folder / "data"
         self.log = folder / "server.log"
         self.process = self.api = None
+        self.prefix = []
 
     def launch(self, *options, admin_key=KEY, **settings):
         with socket.create_server(("127.0.0.1", 0)) as probe:
             self.port = probe.getsockname()[1]
-        command = [self.command, "serve", "--port", str(self.port), "--data-dir", str(self.data_dir), *options]
+        command = [
+            *self.prefix,
+            self.command,
+            "serve",
+            "--port",
+            str(self.port),
+            "--data-dir",
+            str(self.data_dir),
+            *options,
+        ]
         environment = clean_environment(admin_key=admin_key, **settings)
         with self.log.open("ab") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=self.folder)

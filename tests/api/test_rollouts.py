@@ -1,0 +1,133 @@
+import numpy as np
+import pytest
+
+from tests.support.data import ROW, as_rows, mixed
+from tests.support.server import eventually, expect, problem
+
+
+@pytest.fixture
+def three(api, name):
+    """A model with three versions that take the same rows."""
+    for algorithm in ("logistic", "cart", "c45"):
+        api.train(name, mixed(), algorithm=algorithm, evaluation={"method": "none"})
+    return name
+
+
+def roll_back(api, name, **body):
+    return api.post(f"/v1/models/{name}/aliases/production/rollback", json=body or None)
+
+
+def test_each_rollback_goes_one_step_further_back_and_the_history_says_who(api, three):
+    problem(roll_back(api, three), 409, "nothing_to_roll_back")
+    operator = api.with_key("admin", "night shift")
+    for version in (2, 2, 3):
+        expect(operator.move(three, version), 200)
+    problem(roll_back(api, three, expected_version=2), 409, "alias_moved")
+    for version in (2, 1):
+        assert expect(roll_back(api, three), 200)["version"] == api.predict(three, [ROW])["version"] == version
+    problem(roll_back(api, three), 409, "nothing_to_roll_back")
+
+    path = f"/v1/models/{three}/aliases/production/history"
+    first = api.fetch(path, limit=2)
+    moves = first["items"] + api.fetch(path, cursor=first["next"])["items"]
+    assert [(m["action"], m["previous_version"], m["version"], m["created_by"]) for m in moves] == [
+        ("rollback", 2, 1, "admin"),
+        ("rollback", 3, 2, "admin"),
+        ("move", 2, 3, "night shift"),
+        ("move", 1, 2, "night shift"),
+        ("first_version", None, 1, "admin"),
+    ]
+
+
+def test_a_rollback_never_leaves_traffic_on_what_it_withdraws(api, three):
+    for share in (0.1, 0.5):
+        expect(api.move(three, 1, canary={"version": 2, "share": share}, shadow=3), 200)
+    for number in (2, 3):
+        assert "of 'production'" in problem(api.delete(f"/v1/models/{three}/versions/{number}"), 409)["detail"]
+    ended = expect(roll_back(api, three), 200)
+    assert (ended["version"], ended["canary"], ended["shadow"]) == (1, None, None)
+
+    expect(api.move(three, 1, canary={"version": 2, "share": 0.5}), 200)
+    expect(api.move(three, 2), 200)
+    expect(roll_back(api, three), 200)
+    assert {api.predict(three, [ROW])["version"] for _ in range(20)} == {1}
+
+    expect(api.move(three, 3), 200)
+    expect(api.delete(f"/v1/models/{three}/versions/1"), 204)
+    assert "deleted" in problem(roll_back(api, three), 409)["detail"]
+
+
+def test_a_canary_gets_its_share_and_a_caller_stays_with_its_version(api, three):
+    def version_for(headers):
+        return expect(api.post(f"/v1/models/{three}/predict", json={"rows": [ROW]}, headers=headers), 200)["version"]
+
+    def on_canary():
+        return {caller for caller in range(200) if version_for({"Melonserve-Caller-Key": str(caller)}) == 2}
+
+    expect(api.move(three, 1, canary={"version": 2, "share": 0.25}), 200)
+    few = on_canary()
+    # Five standard deviations either way.
+    assert 20 < len(few) < 80
+    assert 20 < [version_for({}) for _ in range(200)].count(2) < 80
+    expect(api.move(three, 1, canary={"version": 2, "share": 0.5}), 200)
+    assert few < on_canary()
+    assert {api.predict(three, [ROW], version=1)["version"] for _ in range(20)} == {1}
+    problem(api.move(three, 1, canary={"version": 1, "share": 0.5}), 422)
+    problem(api.move(three, 1, canary={"version": 9, "share": 0.5}), 404)
+
+
+def test_a_shadow_reports_its_agreement_and_its_failures_stay_its_own(api, name):
+    api.train(name, mixed(), ignore=["size"])
+    api.train(
+        name,
+        mixed(),
+        algorithm="cart",
+        positive_class="no" if api.predict(name, [ROW])["classes"][1] == "yes" else "yes",
+    )
+    expect(api.move(name, 1, shadow=2), 200)
+    rows = as_rows(mixed(200, 1))
+    real, shadow = api.predict(name, rows), api.predict(name, rows, version=2)
+    assert real["version"] == api.predict(name, [{"age": 1, "income": 1, "colour": "red"}])["version"] == 1
+
+    def report():
+        return [found for found in api.fetch(f"/v1/models/{name}/performance")["shadows"] if found["failed"]]
+
+    [found] = eventually(report)
+    assert (found["version"], found["shadow"], found["rows"], found["failed"], found["skipped"]) == (1, 2, 200, 1, 0)
+    assert found["agreement"] == np.mean(np.equal(real["predictions"], shadow["predictions"])) < 1
+    gaps = np.array(real["probabilities"])[:, 0] - np.array(shadow["probabilities"])[:, 1]
+    assert found["mean_difference"] == pytest.approx(np.abs(gaps).mean())
+
+
+@pytest.mark.parametrize(
+    ("change", "request_", "words"),
+    [
+        ({"extra": [1, 2, 3] * 100}, {}, "new feature 'extra'"),
+        ({"y": ["yes", "no", "maybe"] * 100}, {}, "classes"),
+        ({}, {"positive_class": "no"}, "classes"),
+        ({"colour": [1.5, 2.5, 4] * 100}, {}, "'colour' as numeric"),
+        ({"y": np.linspace(0, 1, 300)}, {"algorithm": "cart"}, "numbers"),
+    ],
+)
+def test_a_move_that_would_break_callers_needs_force(api, name, change, request_, words):
+    api.train(name, mixed())
+    api.train(name, {**mixed(), **change}, **request_)
+    assert words in problem(api.move(name, 2), 409, "breaking_change")["detail"]
+    problem(api.move(name, 1, canary={"version": 2, "share": 0.1}), 409, "breaking_change")
+    expect(api.move(name, 2, alias="fresh"), 200)
+    expect(api.put(f"/v1/models/{name}/aliases/production?force=true", json={"version": 2}), 200)
+    assert api.fetch(f"/v1/models/{name}/aliases/production/history")["items"][0]["forced"]
+    assert expect(roll_back(api, name), 200)["version"] == 1
+
+
+def test_the_order_of_features_matters_once_callers_rely_on_it(api, name):
+    for features in (["age", "income"], ["income", "age"]):
+        api.train(name, mixed(), features=features)
+    expect(api.move(name, 2), 200)
+    expect(api.move(name, 1, canary={"version": 2, "share": 1}), 200)
+    matrix = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [1, 2], "data": [40, 20_000]}]}
+    answer = expect(api.post(f"/v2/models/{name}/infer", json=matrix), 200)
+    assert answer["outputs"][1]["data"] == api.predict(name, [ROW], version=2)["probabilities"][0]
+    # The call is noted in the background.
+    eventually(lambda: api.move(name, 1, alias="probe", force=True) and api.move(name, 2, alias="probe").is_error)
+    assert "without names" in problem(api.move(name, 2), 409, "breaking_change")["detail"]
