@@ -12,6 +12,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import httpx
+import psutil
 
 KEY = "benchmark"
 _LOAD_SECONDS = 4
@@ -26,12 +27,13 @@ wrk.headers["Authorization"] = "Bearer {key}"
 
 
 @contextmanager
-def running(command: list[str], one_core: bool) -> Iterator[httpx.Client]:
+def running(command: list[str], one_core: bool, **settings: object) -> Iterator[httpx.Client]:
     """The command is given `--port`. On one core, it leaves the last to the load generator."""
     with socket.create_server(("127.0.0.1", 0)) as probe:
         port = probe.getsockname()[1]
     pinned = ["taskset", "-c", str(min(os.sched_getaffinity(0)))] if one_core else []
     environment = os.environ | {"MELONSERVE_ADMIN_KEY": KEY, "MELONSERVE_LOG_LEVEL": "warning"}
+    environment |= {f"MELONSERVE_{name.upper()}": str(value) for name, value in settings.items()}
     headers = {"Authorization": f"Bearer {KEY}"}
     with (
         subprocess.Popen([*pinned, *command, "--port", str(port)], env=environment) as process,
@@ -50,12 +52,17 @@ def running(command: list[str], one_core: bool) -> Iterator[httpx.Client]:
 
 
 @contextmanager
-def melonserve(one_core: bool = False) -> Iterator[httpx.Client]:
+def melonserve(one_core: bool = False, **settings: object) -> Iterator[httpx.Client]:
     """With its defaults: the key check and validation are on."""
     with tempfile.TemporaryDirectory() as folder:
         command = [str(Path(sys.executable).with_name("melonserve")), "serve", "--data-dir", folder]
-        with running(command, one_core) as client:
+        with running(command, one_core, **settings) as client:
             yield client
+
+
+def resident_bytes(client: httpx.Client, children: bool = True) -> int:
+    server = psutil.Process(SERVER_PIDS[client.base_url.port or 0])
+    return sum(process.memory_info().rss for process in (server, *(server.children(True) if children else ())))
 
 
 def requests_per_second(url: httpx.URL, body: bytes, connections: int) -> float:
