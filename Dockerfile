@@ -12,6 +12,7 @@ WORKDIR /source
 COPY pyproject.toml constraints.txt README.md LICENSE ./
 COPY alembic alembic
 COPY app app
+COPY client client
 COPY ml ml
 RUN pip install --no-cache-dir --constraint constraints.txt .
 RUN python -P -m ml.warmup && chmod -R a+rX /opt/melonserve

@@ -3,6 +3,7 @@ import itertools
 import pytest
 from hypothesis import HealthCheck, settings
 
+from tests.support.postgres import Cluster
 from tests.support.server import Server
 
 settings.register_profile(
@@ -31,3 +32,9 @@ def server(tmp_path):
     """A server of the test's own, not yet started."""
     with Server(tmp_path) as own:
         yield own
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with Cluster() as running:
+        yield running

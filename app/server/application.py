@@ -19,6 +19,8 @@ from app.auth.service import Keys
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
 from app.db.database import Database, open_database
+from app.exports import endpoints as exports
+from app.plots import endpoints as plots
 from app.health import endpoints as health
 from app.jobs import endpoints as jobs
 from app.jobs.runner import Runner
@@ -50,8 +52,7 @@ FEATURES = (
     jobs,
     prediction,
     scoring,
-    registry,
-    rollouts,
+    registry, exports, plots, rollouts,
     monitoring,
     keys,
     protocols,

@@ -9,7 +9,7 @@ import pytest
 from tests.support.data import ROOT, watermelon
 from tests.support.server import Server, require
 
-SOURCES = ["app", "ml", "alembic", "pyproject.toml", "README.md", "LICENSE", ".gitignore"]
+SOURCES = ["app", "ml", "alembic", "client", "pyproject.toml", "README.md", "LICENSE", ".gitignore"]
 
 
 def run(*command, cwd=None):

@@ -1,0 +1,3 @@
+from app.web.routing import make_router
+
+router = make_router("Exports", "/v1/models")
