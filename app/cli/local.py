@@ -1,0 +1,112 @@
+"""The commands that work on the database, not through a server. Each imports what it needs, for a quick `--help`."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from app.settings import Settings
+
+commands = typer.Typer()
+keys = typer.Typer()
+
+DataDir = Annotated[Path | None, typer.Option(help="Holds the database and the key.", show_default="./melonserve-data")]
+
+
+@commands.command()
+def serve(
+    host: Annotated[str | None, typer.Option(help="The address to listen on.", show_default="127.0.0.1")] = None,
+    port: Annotated[int | None, typer.Option(help="The port to listen on.", show_default="8000")] = None,
+    workers: Annotated[int | None, typer.Option(help="Processes that answer requests.", show_default="1")] = None,
+    data_dir: DataDir = None,
+    demo: Annotated[bool, typer.Option("--demo", help="Train the watermelon models and print a request.")] = False,
+) -> None:
+    """Run the service."""
+    from app.server.run import serve as run
+
+    with _configured(host=host, port=port, workers=workers, data_dir=data_dir, demo=demo or None) as settings:
+        run(settings)
+
+
+@commands.command()
+def migrate(data_dir: DataDir = None) -> None:
+    """Create the database or bring it up to date. `serve` does this too."""
+    from app.db import migrations
+    from app.db.database import open_database
+
+    with _configured(data_dir=data_dir) as settings:
+        database = open_database(settings)
+        migrations.migrate(database)
+        typer.echo(f"{database.path} is up to date.")
+
+
+@commands.command()
+def backup(
+    file: Annotated[Path, typer.Argument(help="Where to write it.")],
+    data_dir: DataDir = None,
+    force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+) -> None:
+    """Copy everything that is stored into one file, also while the server runs."""
+    from app.db.backups import back_up
+    from app.db.database import open_database
+
+    with _configured(data_dir=data_dir) as settings:
+        back_up(open_database(settings), file, force)
+        typer.echo(f"Backed up to {file} ({file.stat().st_size:,} bytes).")
+
+
+@commands.command()
+def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
+    """Put a backup in the place of the database, which is kept beside it. Stop the server first."""
+    from app.db import backups
+    from app.db.database import open_database
+
+    with _configured(data_dir=data_dir) as settings:
+        kept = backups.restore(open_database(settings), file)
+        typer.echo(f"Restored {file}." + (f" The database that it replaced is now {kept}." if kept else ""))
+
+
+@keys.command()
+def reset_admin(data_dir: DataDir = None) -> None:
+    """Replace a lost or leaked admin key. Needs no key, only the database. A running server follows at once."""
+    from app.auth.admin_key import replace_admin_key
+    from app.db import migrations
+    from app.db.database import open_database
+    from app.errors import StartError
+
+    with _configured(data_dir=data_dir) as settings:
+        if settings.admin_key:
+            raise StartError("The admin key is MELONSERVE_ADMIN_KEY. Change that, and restart the server.")
+        database = open_database(settings)
+        if not database.path.exists():
+            raise StartError(f"There is no database at {database.path}. Name the server's --data-dir.")
+        migrations.migrate(database)
+        replace_admin_key(database, settings.key_file)
+        typer.echo(f"The new admin key is in {settings.key_file}. A server with MELONSERVE_ADMIN_KEY uses only that.")
+
+
+@contextmanager
+def _configured(**options: object) -> Iterator["Settings"]:
+    """Options go into the environment, where web workers and job processes find them."""
+    from pydantic import ValidationError
+
+    from app.errors import StartError
+    from app.logs import configure_logs
+    from app.settings import Settings
+
+    os.environ.update(
+        {f"MELONSERVE_{name.upper()}": str(value) for name, value in options.items() if value is not None}
+    )
+    try:
+        settings = Settings()
+        configure_logs(settings.log_level)
+        yield settings
+    except ValidationError as error:
+        faults = (f"MELONSERVE_{str(fault['loc'][0]).upper()}: {fault['msg']}." for fault in error.errors())
+        raise SystemExit(f"melonserve: {' '.join(faults)}") from None
+    except (StartError, OSError) as error:
+        raise SystemExit(f"melonserve: {error}") from None
