@@ -1,0 +1,42 @@
+"""Numbers and labels as a picture shows them."""
+
+import math
+from collections.abc import Sequence
+
+from ml.messages import InputError
+from ml.problem import Label
+from ml.table.schema import Feature
+from ml.training.classes import label_feature
+
+
+def figure(value: float, digits: int = 4) -> str:
+    """So many significant digits, but all those before the point."""
+    whole, commas = 10 ** (digits - 1) <= abs(value) < 1e13, thousands(value)
+    return (f"{value:{commas}.0f}" if whole else f"{value + 0.0:{commas}.{digits}g}".replace("e+", "e")).replace(
+        "-", "−"
+    )
+
+
+def thousands(value: float) -> str:
+    """The separator to format with. Four digits have none, since they may be a year."""
+    return "," if abs(value) >= 10_000 else ""
+
+
+def value_of(feature: Feature, value: float, digits: int = 4) -> str:
+    if math.isnan(value):
+        return "(missing)"
+    shown = feature.show(value)
+    return shown if isinstance(shown, str) else figure(shown, digits)
+
+
+def percent(share: float) -> str:
+    """Never 0% or 100% for what is only nearly so."""
+    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+
+
+def class_names(classes: Sequence[Label]) -> tuple[str, ...]:
+    return label_feature("", classes).levels
+
+
+def not_applicable(detail: str) -> InputError:
+    return InputError("plot_not_applicable", detail)
