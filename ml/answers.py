@@ -5,17 +5,22 @@ import io
 import polars as pl
 
 from ml.arrays import Floats
-from ml.model import Model, answer_names
+from ml.model import Model, answer_names, explanation_names
+from ml.problem import Parts
 
 _FORMULA = r"^[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 
 
-def answer_frame(model: Model, outputs: Floats) -> pl.DataFrame:
+def answer_frame(model: Model, outputs: Floats, parts: Parts | None = None) -> pl.DataFrame:
     predictions = pl.Series(model.classes).gather(model.decide(outputs)) if model.classes else outputs[:, 0]
-    return pl.DataFrame(
-        dict(zip(answer_names(model.classes), [predictions, *outputs.T[: len(model.classes)]], strict=True))
-    )
+    columns = dict(zip(answer_names(model.classes), [predictions, *outputs.T[: len(model.classes)]], strict=True))
+    if parts:
+        *numbers, path = explanation_names(model.schema.names)
+        columns |= dict(zip(numbers, [parts.bases, *parts.contributions.T], strict=True))
+        if parts.paths is not None:
+            columns[path] = pl.Series([", ".join(steps) for steps in parts.paths], dtype=pl.String)
+    return pl.DataFrame(columns)
 
 
 def write_file(frame: pl.DataFrame, kind: str, spreadsheet: bool = False, header: bool = True) -> bytes:

@@ -1,5 +1,6 @@
 """A trained model: its schema, its classes and its predictor, stored together as JSON."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from typing import Any
 
@@ -24,6 +25,11 @@ def answer_names(classes: list[Label]) -> list[str]:
         "prediction",
         *(f"probability_{str(label).lower() if isinstance(label, bool) else label}" for label in classes),
     ]
+
+
+def explanation_names(features: Iterable[str]) -> list[str]:
+    """The further columns of explained answers. Only a single tree has the last."""
+    return ["base", *(f"contribution_{name}" for name in features), "path"]
 
 
 @dataclass(frozen=True)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any, Literal, Protocol
+from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -91,6 +91,19 @@ class Predictor(Protocol):
         """One row of class probabilities, or of the one value, for each row of the matrix."""
 
     def to_json(self) -> dict[str, Any]: ...
+
+
+class Parts(NamedTuple):
+    """For each row: its base, each feature's contribution, and in a single tree its path."""
+
+    bases: Floats
+    contributions: Floats
+    paths: list[list[str]] | None
+
+
+class Explainer(Protocol):
+    def explain(self, matrix: Floats, classes: Ints) -> Parts:
+        """Take apart, for each row, this class's output."""
 
 
 @dataclass

@@ -4,8 +4,10 @@ import numpy as np
 
 from ml.algorithms import ALGORITHMS
 from ml.decision import most_probable
+from ml.explain.explanations import Explanations
 from ml.logistic.model import LogisticModel
 from ml.logistic.terms import Terms
+from ml.model import Model
 from ml.params import Shape
 from ml.problem import Problem
 from ml.table.gaps import Gaps
@@ -38,7 +40,8 @@ def warm_training() -> None:
     shape = Shape("classification", problem.rows, list(schema.names))
     runs: dict[str, dict[str, float]] = {"logistic": {"l1": 1.0}, "oblique": {}, "forest": {"trees": 1}}
     for name, params in runs.items():
-        ALGORITHMS[name].fit(problem, ALGORITHMS[name].params(**params).filled(shape))
+        fit = ALGORITHMS[name].fit(problem, ALGORITHMS[name].params(**params).filled(shape))
+        Explanations(Model(schema, "y", [0, 1], np.arange(2), fit.predictor)).parts(np.zeros((1, 3)), np.zeros((1, 2)))
 
 
 if __name__ == "__main__":

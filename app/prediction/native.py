@@ -10,7 +10,9 @@ from app.formats import MEDIA_TYPES, accepted, content_type
 from app.prediction.exchange import JSON, Exchange, Headers, Result, warning_headers
 from app.registry.cache import Loaded
 from ml.arrays import Floats
+from ml.messages import InputError
 
+_MOST_CONTRIBUTIONS = 5_000_000
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
@@ -39,15 +41,19 @@ class Native(Exchange):
         return loaded.decoder.decode(body)
 
     def encode(self, result: Result) -> tuple[Headers, bytes]:
-        loaded, prediction_id, _, outputs, warnings = result
+        loaded, prediction_id, matrix, outputs, warnings = result
         model, kind = loaded.model, self._formats()[1]
+        if self.options.explain and matrix.size > _MOST_CONTRIBUTIONS:
+            most = _MOST_CONTRIBUTIONS // matrix.shape[1]
+            raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
         if kind != "json":
             from ml.answers import answer_frame, write_file
 
             headers = [(b"content-type", content_type(kind).encode()), *warning_headers(warnings)]
-            return headers, write_file(answer_frame(model, outputs), kind, self.options.spreadsheet)
+            parts = loaded.explanations.parts(matrix, outputs) if self.options.explain else None
+            return headers, write_file(answer_frame(model, outputs, parts), kind, self.options.spreadsheet)
         winners = model.decide(outputs) if model.classes else None
-        answer = {
+        answer: dict[str, object] = {
             "model": loaded.name,
             "version": loaded.version,
             "id": prediction_id,
@@ -57,6 +63,8 @@ class Native(Exchange):
             "probabilities": None if winners is None else outputs,
             "warnings": warnings,
         }
+        if self.options.explain:
+            answer["explanations"] = loaded.explanations.as_json(matrix, outputs)
         return [JSON], orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
 
     def _formats(self) -> tuple[bool, str]:

@@ -3,6 +3,7 @@
 from pydantic import BaseModel, Field
 
 from app.names import VERSION_REF
+from ml.explain.explanations import Explanation
 from ml.messages import Notice
 from ml.problem import Label
 from ml.table.options import FileOptions
@@ -12,6 +13,8 @@ from ml.table.schema import Cell
 class PredictOptions(FileOptions):
     version: str = Field("production", pattern=VERSION_REF)
     """A number, an alias or `latest`."""
+    explain: bool = False
+    """Add each feature's contribution, and a tree's path."""
     strict: bool = False
     """Refuse unseen categories and unexpected missing values."""
     spreadsheet: bool = False
@@ -43,3 +46,5 @@ class Prediction(BaseModel, use_attribute_docstrings=True):
     probabilities: list[list[float]] | None
     """For each row, in the order of `classes`."""
     warnings: list[Notice]
+    explanations: list[Explanation] = []
+    """Only with `explain=true`."""

@@ -59,6 +59,8 @@ class Mlflow(Native):
 
     def encode(self, result: Result) -> tuple[Headers, bytes]:
         model, outputs = result.loaded.model, result.outputs
+        if self.options.explain:
+            raise _refusal("This protocol has no place for explanations. Use /v1/models/{model}/predict.")
         if not model.classes and self._wants_probabilities:
             raise _refusal("A regression has no probabilities. Leave out predict_method.")
         predictions: object = outputs if model.classes else outputs.ravel()

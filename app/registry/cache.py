@@ -10,6 +10,7 @@ from app.db.database import Database
 from app.db.tables import ModelRow
 from app.registry.aliases import Pointer
 from app.registry.service import follow, model_json_of
+from ml.explain.explanations import Explanations
 from ml.model import Model
 from ml.table.json_batch import BatchDecoder
 
@@ -29,6 +30,10 @@ class Loaded:
     @cached_property
     def decoder(self) -> BatchDecoder:
         return BatchDecoder(self.model.schema)
+
+    @cached_property
+    def explanations(self) -> Explanations:
+        return Explanations(self.model)
 
 
 class Route(NamedTuple):

@@ -18,5 +18,7 @@ class ScoreRequest(Options):
     """Columns to copy into the result, such as an id."""
     strict: bool = False
     """Fail on unseen categories and unexpected missing values."""
+    explain: bool = False
+    """Add the columns `base`, `contribution_FEATURE` and, for a single tree, `path`."""
     format: Literal["csv", "parquet"] = "csv"
     """What the result comes as, unless its download asks for the other."""

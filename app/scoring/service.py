@@ -8,7 +8,7 @@ from app.jobs.schemas import Job
 from app.registry import service as registry
 from app.scoring.schemas import SCORE, ScoreRequest
 from ml.messages import quote, unknown_column
-from ml.model import answer_names
+from ml.model import answer_names, explanation_names
 from ml.table.binding import match_names
 
 
@@ -21,10 +21,12 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
         datasets.aligned(dataset, [feature.name for feature in version.features])
         names, wanted = [column.name for column in dataset.columns], list(dict.fromkeys(request.keep))
         found = match_names(wanted, names)
+        own = answer_names(version.classes or [])
+        own += explanation_names(feature.name for feature in version.features) if request.explain else []
         for name in wanted:
             if name not in found:
                 raise unknown_column(name, "keep", names)
-            if names[found[name]] in answer_names(version.classes or []):
+            if names[found[name]] in own:
                 detail = (
                     f"The result has a column {quote(name)} of its own. Take it out of keep, or rename it in the file."
                 )

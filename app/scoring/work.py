@@ -12,6 +12,7 @@ from app.jobs.attempts import Attempt
 from app.registry import service as registry
 from app.scoring.schemas import ScoreRequest
 from ml.answers import answer_frame
+from ml.explain.explanations import Explanations
 from ml.table.gaps import Gaps
 from ml.table.parts import pack
 
@@ -24,10 +25,13 @@ def run_scoring(attempt: Attempt) -> None:
         datasets.get(database, request.dataset, ADMIN),
     )
     gaps, sizes = Gaps(model.schema, request.strict), []
+    explanations = Explanations(model) if request.explain else None
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
     with tempfile.TemporaryFile() as spool:
         for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep):
-            frame = pl.DataFrame(kept | answer_frame(model, model.outputs(matrix)).to_dict())
+            outputs = model.outputs(matrix)
+            parts = explanations.parts(matrix, outputs) if explanations else None
+            frame = pl.DataFrame(kept | answer_frame(model, outputs, parts).to_dict())
             sizes.append(spool.write(pack(frame).parquet))
             attempt.report((first_row + len(matrix)) / dataset.rows)
         spool.seek(0)

@@ -8,7 +8,7 @@ import numpy as np
 
 from ml.arrays import Floats, Records
 from ml.kernels import kernel
-from ml.logistic.terms import Terms, read_factor
+from ml.logistic.terms import Terms, read_block
 from ml.table.schema import Schema
 
 
@@ -71,14 +71,7 @@ def _predict(
         values, scores = matrix[row], probabilities[row]
         single = 0.0
         for index in range(len(blocks)):
-            block = blocks[index]
-            first = factors[np.uint64(block["first"])]
-            slot, amount = read_factor(first, values[np.uint64(first["feature"])])
-            if block["second"]:
-                second = factors[block["second"]]
-                second_slot, second_amount = read_factor(second, values[second["feature"]])
-                slot, amount = slot * second["width"] + second_slot, amount * second_amount
-            term = np.uint64(block["offset"] + slot)
+            term, amount = read_block(factors, blocks[index], values)
             if lines == 1:
                 single += amount * coefficients[term, 0]
             else:

@@ -94,3 +94,15 @@ def read_factor(factor: np.void, value: float) -> tuple[int, float]:
     if factor["kind"] == CATEGORY:
         return (int(value) if value == value else factor["width"] - 1), 1.0
     return 0, 1.0 if factor["kind"] == ONE or value != value else 0.0
+
+
+@routine
+def read_block(factors: Records, block: np.void, row: Floats) -> tuple[np.uint64, float]:
+    """The term of a block that a row selects, and the amount that it puts there."""
+    first = factors[np.uint64(block["first"])]
+    slot, amount = read_factor(first, row[np.uint64(first["feature"])])
+    if block["second"]:
+        second = factors[block["second"]]
+        second_slot, second_amount = read_factor(second, row[second["feature"]])
+        slot, amount = slot * second["width"] + second_slot, amount * second_amount
+    return np.uint64(block["offset"] + slot), amount

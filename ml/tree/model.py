@@ -14,14 +14,14 @@ class TreeModel:
     kind = "trees"
 
     def __init__(self, schema: Schema, regression: bool, trees: list[Tree], means: Floats, smoothing: float) -> None:
-        self.regression = regression
+        self.schema, self.regression = schema, regression
         self.trees = trees
         self.means = means
         self.smoothing = smoothing
-        joined, self._roots = join(trees) if len(trees) > 1 else (trees[0], np.zeros(1, np.int64))
-        self._paths = Paths(joined.nodes, joined.entries, schema.categorical, means)
-        self._outputs = np.concatenate([self.outputs(tree) for tree in trees])
-        self._detours = max(map(detour_count, trees))
+        joined, self.roots = join(trees) if len(trees) > 1 else (trees[0], np.zeros(1, np.int64))
+        self.paths = Paths(joined.nodes, joined.entries, schema.categorical, means)
+        self.node_outputs = np.concatenate([self.outputs(tree) for tree in trees])
+        self.detours = max(map(detour_count, trees))
 
     def outputs(self, tree: Tree) -> Floats:
         """What each node answers. Smoothing spreads that much weight evenly over the classes, so no vote changes."""
@@ -32,7 +32,7 @@ class TreeModel:
         return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
 
     def predict(self, matrix: Floats) -> Floats:
-        return average_outputs(self._paths, self._roots, self._outputs, self._detours, matrix)
+        return average_outputs(self.paths, self.roots, self.node_outputs, self.detours, matrix)
 
     def to_json(self) -> dict[str, Any]:
         return {"smoothing": self.smoothing, "means": self.means, "trees": [tree.to_json() for tree in self.trees]}

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NotRequired
+from typing import Any, Literal, NotRequired, cast
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -104,6 +104,16 @@ def readable_nodes(
         entries = tree.entries[stored["first_entry"] : stored["first_entry"] + stored["entries"]].tolist()
         _describe_split(node, [nodes[child] for child in node["children"]], stored, entries, schema)
     return nodes
+
+
+def describe_branches(tree: Tree, index: int, schema: Schema) -> list[str]:
+    """The conditions of one node's children, without the cost of all the nodes."""
+    [stored] = _as_dicts(tree.nodes[index : index + 1])
+    weights = tree.nodes["weight"][stored["first_child"] :][: stored["children"]].tolist()
+    children: list[Any] = [{"id": 0, "weight": weight} for weight in weights]
+    entries = tree.entries[stored["first_entry"] :][: stored["entries"]].tolist()
+    _describe_split(cast(Node, {}), children, stored, entries, schema)
+    return [child["condition"] for child in children]
 
 
 def _as_dicts(records: Records) -> list[dict[str, Any]]:

@@ -9,7 +9,7 @@ from ml.kernels import kernel, routine
 from ml.tree.layout import LEAF, OBLIQUE, SPREAD
 from ml.tree.tree import Tree
 
-_DETOUR = np.dtype([("node", "i8"), ("share", "f8")])
+DETOUR = np.dtype([("node", "i8"), ("share", "f8")])
 # Rows go through one tree in blocks, which keeps a forest's current tree in the cache.
 _BLOCK = 2048
 
@@ -31,14 +31,14 @@ def detour_count(tree: Tree) -> int:
 def average_outputs(paths: Paths, roots: Ints, outputs: Floats, detours: int, matrix: Floats) -> Floats:
     """For each row, the mean over the trees of the outputs of the leaves that it reaches."""
     result = np.zeros((len(matrix), outputs.shape[1]))
-    _walk(*paths, roots, matrix, np.empty(detours, _DETOUR), outputs, result, False)
+    _walk(*paths, roots, matrix, np.empty(detours, DETOUR), outputs, result, False)
     return result
 
 
 def leaf_sums(paths: Paths, detours: int, matrix: Floats, amounts: Floats) -> Floats:
     """For each leaf, the sum of the amounts of the rows that reach it, each by its share."""
     sums = np.zeros((len(paths.nodes), amounts.shape[1]))
-    _walk(*paths, np.zeros(1, np.int64), matrix, np.empty(detours, _DETOUR), sums, amounts, True)
+    _walk(*paths, np.zeros(1, np.int64), matrix, np.empty(detours, DETOUR), sums, amounts, True)
     return sums
 
 

@@ -1,3 +1,5 @@
+import csv
+import io
 import json
 
 import jsonschema
@@ -174,3 +176,17 @@ def test_awkward_names_and_labels_are_only_text(api, name):
     listed = {"columns": names, "data": list(zip(*table.values(), strict=True))}
     assert expect(post(api, name, json=listed), 200)["predictions"] == labels
     assert expect(post(api, name, content=to_csv(table), headers=CSV), 200)["predictions"] == labels
+
+
+def test_explanations_are_the_same_in_json_in_a_file_and_in_bulk(api, name):
+    dataset = api.train(name, mixed(), algorithm="cart")["dataset"]
+    path = f"/v1/models/{name}/predict?explain=true"
+    answer = expect(api.post(path, content=to_csv(mixed())), 200)
+    assert "explanations" not in expect(api.post(path.partition("?")[0], content=to_csv(mixed())), 200)
+    file = api.post(path, content=to_csv(mixed()), headers={"Accept": "text/csv"}).text
+    job = expect(api.post(f"/v1/models/{name}/score?wait=60", json={"dataset": dataset, "explain": True}), 201)
+    assert api.get(job["result"]["url"]).text == file
+    for line, found in zip(csv.DictReader(io.StringIO(file)), answer["explanations"], strict=True):
+        assert (float(line["base"]), line["path"]) == (found["base"], ", ".join(found["path"]))
+        assert {name: float(line[f"contribution_{name}"]) for name in found["contributions"]} == found["contributions"]
+    assert api.predict(name, [], explain=True)["explanations"] == []

@@ -1,0 +1,50 @@
+"""Explanations of a model's answers."""
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from typing_extensions import TypedDict
+
+from ml.arrays import Floats
+from ml.explain.linear import LinearExplainer
+from ml.explain.trees import TreeExplainer
+from ml.logistic.model import LogisticModel
+from ml.model import Model
+from ml.problem import Explainer, Parts
+from ml.tree.model import TreeModel
+
+_EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {
+    LogisticModel.kind: LinearExplainer,
+    TreeModel.kind: TreeExplainer,
+}
+
+
+class Explanation(TypedDict):
+    """`base` and the contributions add up to the output before calibration: a linear score, a probability or a value.
+
+    They speak of the positive class, or among more of the predicted one. Only a single tree has a `path`.
+    """
+
+    base: float
+    contributions: dict[str, float]
+    path: list[str]
+
+
+class Explanations:
+    def __init__(self, model: Model) -> None:
+        self._model, self._explainer = model, _EXPLAINERS[model.predictor.kind](model.predictor)
+
+    def parts(self, matrix: Floats, outputs: Floats) -> Parts:
+        count = len(self._model.classes)
+        classes = self._model.decide(outputs) if count > 2 else np.full(len(matrix), count // 2, np.int64)
+        return self._explainer.explain(matrix, classes)
+
+    def as_json(self, matrix: Floats, outputs: Floats) -> list[Explanation]:
+        names, (bases, contributions, paths) = self._model.schema.names, self.parts(matrix, outputs)
+        return [
+            {"base": base, "contributions": dict(zip(names, amounts, strict=True)), "path": path}
+            for base, amounts, path in zip(
+                bases.tolist(), contributions.tolist(), paths or [[]] * len(matrix), strict=True
+            )
+        ]
