@@ -2,14 +2,18 @@
 
 import typer
 
-from app.cli import local
+from app.cli import keys, local, predicting, registry, rollouts, training
 
 cli = typer.Typer(
     help="Train, version and serve models that people can read.",
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    # Help drawn by rich takes three times as long.
+    rich_markup_mode=None,
+    context_settings={"max_content_width": 120, "help_option_names": ["--help", "-h"]},
 )
-
-cli.add_typer(local.commands)
-cli.add_typer(local.keys, name="keys", help="Make, list and revoke keys.", no_args_is_help=True)
+for module in (local, training, predicting, registry, rollouts):
+    cli.add_typer(module.commands)
+keys.commands.add_typer(local.keys)
+cli.add_typer(keys.commands, name="keys")

@@ -1,0 +1,110 @@
+"""Tables, warnings, progress and files, as the commands put them out."""
+
+import io
+import sys
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import IO, TYPE_CHECKING
+
+import typer
+
+from app.cli.remote import say
+from app.cli.text import dumped, figure, printable, worded
+
+if TYPE_CHECKING:
+    from melonserve_client.files import Progress
+    from melonserve_client.shapes import Notice
+
+_MOST_WARNINGS = 20
+
+
+def line(text: str = "", bold: bool = False) -> None:
+    typer.secho(printable(text), bold=bold or None)
+
+
+def heading(text: str) -> None:
+    line()
+    line(text, bold=True)
+
+
+def show_json(document: object) -> None:
+    print(dumped(document))
+
+
+def table(names: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1, longest: int = 80) -> None:
+    """The first `left` columns hold words, and the others figures. A pipe gets each row on one line."""
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    grid = Table(box=None, pad_edge=False, header_style="bold")
+    for position, name in enumerate(names):
+        grid.add_column(Text(_cell(name, longest)), justify="left" if position < left else "right", overflow="fold")
+    for row in rows:
+        grid.add_row(*(Text(_cell(value, longest)) for value in row))
+    Console(width=None if sys.stdout.isatty() else 10_000).print(grid)
+
+
+def _cell(value: object, longest: int) -> str:
+    text = figure(value)
+    return printable(text if len(text) <= longest else text[: longest - 1] + "…")
+
+
+def warning_lines(warnings: Sequence["Notice"]) -> list[str]:
+    lines = [f"{worded(each['message'], each.get('column'))} [{each['code']}]" for each in warnings[:_MOST_WARNINGS]]
+    more = len(warnings) - len(lines)
+    return lines + [f"And {more:,} more, which --json lists."] * (more > 0)
+
+
+def warn(warnings: Sequence["Notice"]) -> None:
+    for text in warning_lines(warnings):
+        say(f"Warning: {text}")
+
+
+@contextmanager
+def progress(work: str, quiet: bool = False) -> Iterator["Progress"]:
+    """A bar on a terminal, and otherwise a line for each step, unless `quiet`."""
+    steps = {"uploading": "Uploading", "queued": "Waiting for a worker", "running": work}
+    if not sys.stderr.isatty():
+        said = {"queued"}
+
+        def tell(step: str, share: float) -> None:
+            if not quiet and step not in said:
+                said.add(step)
+                say(f"{steps[step]}…")
+
+        yield tell
+        return
+    from rich import progress as bars
+    from rich.console import Console
+
+    columns = "{task.description}", bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
+    with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(work, total=None)
+
+        def move(step: str, share: float) -> None:
+            # A task that reaches its total stops its clock for good.
+            words = "Reading the file" if step == "uploading" and share == 1 else steps[step]
+            bar.update(task, description=words, total=1, completed=min(share, 0.999))
+
+        yield move
+
+
+@contextmanager
+def output(out: Path | None, binary: bool = False, source: Path | None = None) -> Iterator[IO[bytes]]:
+    """Where a file goes, whole or not at all: `out`, or else stdout."""
+    from melonserve_client.files import saving
+
+    if out and source and out.exists() and out.samefile(source):
+        raise typer.BadParameter("That would overwrite the input. Name another file.", param_hint="--out")
+    if out or not sys.stdout.isatty():
+        with saving(out or sys.stdout.buffer) as draft:
+            yield draft
+        sys.stdout.flush()
+        return
+    if binary:
+        raise typer.BadParameter("This format is not text. Name a file for it.", param_hint="--out")
+    yield (buffer := io.BytesIO())
+    for text in buffer.getvalue().decode().removesuffix("\n").split("\n"):
+        line(text.expandtabs())

@@ -1,0 +1,145 @@
+"""`predict` and `drift`: the commands that hold new rows against a model."""
+
+import csv
+import io
+import sys
+from itertools import islice
+from pathlib import Path
+from typing import IO, TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from app.cli import options
+from app.cli.display import line, output, progress, show_json, table, warn
+from app.cli.remote import Exit, remote, say
+from app.cli.text import counted, dumped, figure
+
+if TYPE_CHECKING:
+    from melonserve_client import Client
+    from melonserve_client.shapes import ReadOptions, Shift
+
+commands = typer.Typer()
+
+_MOST_ROWS, _MOST_FIGURES, _MOST_REASONS, _MOST_SHIFTS = 30, 4, 3, 30
+
+
+@remote(commands, reads=options.FILE_OPTIONS)
+def predict(
+    client: "Client",
+    model: options.Model,
+    file: options.Table,
+    read: "ReadOptions",
+    out: Annotated[
+        Path | None, typer.Option("--out", "-o", dir_okay=False, help="Write CSV here; .parquet or .json for those.")
+    ] = None,
+    version: options.Ref = "production",
+    keep: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy it into the result, as an id. Repeatable.")
+    ] = None,
+    explain: Annotated[bool, typer.Option("--explain", help="Add each feature's contribution, and the path.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Refuse unseen categories and unexpected gaps.")] = False,
+    spreadsheet: Annotated[bool, typer.Option("--spreadsheet", help="Write CSV that Excel opens safely.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Predict each row of a file.
+
+    A terminal shows the first rows; a pipe gets them all as CSV.
+    """
+    wishes: dict[str, Any] = {"version": version, "explain": explain, "strict": strict, "read": read}
+    ending = out.suffix.lower() if out else ""
+    if ending in (".xlsx", ".xls", ".tsv", ".arrow", ".jsonl", ".gz"):
+        raise typer.BadParameter("The result can be .csv, .parquet or .json.", param_hint="--out")
+    if ending == ".json" or (as_json and not out):
+        if keep:
+            raise typer.BadParameter("It is for CSV and Parquet. In JSON, go by the rows' order.", param_hint="--keep")
+        with output(out, source=file) as draft:
+            answer = client.predict(model, file, **wishes)
+            draft.write(f"{dumped(answer)}\n".encode())
+        done: dict[str, Any] = {field: answer[field] for field in ("model", "version", "warnings")}
+    else:
+        wishes |= {"spreadsheet": spreadsheet, "format": "parquet" if ending in (".parquet", ".pq") else "csv"}
+        previewed = not out and sys.stdout.isatty()
+        with io.BytesIO() if previewed else output(out, source=file) as draft:
+            with progress("Predicting", quiet=True) as told:
+                if keep:
+                    done = client.score(model, file, draft, keep=keep, progress=told, **wishes)
+                else:
+                    done = client.predict_to(model, file, draft, progress=told, **wishes)
+            if previewed:
+                _preview(draft, len(keep or ()))
+    if out and as_json:
+        show_json(done)
+    warn(done["warnings"])
+    say(f"Predicted by {model}, version {done['version']}" + (f", into {out}." if out else "."))
+
+
+def _preview(result: IO[bytes], kept: int) -> None:
+    """The first rows. Many probabilities shrink to the greatest, and the contributions to the largest few."""
+    result.seek(0)
+    csv.field_size_limit(sys.maxsize)
+    rows = csv.reader(io.StringIO(result.read().decode("utf-8-sig"), newline=""))
+    names, first = next(rows), list(islice(rows, _MOST_ROWS))
+    chances = [at for at, name in enumerate(names) if at > kept and name.startswith("probability_")]
+    parts = [at for at, name in enumerate(names) if at > kept and name.startswith("contribution_")]
+    columns: dict[str, list[object]] = {"row": list(range(len(first)))}
+    columns |= {names[at]: [row[at] for row in first] for at in range(kept)}
+    columns["prediction"] = [row[kept] if chances else float(row[kept]) for row in first]
+    if len(chances) > _MOST_FIGURES:
+        columns["highest probability"] = [f"{max(float(row[at]) for at in chances):.3f}" for row in first]
+    else:
+        columns |= {names[at]: [f"{float(row[at]):.3f}" for row in first] for at in chances}
+    if names[-1] == "path":
+        columns["path"] = [row[-1] for row in first]
+    elif parts:
+        columns["largest contributions"] = [_reasons({names[at]: float(row[at]) for at in parts}) for row in first]
+    table(list(columns), zip(*columns.values(), strict=True), left=len(columns), longest=1000)
+    if more := sum(1 for _ in rows):
+        line(f"And {more:,} more. For all of them, add -o FILE.")
+
+
+def _reasons(contributions: dict[str, float]) -> str:
+    largest = sorted(contributions.items(), key=lambda item: -abs(item[1]))[:_MOST_REASONS]
+    return ", ".join(f"{name.removeprefix('contribution_')} {'+' * (c >= 0)}{figure(c)}" for name, c in largest)
+
+
+@remote(commands, reads=options.READ_OPTIONS)
+def drift(
+    client: "Client",
+    model: options.Model,
+    read: "ReadOptions",
+    file: Annotated[
+        Path | None, typer.Argument(exists=True, dir_okay=False, help="New rows.", show_default="the prediction log")
+    ] = None,
+    version: options.Ref = "production",
+    days: Annotated[float | None, typer.Option(help="Use only so many days of the log.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """Show how far new rows are from the training rows. Exits with 3 if they have drifted."""
+    found = client.drift(model, file, version=version, days=days, read=read)
+    if as_json:
+        show_json(found)
+    elif found.rows:
+        shifts = sorted(found.features, key=lambda shift: (not shift["drifted"], -(shift["psi"] or 0)))
+        line(f"{counted(found.rows, 'row')} against the training rows of {model}, version {found.version}", bold=True)
+        rows = [_shift_row(shift["name"], shift) for shift in shifts[:_MOST_SHIFTS]]
+        table(["Feature", "Drifted", "PSI", "Largest change"], [*rows, _shift_row("(the score)", found.score)], left=4)
+        drifted = sum(shift["drifted"] for shift in shifts)
+        verdict = (
+            f"{drifted:,} of {counted(len(shifts), 'feature')} drifted"
+            + ", and so did the score" * found.score["drifted"]
+        )
+        line(f"{verdict}." if found.drifted else "Nothing has drifted.")
+    warn(found.warnings)
+    if not found.rows:
+        say("melonserve: There are no rows to check. Name a file, or turn the model's prediction log on.")
+        raise typer.Exit(Exit.REFUSED)
+    if found.drifted:
+        raise typer.Exit(Exit.CHECK_FAILED)
+
+
+def _shift_row(name: str, shift: "Shift") -> list[object]:
+    if shift["psi"] is None or not shift["bins"]:
+        return [name, "no", None, ""]
+    most = max(shift["bins"], key=lambda each: abs(each["actual"] - each["expected"]))
+    change = f"{most['label']}: {most['expected']:.0%} → {most['actual']:.0%}"
+    return [name, "yes" if shift["drifted"] else "no", f"{shift['psi']:.3f}", change]

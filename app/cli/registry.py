@@ -1,0 +1,129 @@
+"""`models`, `show`, `export` and `plot`: the commands that read what a server holds."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import typer
+
+from app.cli import options
+from app.cli.display import line, output, show_json, table
+from app.cli.remote import remote, say
+from app.cli.report import headline, report
+from app.cli.rollouts import state_of
+
+if TYPE_CHECKING:
+    from melonserve_client import Client
+    from melonserve_client.shapes import ReadOptions
+
+commands = typer.Typer()
+
+Format = Literal["json", "onnx", "sql", "rules", "dot"]
+Kind = Literal["tree", "boundary", "coefficients", "importance", "roc", "calibration", "confusion", "loss", "scatter"]
+_FORMAT_OF_ENDING: dict[str, Format] = {".onnx": "onnx", ".sql": "sql", ".txt": "rules", ".dot": "dot", ".gv": "dot"}
+
+
+@remote(commands)
+def models(
+    client: "Client",
+    model: Annotated[str | None, typer.Argument(help="List this model's versions instead.")] = None,
+    as_json: options.Json = False,
+) -> None:
+    """List the models, or one model's versions."""
+    if as_json:
+        show_json(client.models() if model is None else client.versions(model))
+    elif model is not None:
+        rows = [
+            (
+                v.version,
+                ", ".join(v.aliases),
+                v.algorithm,
+                headline(v),
+                v.created_at[:16].replace("T", " "),
+                v.created_by,
+            )
+            for v in client.versions(model)
+        ]
+        table(["Version", "Aliases", "Algorithm", "On unseen rows", "Made (UTC)", "By"], rows, left=6)
+        for alias in client.model(model).aliases:
+            line(state_of(client.alias(model, alias)))
+    elif found := client.models():
+        listed = [
+            (m.name, m.version_count, m.latest_version, ", ".join(f"{name} → {at}" for name, at in m.aliases.items()))
+            for m in found
+        ]
+        table(["Model", "Versions", "Latest", "Aliases"], listed, left=4, longest=128)
+    else:
+        line("There are no models yet. Make one with: melonserve train FILE --target COLUMN")
+
+
+@remote(commands)
+def show(
+    client: "Client",
+    model: options.Model,
+    version: options.Ref = "production",
+    whole: Annotated[bool, typer.Option("--all", help="Every term or node, however many.")] = False,
+    as_json: options.Json = False,
+) -> None:
+    """Print a version's metrics, its warnings and the model itself."""
+    found = client.version(model, version)
+    if not as_json:
+        report(client, found, whole)
+    elif whole:
+        read = client.tree if found.size else client.coefficients
+        show_json(found | {"tree" if found.size else "coefficients": read(model, found.version)})
+    else:
+        show_json(found)
+
+
+@remote(commands)
+def export(
+    client: "Client",
+    model: options.Model,
+    out: options.Out = None,
+    kind: Annotated[Format | None, typer.Option("--format", show_default="by the file's ending, or json")] = None,
+    version: options.Ref = "production",
+    dialect: Annotated[str | None, typer.Option(help="For SQL: sqlite or postgresql.")] = None,
+    table_name: Annotated[str | None, typer.Option("--table", help="For SQL: the table to select from.")] = None,
+    index: options.Index = None,
+) -> None:
+    """Write a version as JSON, ONNX, SQL, rules or DOT."""
+    kind = kind or _FORMAT_OF_ENDING.get(out.suffix.lower() if out else "", "json")
+    with output(out, binary=kind == "onnx") as draft:
+        size = draft.write(client.export(model, kind, version=version, dialect=dialect, table=table_name, index=index))
+    if out:
+        say(f"Wrote {out} ({kind}, {size:,} bytes).")
+
+
+@remote(commands, reads=options.READ_OPTIONS)
+def plot(
+    client: "Client",
+    subject: Annotated[str, typer.Argument(help="A model's name, or for scatter a file.")],
+    kind: Annotated[
+        Kind,
+        typer.Argument(
+            metavar="KIND",
+            help="tree, boundary, coefficients, importance, roc, calibration, confusion, loss or scatter.",
+        ),
+    ],
+    read: "ReadOptions",
+    out: options.Out = None,
+    version: options.Ref = "production",
+    x: Annotated[str | None, typer.Option("--x", "-x", metavar="COLUMN", help="For boundary and scatter.")] = None,
+    y: Annotated[str | None, typer.Option("--y", "-y", metavar="COLUMN", help="For boundary and scatter.")] = None,
+    color: Annotated[str | None, typer.Option(metavar="COLUMN", help="For scatter: the classes.")] = None,
+    depth: Annotated[int | None, typer.Option(help="For tree: how many levels to draw.")] = None,
+    root: Annotated[int | None, typer.Option(help="For tree: the node to start from.")] = None,
+    index: options.Index = None,
+) -> None:
+    """Draw a version, or a file's scatter plot, as SVG."""
+    if out and out.suffix.lower() in (".png", ".jpg", ".jpeg", ".pdf"):
+        raise typer.BadParameter("A plot is an SVG. End the name with .svg.", param_hint="--out")
+    with output(out, source=Path(subject) if kind == "scatter" else None) as draft:
+        if kind == "scatter":
+            picture = client.scatter(Path(subject), x=x, y=y, color=color, read=read)
+        else:
+            wishes: dict[str, Any] = {"x": x, "y": y, "color": color, "depth": depth, "root": root, "index": index}
+            picture = client.plot(subject, kind, version=version, **wishes)
+        draft.write(picture.encode())
+    if out:
+        say(f"Wrote {out}.")

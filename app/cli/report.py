@@ -1,0 +1,83 @@
+"""A version for people: what it is, how good it is, what to beware of, and the model itself."""
+
+from typing import TYPE_CHECKING, Any
+
+from app.cli.display import heading, line, table, warning_lines
+from app.cli.model_text import show_model
+from app.cli.text import counted, figure
+
+if TYPE_CHECKING:
+    from melonserve_client import Client, Version
+
+_METRICS = {
+    "accuracy": "Accuracy",
+    "baseline_accuracy": "  of always the commonest class",
+    "balanced_accuracy": "Balanced accuracy",
+    "precision": "Precision",
+    "recall": "Recall",
+    "f1": "F1",
+    "auc": "AUC",
+    "log_loss": "Log loss",
+    "rmse": "RMSE",
+    "baseline_rmse": "  of always the mean",
+    "mae": "MAE",
+    "r2": "R²",
+}
+_METHODS = {"loo": "Leave-one-out", "kfold": "Cross-validation", "holdout": "Hold-out"}
+_BLOCKS = {"evaluation": "Evaluation", "validation": "Validation", "out_of_bag": "Out of bag", "training": "Training"}
+_MOST_CLASSES = 8
+
+
+def report(client: "Client", version: "Version", whole: bool = False) -> None:
+    aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
+    line(f"{version.model}, version {version.version}{aliases}: {version.algorithm}", bold=True)
+    line(f"Predicts {version.target}{_outcomes(version)} from {counted(len(version.features), 'feature')}.")
+    if version.threshold is not None:
+        line(f"It answers {figure(version.positive_class)} from a probability of {figure(version.threshold)}.")
+    if version.calibration:
+        line(f"Its probabilities are calibrated ({version.calibration}); the model below is shown before that.")
+    if version.leaderboard and len(version.leaderboard) > 1:
+        line(f"auto chose it over {', '.join(dict.fromkeys(each['algorithm'] for each in version.leaderboard[1:]))}.")
+    _metrics(version.metrics or {})
+    if version.warnings:
+        heading("Warnings")
+        for text in warning_lines(version.warnings):
+            line(f"- {text}")
+    show_model(client, version, whole)
+
+
+def headline(version: "Version") -> str:
+    """Its score on rows that it had not seen."""
+    blocks = version.metrics or {}
+    block = blocks.get("evaluation") or blocks.get("validation") or {}
+    return next((f"{name} {_shown(name, block[name])}" for name in ("accuracy", "rmse") if name in block), "–")
+
+
+def _outcomes(version: "Version") -> str:
+    if not (classes := version.classes):
+        return " (a number)"
+    if len(classes) == 2:
+        return f" ({figure(classes[1])}, the positive class, or {figure(classes[0])})"
+    return f" ({', '.join(map(figure, classes)) if len(classes) <= _MOST_CLASSES else f'{len(classes):,} classes'})"
+
+
+def _metrics(metrics: dict[str, Any]) -> None:
+    blocks = {
+        _METHODS.get(block.get("method"), title): block
+        for name, title in _BLOCKS.items()
+        if (block := metrics.get(name))
+    }
+    line()
+    if not blocks:
+        line("It was imported, so it has no metrics.")
+        return
+    rows = [
+        [title, *(_shown(name, block.get(name)) for block in blocks.values())]
+        for name, title in _METRICS.items()
+        if any(name in block for block in blocks.values())
+    ]
+    table(["Metrics", *blocks], [*rows, ["Rows", *(f"{block['rows']:,}" for block in blocks.values())]])
+
+
+def _shown(name: str, value: float | None) -> str:
+    return figure(value) if value is None or name.endswith(("rmse", "mae")) else f"{value:.3f}"

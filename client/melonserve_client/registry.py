@@ -1,0 +1,84 @@
+"""Models and their versions: reading, exporting, importing and drawing them."""
+
+from typing import Any, Literal
+
+from melonserve_client.datasets import Data, Datasets
+from melonserve_client.errors import InvalidInputError
+from melonserve_client.files import Body, File
+from melonserve_client.results import Model, Version
+from melonserve_client.shapes import ReadOptions, Ref
+from melonserve_client.transport import parsed, path
+
+ExportFormat = Literal["json", "onnx", "sql", "rules", "dot"]
+PlotKind = Literal["tree", "boundary", "coefficients", "importance", "roc", "calibration", "confusion", "loss"]
+
+
+class Registry(Datasets):
+    def models(self) -> list[Model]:
+        return list(map(Model, self._items(path("models"))))
+
+    def model(self, model: str) -> Model:
+        return Model(self._get(path("models", model)))
+
+    def versions(self, model: str) -> list[Version]:
+        return list(map(Version, self._items(path("models", model, "versions"))))
+
+    def version(self, model: str, version: Ref = "production") -> Version:
+        return Version(self._get(_of(model, version)))
+
+    def schema(self, model: str, version: Ref = "production") -> dict[str, Any]:
+        """The JSON Schema of one input row."""
+        return dict(self._get(_of(model, version, "schema")))
+
+    def coefficients(self, model: str, version: Ref = "production") -> dict[str, Any]:
+        """A logistic model's `terms`, with what they are measured against."""
+        return dict(self._get(_of(model, version, "coefficients")))
+
+    def tree(self, model: str, version: Ref = "production", *, index: int = 0) -> dict[str, Any]:
+        """A tree's `nodes`, of which the first is the root. `index` picks one of a forest's."""
+        return dict(self._get(_of(model, version, "tree"), index=index))
+
+    def export(
+        self, model: str, format: ExportFormat = "json", *, version: Ref = "production", **options: str | int | None
+    ) -> bytes:
+        """The version as a file. The options are `dialect` and `table` for SQL, and `index` for a forest's tree."""
+        return self._send("GET", _of(model, version, "export"), {"format": format, **options}).content
+
+    def import_model(self, model: str, file: File) -> Version:
+        """A JSON export, as the model's next version."""
+        if (body := Body.of(file)) is None:
+            raise InvalidInputError("invalid_request", "Pass the export's path, its bytes, or the open file.")
+        place, headers = path("models", model, "import"), body.headers("application/json")
+        return Version(parsed(self._send("POST", place, {}, body, headers, repeatable=False)))
+
+    def plot(self, model: str, kind: PlotKind, *, version: Ref = "production", **options: str | int | None) -> str:
+        """An SVG. The options are `depth`, `root` and `index` for a tree, and `x` and `y` for a boundary."""
+        return self._send("GET", _of(model, version, "plots", f"{kind}.svg"), options).text
+
+    def scatter(
+        self,
+        data: Data,
+        *,
+        x: str | None = None,
+        y: str | None = None,
+        color: str | None = None,
+        read: ReadOptions | None = None,
+    ) -> str:
+        """An SVG of two columns of a table, coloured by a third."""
+        with self._lent(data, read) as dataset:
+            place = path("datasets", dataset.id, "plots", "scatter.svg")
+            return self._send("GET", place, {"x": x, "y": y, "color": color}).text
+
+    def delete_version(self, model: str, version: Ref) -> None:
+        # A retry must not find another version under `latest`.
+        self._send("DELETE", _of(model, self._number(model, version)))
+
+    def delete_model(self, model: str, *, force: bool = False) -> None:
+        self._send("DELETE", path("models", model), {"force": force})
+
+    def _number(self, model: str, version: Ref) -> int:
+        return version if isinstance(version, int) else self.version(model, version).version
+
+
+def _of(model: str, version: Ref, *rest: str) -> str:
+    return path("models", model, "versions", version, *rest)

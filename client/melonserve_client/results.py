@@ -1,0 +1,174 @@
+"""What the client returns. Each result is the server's JSON as a dict, whose keys are also typed attributes."""
+
+from typing import TYPE_CHECKING, Any, Literal
+
+from melonserve_client.shapes import Canary, Explanation, Feature, Label, Notice, Piece, Problem, Shift
+
+Scope = Literal["predict", "train", "admin"]
+
+
+class Result(dict[str, Any]):
+    # Hidden from type checkers, so that they still catch a misspelt attribute.
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name):
+            try:
+                return self[name]
+            except KeyError:
+                raise AttributeError(f"{type(self).__name__} has no {name!r}. It has {', '.join(self)}.") from None
+
+        def __dir__(self):
+            return [*super().__dir__(), *self]
+
+
+class Dataset(Result):
+    id: str
+    name: str | None
+    sha256: str
+    read_options: dict[str, Any]
+    rows: int
+    columns: list[dict[str, Any]]
+    warnings: list[Notice]
+    created_at: str
+    created_by: str
+
+
+class Job(Result):
+    id: str
+    kind: str
+    status: Literal["queued", "running", "succeeded", "failed", "cancelled"]
+    progress: float
+    model: str
+    version: int | None
+    warnings: list[Notice]
+    error: Problem | None
+    result: dict[str, Any] | None
+
+
+class Model(Result):
+    name: str
+    latest_version: int
+    version_count: int
+    aliases: dict[str, int]
+    logging: dict[str, float] | None
+
+
+class Version(Result):
+    """An imported version has no `dataset` and no `metrics`."""
+
+    model: str
+    version: int
+    aliases: list[str]
+    algorithm: str
+    task: Literal["classification", "regression"]
+    dataset: str | None
+    target: str
+    classes: list[Label] | None
+    positive_class: Label | None
+    threshold: float | None
+    calibration: str | None
+    features: list[Feature]
+    params: dict[str, Any]
+    size: dict[str, int] | None
+    importances: dict[str, float] | None
+    pruning: dict[str, Any] | None
+    leaderboard: list[dict[str, Any]] | None
+    metrics: dict[str, Any] | None
+    request: dict[str, Any] | None
+    warnings: list[Notice]
+    created_at: str
+    created_by: str
+
+
+class Prediction(Result):
+    """`id` is None for a batch that went in several `pieces`, each of which has its own."""
+
+    model: str
+    version: int
+    id: str | None
+    pieces: list[Piece]
+    classes: list[Label] | None
+    predictions: list[Label]
+    class_indices: list[int] | None
+    probabilities: list[list[float]] | None
+    explanations: list[Explanation] | None
+    warnings: list[Notice]
+
+    def to_columns(self) -> dict[str, list[Any]]:
+        """`prediction` and each `probability_CLASS`, as a pandas or polars DataFrame takes them."""
+        columns: dict[str, list[Any]] = {"prediction": self.predictions}
+        for index, label in enumerate(self.classes or ()):
+            name = str(label).lower() if isinstance(label, bool) else label
+            columns[f"probability_{name}"] = [row[index] for row in self.probabilities or ()]
+        return columns
+
+
+class Scored(Result):
+    """What is known of predictions that went to a file."""
+
+    model: str
+    version: int
+    warnings: list[Notice]
+
+
+class Comparison(Result):
+    versions: list[int]
+    metric: str
+    scores: list[float]
+    difference: float
+    ci_low: float
+    ci_high: float
+    p_value: float
+    winner: int | None
+    rows: int
+    rows_excluded: int
+    warnings: list[Notice]
+
+
+class Alias(Result):
+    model: str
+    alias: str
+    version: int
+    previous_version: int | None
+    canary: Canary | None
+    shadow: int | None
+
+
+class Move(Result):
+    action: str
+    version: int | None
+    previous_version: int | None
+    canary: Canary | None
+    shadow: int | None
+    forced: bool
+    created_at: str
+    created_by: str
+
+
+class Drift(Result):
+    version: int
+    source: Literal["log", "dataset"]
+    rows: int
+    drifted: bool
+    features: list[Shift]
+    score: Shift
+    warnings: list[Notice]
+
+
+class Performance(Result):
+    versions: list[dict[str, Any]]
+    shadows: list[dict[str, Any]]
+    warnings: list[Notice]
+
+
+class Key(Result):
+    id: str
+    name: str
+    scope: Scope
+    models: list[str] | None
+    created_at: str
+    created_by: str
+
+
+class NewKey(Key):
+    key: str

@@ -1,0 +1,94 @@
+"""The plain dicts within requests and results."""
+
+from typing import Any, Literal, NotRequired, TypedDict
+
+Label = str | int | float | bool
+Ref = int | str
+
+
+class Notice(TypedDict):
+    code: str
+    message: str
+    column: NotRequired[str]
+    rows: NotRequired[list[int]]
+
+
+def distinct(warnings: list[Notice]) -> list[Notice]:
+    return list({warning["message"]: warning for warning in warnings}.values())
+
+
+class Fault(TypedDict):
+    message: str
+    row: NotRequired[int]
+    column: NotRequired[str]
+
+
+class Problem(TypedDict):
+    status: int
+    code: str
+    detail: str
+    errors: NotRequired[list[Fault]]
+
+
+class Explanation(TypedDict):
+    base: float
+    contributions: dict[str, float]
+    path: NotRequired[list[str] | None]
+
+
+class Piece(TypedDict):
+    """One request of a batch: the prediction's id, and the rows from `start` up to `stop`."""
+
+    id: str
+    start: int
+    stop: int
+
+
+class Canary(TypedDict):
+    version: int
+    share: float
+
+
+class Feature(TypedDict):
+    name: str
+    type: Literal["numeric", "categorical", "datetime"]
+
+
+class Shift(TypedDict):
+    name: str
+    psi: float | None
+    drifted: bool
+    bins: list[dict[str, Any]]
+
+
+class ReadOptions(TypedDict, total=False):
+    """What overrules how a file is read. The last three are for uploads only."""
+
+    sheet: str | int
+    header: bool
+    encoding: str
+    delimiter: str
+    decimal: Literal[".", ","]
+    date_order: Literal["dmy", "mdy", "ymd"]
+    totals: Literal["keep", "drop"]
+    categorical: list[str]
+    numeric: list[str]
+    missing: list[str]
+
+
+class TrainingOptions(TypedDict, total=False):
+    """The optional fields of a training request."""
+
+    algorithm: str
+    params: dict[str, Any]
+    features: list[str]
+    ignore: list[str]
+    task: Literal["classification", "regression"]
+    weight: str
+    positive_class: Label
+    seed: int
+    evaluation: dict[str, Any]
+    class_weight: Literal["balanced"] | dict[Any, float]
+    oversample: bool
+    calibration: Literal["platt", "binning", "isotonic"]
+    threshold: float | Literal["f1", "youden"] | dict[str, float]
