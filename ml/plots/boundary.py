@@ -106,8 +106,9 @@ def _samples(cuts: Floats, length: float, most: int) -> Floats:
 def _held_at(model: Model, held: Floats, others: list[int]) -> str:
     features = model.schema.features
     values = ", ".join(f"{features[i].name}={value_of(features[i], held[i], 6)}" for i in others[:100])
-    count = "The other feature is" if len(others) == 1 else f"The other {len(others):,} features are"
-    return values and f"{count} held at {values}."
+    if len(others) < 2:
+        return values and f"The other feature is held at {values}."
+    return f"The other {len(others):,} features are held at typical values: {values}."
 
 
 def _region_names(across: Floats, down: Floats, labels: Ints, names: Sequence[str]) -> str:
