@@ -1,10 +1,12 @@
 """The formats of answers, and which one a caller accepts."""
 
+import json
 import re
 from functools import lru_cache
 from typing import Any
 
 from app.errors import ServiceError
+from ml.messages import Notice
 
 MEDIA_TYPES = {
     "json": "application/json",
@@ -12,6 +14,8 @@ MEDIA_TYPES = {
     "parquet": "application/vnd.apache.parquet",
     "arrow": "application/vnd.apache.arrow.stream",
 }
+# Proxies refuse answers with long headers.
+_HEADER_LENGTH = 3000
 _KIND_OF = {media: kind for kind, media in MEDIA_TYPES.items()}
 
 
@@ -45,3 +49,11 @@ def accepted(accept: str, offered: tuple[str, ...]) -> str:
         )
         raise ServiceError(406, "not_acceptable", detail)
     return max(liking, key=liking.__getitem__)
+
+
+def warning_headers(warnings: list[Notice]) -> list[tuple[bytes, bytes]]:
+    """For an answer that has no place for warnings."""
+    kept = warnings[:20]
+    while len(text := json.dumps(kept)) > _HEADER_LENGTH:
+        kept = kept[:-1] or [Notice(code=kept[0]["code"], message="Ask /v1 for JSON to see the details.")]
+    return [(b"melonserve-warnings", text.encode())] if kept else []

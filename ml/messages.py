@@ -8,6 +8,7 @@ from typing import NotRequired
 from typing_extensions import TypedDict
 
 ROWS_NAMED = 20
+MORE_FAULTS = " See errors for the others."
 _QUOTED_LENGTH = 60
 
 
@@ -52,7 +53,7 @@ def row_error(code: str, faults: Sequence[Fault]) -> InputError:
     first = faults[0]
     place = [f"row {first['row']}"] if "row" in first else []
     place += [f"column {quote(first['column'])}"] if "column" in first else []
-    more = " See errors for the others." if len(faults) > 1 else ""
+    more = MORE_FAULTS if len(faults) > 1 else ""
     return InputError(code, f"In {', '.join(place)}: {first['message']}{more}", faults)
 
 

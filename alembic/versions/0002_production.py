@@ -36,7 +36,7 @@ def upgrade() -> None:
         *_columns(True, version=sa.Integer, previous_version=sa.Integer),
         *_rollout(),
         *_columns(False, forced=sa.Boolean, created_at=sa.DateTime, created_by=sa.Text),
-        *_columns(True, back=sa.Integer, key_id=sa.Text),
+        *_columns(True, back=sa.Integer, key_id=sa.Text, idempotency_key=sa.Text),
         sa.PrimaryKeyConstraint("sequence"),
     )
     op.create_index("ix_alias_moves_model", "alias_moves", ["model", "alias", "sequence"])

@@ -80,8 +80,13 @@ def page(database: Database, paging: Paging, caller: Caller) -> DatasetPage:
 def remove(database: Database, dataset_id: str, force: bool, caller: Caller) -> None:
     with database.write() as session:
         caller.require_ownership(_require(session, dataset_id, caller).owner)
-        versions = session.execute(select(SourceRow.model, SourceRow.version).where(SourceRow.dataset == dataset_id))
+        versions = session.execute(
+            select(SourceRow.model, SourceRow.version).where(SourceRow.dataset == dataset_id)
+        ).all()
         jobs = select(JobRow.id).where(JobRow.dataset == dataset_id, JobRow.status.in_(("queued", "running")))
+        if caller.models is not None and {model for model, _ in versions} - caller.models:
+            detail = "A model beyond this key's reach was trained on the data set. Ask an admin to delete it."
+            raise ServiceError(403, "model_not_allowed", detail)
         users = [*(f"{model} version {number}" for model, number in versions), *session.scalars(jobs)]
         if users and not force:
             detail = (

@@ -34,6 +34,8 @@ def back_up(database: Database, file: Path, overwrite: bool) -> None:
         raise StartError(f"There is no database at {database.path}. Name the server's --data-dir.")
     if file.resolve() == database.path:
         raise StartError(f"{file} is the database itself. Choose another name.")
+    if not file.parent.is_dir():
+        raise StartError(f"There is no folder {file.parent}. Make it, or choose another.")
     if file.exists() and not overwrite:
         raise StartError(f"{file} exists. Choose another name, or add --force.")
     try:
@@ -53,6 +55,8 @@ def restore(database: Database, file: Path) -> Path | None:
         for suffix in ("-journal", "-wal", "-shm", ""):
             if (part := Path(f"{database.path}{suffix}")).exists():
                 part.rename(f"{kept}{suffix}") if kept else part.unlink()
+        if kept:
+            kept.chmod(0o600)
         database.beside("restored").rename(database.path)
     return kept
 

@@ -153,6 +153,7 @@ class MoveRow(Base):
     created_at: Mapped[datetime] = mapped_column(default=now)
     created_by: Mapped[str]
     key_id: Mapped[str | None]
+    idempotency_key: Mapped[str | None]
 
 
 class KeyRow(Base):

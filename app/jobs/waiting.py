@@ -6,27 +6,18 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Annotated, Any
 
-from fastapi import Depends, Header, Query, Response
+from fastapi import Depends, Query, Response
 
 from app.auth.callers import Caller
 from app.errors import problem
 from app.jobs import service
 from app.jobs.schemas import UNFINISHED, Job
-from app.web.context import Calling, Context, Service
+from app.web.context import Calling, Context, IdempotencyKey, Service
 from app.web.examples import example
 from app.web.responses import json_response, problem_response
 
 Wait = Annotated[
     float, Query(ge=0, le=3600, description="The most seconds to wait for the job.", openapi_examples=example(60))
-]
-IdempotencyKey = Annotated[
-    str | None,
-    Header(
-        alias="Idempotency-Key",
-        min_length=1,
-        max_length=255,
-        description="Makes a retry of the same request return the same job. Each new request needs a new key.",
-    ),
 ]
 STILL_GOING: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "The job is still going."}}
 

@@ -33,7 +33,9 @@ def configure(database: Database, name: str, settings: ModelSettings) -> None:
     with database.write() as session:
         model = model_row(session, name)
         if settings.logging:
-            model.log_sample, model.log_retention_days = settings.logging.sample, settings.logging.retention_days
+            given = settings.logging.model_dump(exclude_unset=True)
+            model.log_sample = given.get("sample", model.log_sample or settings.logging.sample)
+            model.log_retention_days = given.get("retention_days", model.log_retention_days)
         else:
             model.log_sample = 0.0
         mark_changed(session)

@@ -3,9 +3,11 @@
 import time
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from sqlalchemy import delete, insert, select, tuple_, update
+from sqlalchemy.exc import DatabaseError
 
 from app.db.database import Database, mark_changed
 from app.db.tables import ModelRow, PredictionRow, VersionRow
@@ -32,7 +34,7 @@ class Recorder:
     def __init__(self, database: Database, meters: Meters, capacity: int) -> None:
         self._database, self._meters = database, meters
         self.backlog = Backlog(capacity, self._work)
-        self.called_by_position: set[str] = set()
+
         self._next_sweep = 0.0
 
     def record(self, loaded: Loaded, prediction_id: str, matrix: Floats, outputs: Floats) -> None:
@@ -40,13 +42,14 @@ class Recorder:
         if not self.backlog.offer(entry, matrix.nbytes + outputs.nbytes):
             self._meters.dropped.labels(loaded.name, "buffer_full").inc()
 
+    def note_call_by_position(self, name: str) -> None:
+        with suppress(DatabaseError), self._database.write() as session:
+            session.execute(update(ModelRow).filter_by(name=name).values(called_by_position=True))
+            mark_changed(session)
+
     def _work(self, waiting: Iterator[_Entry]) -> None:
         if entries := list(waiting):
             self._write(entries)
-        if names := [self.called_by_position.pop() for _ in range(len(self.called_by_position))]:
-            with self._database.write() as session:
-                session.execute(update(ModelRow).where(ModelRow.name.in_(names)).values(called_by_position=True))
-                mark_changed(session)
         if time.monotonic() > self._next_sweep:
             self._next_sweep = time.monotonic() + _SWEEP_SECONDS
             if sweep(self._database):

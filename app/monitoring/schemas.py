@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.names import VERSION_REF
+from app.names import PREDICTION_ID, VERSION_REF
 from app.paging import Page
 from app.registry.schemas import Logging
 from ml.evaluation.drift import Shift
@@ -18,11 +18,11 @@ from ml.table.schema import Cell
 
 class ModelSettings(Options):
     logging: Logging | None
-    """Null turns the log off."""
+    """Null turns the log off. A setting that is left out stays as it is."""
 
 
 class Feedback(Options):
-    id: str = Field(pattern="^[0-9a-f]{24}$")
+    id: str = Field(pattern=PREDICTION_ID)
     """The `id` of a prediction."""
     labels: list[Label | None]
     """The true outcome of each of its rows, or null where that is not known yet."""

@@ -1,6 +1,5 @@
 """What a protocol must do to use the one prediction path: read a request, and write its answer."""
 
-import json
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,8 +16,6 @@ JSON = (b"content-type", b"application/json")
 
 # Below this size, a hop to another thread would cost more than the work.
 _INLINE_BYTES = 32_000
-# Proxies refuse answers with long headers.
-_HEADER_LENGTH = 3000
 
 
 class Result(NamedTuple):
@@ -55,11 +52,3 @@ class Exchange(ABC):
 
     @abstractmethod
     def encode(self, result: Result) -> tuple[Headers, bytes]: ...
-
-
-def warning_headers(warnings: list[Notice]) -> Headers:
-    """For an answer that has no place for warnings."""
-    kept = warnings[:20]
-    while len(text := json.dumps(kept)) > _HEADER_LENGTH:
-        kept = kept[:-1] or [Notice(code=kept[0]["code"], message="Ask /v1 for JSON to see the details.")]
-    return [(b"melonserve-warnings", text.encode())] if kept else []

@@ -6,8 +6,8 @@ from functools import lru_cache
 
 import orjson
 
-from app.formats import MEDIA_TYPES, accepted, content_type
-from app.prediction.exchange import JSON, Exchange, Headers, Result, warning_headers
+from app.formats import MEDIA_TYPES, accepted, content_type, warning_headers
+from app.prediction.exchange import JSON, Exchange, Headers, Result
 from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError

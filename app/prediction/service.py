@@ -3,6 +3,7 @@
 import asyncio
 from hashlib import blake2b
 from random import random
+from time import monotonic
 
 from app.errors import ServiceError
 from app.monitoring.metrics import Meters
@@ -14,18 +15,29 @@ from app.registry.cache import Loaded, ModelCache, Route
 from ml.table.gaps import Gaps
 
 _MOST_PROBABILITIES = 50_000_000
+_NOTE_SECONDS = 1.0
 
 
 class Predictions:
     def __init__(self, models: ModelCache, meters: Meters, recorder: Recorder, shadows: Shadows) -> None:
         self._models, self._meters, self._recorder, self._shadows = models, meters, recorder, shadows
+        self._next_note: dict[str, float] = {}
 
     async def answer(self, name: str, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes]:
         ref = exchange.options.version
         route = self._models.held(name, ref) or await asyncio.to_thread(self._models.route, name, ref)
         if exchange.is_quick():
-            return self._answer(route, exchange, prediction_id)
-        return await asyncio.to_thread(self._answer, route, exchange, prediction_id)
+            answer = self._answer(route, exchange, prediction_id)
+        else:
+            answer = await asyncio.to_thread(self._answer, route, exchange, prediction_id)
+        if exchange.by_position and not route.called_by_position and monotonic() > self._next_note.get(name, 0.0):
+            # Once for a model, and before the answer, so that a move that follows at once already knows.
+            self._next_note[name] = monotonic() + _NOTE_SECONDS
+            await asyncio.wait(
+                [asyncio.ensure_future(asyncio.to_thread(self._recorder.note_call_by_position, name))],
+                timeout=_NOTE_SECONDS,
+            )
+        return answer
 
     def _answer(self, route: Route, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes]:
         loaded = route.canary if route.canary and _goes_to_canary(route, exchange) else route.main
@@ -46,8 +58,6 @@ class Predictions:
         count_rows(len(matrix))
         for warning in warnings:
             self._meters.warnings.labels(loaded.name, loaded.version, warning["code"]).inc()
-        if exchange.by_position and not route.called_by_position:
-            self._recorder.called_by_position.add(loaded.name)
         if route.log_sample and len(matrix) and is_sampled(prediction_id, route.log_sample):
             self._recorder.record(loaded, prediction_id, matrix, outputs)
         if number := route.pointer.shadow_version:

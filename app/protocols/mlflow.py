@@ -5,7 +5,8 @@ from typing import Any
 
 import orjson
 
-from app.prediction.exchange import JSON, Headers, Result, warning_headers
+from app.formats import warning_headers
+from app.prediction.exchange import JSON, Headers, Result
 from app.prediction.native import Native
 from app.registry.cache import Loaded
 from ml.arrays import Floats

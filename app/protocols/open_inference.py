@@ -87,6 +87,8 @@ class OpenInference(Exchange):
         wanted: dict[str, WantedOutput] = {output["name"]: output for output in request.get("outputs") or ()}
         if wanted.keys() - offered.keys():
             raise InputError("invalid_request", "A regression has no probabilities. Ask for the output predictions.")
+        if any((output.get("parameters") or {}).get("classification") for output in wanted.values()):
+            raise InputError("invalid_request", "There is no classification extension. Ask for the output predictions.")
         binary_by_default, raw = (request.get("parameters") or {}).get("binary_data_output", False), []
         for name in wanted or offered:
             labels = name == "predictions" and model.classes

@@ -33,6 +33,7 @@ _LENGTH = struct.Struct("<I")
 class TensorParameters(TypedDict, total=False):
     binary_data_size: NonNegativeInt
     binary_data: bool
+    classification: int
 
 
 @with_config(ConfigDict(strict=True))

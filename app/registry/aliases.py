@@ -37,6 +37,11 @@ def last_move(session: Session, name: str, alias: str) -> MoveRow | None:
     return session.scalar(query.order_by(MoveRow.sequence.desc()).limit(1))
 
 
+def version_before(session: Session, name: str, alias: str) -> int | None:
+    last = last_move(session, name, alias)
+    return session.get_one(MoveRow, last.back).version if last and last.back else None
+
+
 def point(session: Session, name: str, alias: str, pointer: Pointer | None, caller: Caller, action: str) -> MoveRow:
     """Move an alias, or with no pointer delete it, and record that."""
     last = last_move(session, name, alias)

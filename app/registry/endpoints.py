@@ -5,6 +5,7 @@ from typing import Annotated, Any
 from fastapi import Depends, Query, Request, Response
 
 from app.errors import ServiceError
+from app.formats import warning_headers
 from app.registry import service
 from app.registry.cache import ModelCache
 from app.registry.schemas import ModelPage, ModelSummary, TreeNodes, Version, VersionPage
@@ -98,9 +99,9 @@ def get_tree(
 
 @router.delete("/{model}/versions/{ref}", status_code=204)
 @needs("admin")
-def delete_version(model: ModelName, ref: SecondRef, context: Service) -> None:
-    """Delete a version that no alias points at. Its number is never used again."""
-    service.remove_version(context.database, model, ref)
+def delete_version(model: ModelName, ref: SecondRef, context: Service, response: Response) -> None:
+    """Delete a version that no alias points at. `Melonserve-Warnings` tells if a rollback needed it."""
+    response.raw_headers += warning_headers(service.remove_version(context.database, model, ref))
 
 
 @router.delete("/{model}", status_code=204)

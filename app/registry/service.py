@@ -10,9 +10,9 @@ from app.db.database import Database, mark_changed
 from app.db.tables import AliasRow, ModelRow, MoveRow, ShadowRow, SourceRow, VersionRow
 from app.errors import ServiceError
 from app.paging import Paging
-from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of
+from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of, version_before
 from app.registry.schemas import Logging, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
-from ml.messages import quote, quote_some
+from ml.messages import Notice, notice, quote, quote_some
 from ml.model import Model
 from ml.problem import Label
 
@@ -107,7 +107,7 @@ def in_production(database: Database, caller: Caller) -> list[tuple[str, int]]:
         return [(name, number) for name, number in session.execute(query) if name in (caller.models or [name])]
 
 
-def remove_version(database: Database, name: str, ref: str) -> None:
+def remove_version(database: Database, name: str, ref: str) -> list[Notice]:
     with database.write() as session:
         number = resolve(session, name, ref)
         roles = [
@@ -126,7 +126,12 @@ def remove_version(database: Database, name: str, ref: str) -> None:
         session.execute(delete(VersionRow).where(VersionRow.model == name, VersionRow.number == number))
         session.execute(delete(ShadowRow).filter_by(model=name, shadow=number))
         mark_changed(session)
+        stranded = [alias for alias in aliases_of(session, name) if version_before(session, name, alias) == number]
     database.shrink()
+    return [
+        notice("rollback_lost", f"{quote(alias)} can no longer be rolled back to version {number}.")
+        for alias in stranded
+    ]
 
 
 def get_model(database: Database, name: str) -> ModelSummary:

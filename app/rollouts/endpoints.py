@@ -8,7 +8,7 @@ from app.names import ALIAS_NAME
 from app.registry.endpoints import Models
 from app.rollouts import service
 from app.rollouts.schemas import Alias, AliasMove, MovePage, Rollback
-from app.web.context import Calling, ModelName, Paged, Service
+from app.web.context import Calling, IdempotencyKey, ModelName, Paged, Service
 from app.web.examples import example
 from app.web.routing import make_router, needs
 
@@ -50,9 +50,10 @@ def roll_back_alias(
     models: Models,
     caller: Calling,
     request: Annotated[Rollback | None, Body(openapi_examples=example({"expected_version": 1}))] = None,
+    idempotency_key: IdempotencyKey = None,
 ) -> Alias:
     """End a canary or a shadow, or else return to the version before. Each call goes one step further back."""
-    return service.roll_back(context.database, models, model, alias, request or Rollback(), caller)
+    return service.roll_back(context.database, models, model, alias, request or Rollback(), caller, idempotency_key)
 
 
 @router.get("/history")

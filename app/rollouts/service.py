@@ -83,18 +83,23 @@ def _breakages(
     return False
 
 
-def roll_back(database: Database, models: ModelCache, name: str, alias: str, wanted: Rollback, caller: Caller) -> Alias:
+def roll_back(
+    database: Database, models: ModelCache, name: str, alias: str, wanted: Rollback, caller: Caller, key: str | None
+) -> Alias:
+    repeated = select(MoveRow).filter_by(model=name, alias=alias, key_id=caller.id, idempotency_key=key)
     while True:
         with database.read() as session:
+            if key and (earlier := session.scalar(repeated)):
+                return _alias(earlier)
             _check_expected(alias, Pointer.of(registry.require_alias(session, name, alias)), wanted)
             last, target = _way_back(session, name, alias)
         assert target.version
         tried(models, name, target.version)
         with database.write() as session:
-            registry.require_alias(session, name, alias)
-            if _way_back(session, name, alias)[0].sequence == last.sequence:
+            registry.resolve(session, name, str(target.version))
+            if (now := last_move(session, name, alias)) and now.sequence == last.sequence:
                 done = point(session, name, alias, Pointer(target.version), caller, "rollback")
-                done.back = target.back
+                done.back, done.idempotency_key = target.back, key
                 return _alias(done)
 
 

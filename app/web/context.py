@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, field
 from typing import Annotated
 
-from fastapi import Depends, Path, Query, Request
+from fastapi import Depends, Header, Path, Query, Request
 
 from app.auth.callers import Caller
 from app.db.database import Database
@@ -48,3 +48,12 @@ SecondRef = Annotated[
 ]
 DatasetId = Annotated[str, Path(alias="id", openapi_examples=example(DATASET_ID))]
 JobId = Annotated[str, Path(alias="id", openapi_examples=example(JOB_ID))]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="Makes a retry of the same request return the same answer. Each new request needs a new key.",
+    ),
+]

@@ -12,7 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from app.errors import Problem, problem, problem_for
 from app.names import PATTERN_HINTS
-from ml.messages import ROWS_NAMED, Fault
+from ml.messages import MORE_FAULTS, ROWS_NAMED, Fault
 
 PROBLEM_JSON = "application/problem+json"
 _TYPE_TAG = re.compile(r"constrained-|\w+\[|(bool|int|float|str|Costs)$")
@@ -48,12 +48,13 @@ async def answer_error(request: Request, error: Exception) -> Response:
         return Response(status_code=499)
     document = _problem_of(request, error)
     response = problem_response(document, error.headers if isinstance(error, HTTPException) else None)
+    words = document["detail"].removesuffix(MORE_FAULTS)
     protocol, status = request.scope["path"].split("/")[1:2], document["status"]
     if protocol == ["v2"]:
-        foreign = {"error": document["detail"]}
+        foreign = {"error": words}
     elif protocol == ["mlflow"]:
         code = _MLFLOW_CODES.get(status, "BAD_REQUEST" if status < 500 else "INTERNAL_ERROR")
-        foreign = {"error_code": code, "message": document["detail"]}
+        foreign = {"error_code": code, "message": words}
     else:
         return response
     headers = {name: value for name, value in response.headers.items() if not name.startswith("content-")}

@@ -52,15 +52,10 @@ class Spread:
         if feature.type == "categorical":
             counts = np.bincount(known.astype(np.int64))
             levels = [
-                feature.levels[code] for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[code]
+                feature.levels[code] for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[code] > 1
             ]
         elif len(known):
-            known.sort()
-            bins = min(max(len(known) // _ROWS_PER_BIN, 2), _MOST_BINS)
-            edges = known[np.arange(1, bins) * len(known) // bins]
-            if edges[-1] == known[-1]:
-                # The greatest value is a common one, and must be told from those below it.
-                edges = np.append(edges, known[max(np.searchsorted(known, known[-1]) - 1, 0)])
+            edges = _edges(np.sort(known))
         empty = cls(np.unique(edges).tolist(), levels, [])
         return replace(empty, counts=empty.count(feature, values).tolist())
 
@@ -82,11 +77,15 @@ class Spread:
 
     def shift(self, feature: Feature, counts: Ints) -> Shift:
         both = np.array([self.counts, counts], np.float64)
+        labels = self.labels(feature)
+        if feature.type == "categorical" and self.counts[-2]:
+            # Where training had rare levels, new rows will have unseen ones in their place.
+            both[:, -2], both[:, -1], labels[-2] = both[:, -2] + both[:, -1], 0, "(rare, unseen or missing)"
         used, totals = both.sum(axis=0) > 0, both.sum(axis=1, keepdims=True)
         shares = both / np.maximum(totals, 1)
         bins = [
             Bin(label=label, expected=expected, actual=actual)
-            for label, (expected, actual), shown in zip(self.labels(feature), shares.T.tolist(), used, strict=True)
+            for label, (expected, actual), shown in zip(labels, shares.T.tolist(), used, strict=True)
             if shown
         ]
         if not totals.all():
@@ -97,6 +96,19 @@ class Spread:
         psi = float((actual - expected) @ np.log(actual / expected))
         by_chance = _chi_squared_limit(max(len(bins) - 1, 1)) * float((1 / totals).sum())
         return Shift(name=feature.name, psi=psi, drifted=psi >= max(PSI_LIMIT, by_chance), bins=bins)
+
+
+def _edges(ordered: Floats) -> Floats:
+    bins = min(max(len(ordered) // _ROWS_PER_BIN, 2), _MOST_BINS)
+    edges = ordered[np.arange(1, bins) * len(ordered) // bins]
+    # A very common value, such as 0, gets a bin to itself, and the other values get bins of their own.
+    starts, ends = np.searchsorted(ordered, edges), np.searchsorted(ordered, edges, "right")
+    start, end = max(zip(starts, ends, strict=True), key=lambda span: span[1] - span[0])
+    if (end - start) * bins > 2 * len(ordered) or end == len(ordered):
+        others = np.delete(ordered, slice(start, end))
+        quartiles = others[np.arange(1, 4) * len(others) // 4] if len(others) >= 4 * _ROWS_PER_BIN else others[:0]
+        edges = np.concatenate([edges, ordered[max(start - 1, 0) : start], quartiles])
+    return edges
 
 
 def _chi_squared_limit(degrees: int) -> float:

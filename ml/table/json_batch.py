@@ -101,7 +101,9 @@ class BatchDecoder:
         matches = lru_cache(maxsize=64)(partial(match_names, names))
         for index, row in enumerate(rows):
             if type(row) is not dict:
-                raise row_error("invalid_rows", [Fault(row=index, message=f"A row must be an object. {_SHAPES}")])
+                raise row_error(
+                    "invalid_rows", [Fault(row=index, message="A row must be an object of names and values.")]
+                )
             found, values = matches(tuple(row)), list(row.values())
             message = "The feature is absent. Add it, with null if its value is missing."
             faults += [Fault(row=index, column=name, message=message) for name in names if name not in found]
@@ -114,7 +116,7 @@ class BatchDecoder:
 
     def _pick_listed(self, names: Any, rows: list[Any]) -> list[Sequence[Any]]:
         if type(names) is not list or not set(map(type, names)) <= {str}:
-            raise InputError("invalid_request", f"columns must be a list of names. {_SHAPES}")
+            raise InputError("invalid_request", "columns must be a list of names.")
         if not names and not rows:
             return []
         pick = self._by_position(tuple(names))

@@ -81,4 +81,6 @@ def test_a_limited_key_sees_only_its_models_and_what_it_made(api, name):
         problem(response, 404, "dataset_not_found")
     for method, end in (("GET", ""), ("GET", "/result"), ("POST", "/cancel"), ("DELETE", "")):
         problem(client.request(method, f"/v1/jobs/{theirs['id']}{end}"), 404, "job_not_found")
+    api.train(f"{name}-theirs", own)
+    assert "theirs" not in problem(client.delete(f"/v1/datasets/{own}?force=true"), 403)["detail"]
     problem(api.with_key("train").delete(f"/v1/datasets/{foreign}?force=true"), 403)

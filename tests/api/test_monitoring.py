@@ -63,6 +63,7 @@ def test_the_log_samples_expires_and_goes_with_its_model(api, name):
     assert {entry["id"] for entry in logged(api, name)} == kept
     assert api.metric("logged_predictions_total", model=name) == len(kept)
     log(api, name, retention_days=1e-9)
+    assert log(api, name, sample=0.1)["logging"] == {"sample": 0.1, "retention_days": 1e-9}
     assert logged(api, name) == []
 
     log(api, name, sample=1)
@@ -94,6 +95,18 @@ def test_drift_names_the_features_that_moved_and_no_other(api, name, algorithm):
         api.predict(name, as_rows(moved)[half])
     eventually(lambda: api.fetch(path)["rows"] == 1000)
     assert api.fetch(path) == {**found, "source": "log"}
+
+
+def test_drift_sees_into_mostly_zero_columns_and_expects_unseen_names(api, name):
+    def table(seed, unit=1):
+        random = np.random.default_rng(seed)
+        gain = np.where(random.random(2000) < 0.1, random.lognormal(7, 1, 2000), 0) * unit
+        return {"gain": gain, "surname": [f"n{code}" for code in random.zipf(1.1, 2000)], "y": mixed(2000, seed)["y"]}
+
+    api.train(name, table(0), features=["gain", "surname"])
+    for unit, expected in ((1, [False, False]), (100, [True, False])):
+        found = api.fetch(f"/v1/models/{name}/drift", dataset=api.upload(table(1, unit))["id"])
+        assert [feature["drifted"] for feature in found["features"]] == expected
 
 
 def test_metrics_count_by_route_and_never_by_what_a_caller_makes_up(api, name):

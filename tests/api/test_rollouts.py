@@ -57,6 +57,15 @@ def test_a_rollback_never_leaves_traffic_on_what_it_withdraws(api, three):
     assert "deleted" in problem(roll_back(api, three), 409)["detail"]
 
 
+def test_a_repeated_rollback_goes_back_once_and_deleting_its_target_warns(api, three):
+    expect(api.move(three, 2), 200)
+    expect(api.move(three, 2, canary={"version": 3, "share": 0.1}), 200)
+    path = f"/v1/models/{three}/aliases/production/rollback"
+    assert [expect(api.post(path, headers={"Idempotency-Key": "once"}), 200)["version"] for _ in range(2)] == [2, 2]
+    assert "Melonserve-Warnings" not in api.delete(f"/v1/models/{three}/versions/3").headers
+    assert "rolled back" in api.delete(f"/v1/models/{three}/versions/1").headers["Melonserve-Warnings"]
+
+
 def test_a_canary_gets_its_share_and_a_caller_stays_with_its_version(api, three):
     def version_for(headers):
         return expect(api.post(f"/v1/models/{three}/predict", json={"rows": [ROW]}, headers=headers), 200)["version"]
@@ -128,6 +137,4 @@ def test_the_order_of_features_matters_once_callers_rely_on_it(api, name):
     matrix = {"inputs": [{"name": "x", "datatype": "FP64", "shape": [1, 2], "data": [40, 20_000]}]}
     answer = expect(api.post(f"/v2/models/{name}/infer", json=matrix), 200)
     assert answer["outputs"][1]["data"] == api.predict(name, [ROW], version=2)["probabilities"][0]
-    # The call is noted in the background.
-    eventually(lambda: api.move(name, 1, alias="probe", force=True) and api.move(name, 2, alias="probe").is_error)
     assert "without names" in problem(api.move(name, 2), 409, "breaking_change")["detail"]
