@@ -75,5 +75,5 @@ def _invitation(settings: Settings, url: str) -> str:
     return (
         f"\nThe models {' and '.join(MODELS)} are ready. Is this melon good?\n\n"
         f"curl {url}/v1/models/melon/predict{header} -H 'Content-Type: application/json' -d {body}\n\n"
-        f"The API is described at {url}/docs\n"
+        f"The console is at {url}/ui, and the API is described at {url}/docs\n"
     )

@@ -10,7 +10,7 @@ from types import FrameType
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
-from fastapi.responses import RedirectResponse
+from fastapi_offline import FastAPIOffline
 from sqlalchemy.exc import DatabaseError
 from starlette.exceptions import HTTPException
 
@@ -20,7 +20,6 @@ from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
 from app.db.database import Database, open_database
 from app.exports import endpoints as exports
-from app.plots import endpoints as plots
 from app.health import endpoints as health
 from app.jobs import endpoints as jobs
 from app.jobs.runner import Runner
@@ -30,6 +29,7 @@ from app.monitoring import endpoints as monitoring
 from app.monitoring.metrics import Meters
 from app.monitoring.recorder import Recorder
 from app.monitoring.shadows import Shadows
+from app.plots import endpoints as plots
 from app.prediction import endpoints as prediction
 from app.prediction.service import Predictions
 from app.protocols import endpoints as protocols
@@ -41,6 +41,7 @@ from app.server.gateway import Gateway
 from app.server.openapi import DESCRIPTION, complete
 from app.settings import Settings
 from app.training import endpoints as training
+from app.ui.endpoints import add_console
 from app.web.context import Context
 from app.web.responses import answer_error
 from ml.warmup import warm_prediction
@@ -52,7 +53,10 @@ FEATURES = (
     jobs,
     prediction,
     scoring,
-    registry, exports, plots, rollouts,
+    registry,
+    exports,
+    plots,
+    rollouts,
     monitoring,
     keys,
     protocols,
@@ -64,19 +68,20 @@ _ANSWERED = (RequestValidationError, HTTPException, Exception)
 def create_app() -> Gateway:
     settings = Settings()
     configure_logs(settings.log_level)
-    app = FastAPI(
+    app = FastAPIOffline(
+        static_url="/docs/assets",
         title="Melonserve",
         version=__version__,
         description=DESCRIPTION,
         lifespan=_lifespan,
         redoc_url=None,
-        swagger_ui_oauth2_redirect_url=None,
+        swagger_ui_parameters={"validatorUrl": None},
         exception_handlers=dict.fromkeys(_ANSWERED, answer_error),
         separate_input_output_schemas=False,
     )
     for feature in FEATURES:
         app.include_router(feature.router)
-    app.add_route("/", lambda request: RedirectResponse("docs"), include_in_schema=False)
+    add_console(app, settings.auth)
     generate = app.openapi
     app.openapi = cache(lambda: complete(generate()))  # type: ignore[method-assign]
     state, database = app.state, open_database(settings)

@@ -21,9 +21,12 @@ from app.settings import Settings
 from app.web.responses import answer_error
 
 OPEN_PATHS = frozenset(
-    {"/", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json"}
+    {"/", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json", "/ui"}
 )
+# They hold only the files of the pages, which get everything that they show from the API.
+_OPEN_FOLDERS = ("/ui/", "/docs/assets/")
 _REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
+_UPLOAD = re.compile(r"/v1/datasets|/v1/models/[^/]+/import")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 
 
@@ -41,7 +44,7 @@ class Gateway:
         id_header = b"x-request-id", given if given and _REQUEST_ID.fullmatch(given) else own_id.encode()
         request_id.set(id_header[1])
         quick = shortcut(path, scope["query_string"]) if scope["method"] == "POST" else None
-        status = 0
+        status, is_open = 0, not quick and (path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS))
 
         async def send_noting_status(message: Message) -> None:
             nonlocal status
@@ -50,7 +53,7 @@ class Gateway:
             await send(message)
 
         try:
-            if path in OPEN_PATHS:
+            if is_open:
                 caller = None
             elif self._keys:
                 if self._keys.is_stale():
@@ -77,7 +80,7 @@ class Gateway:
                 await (await answer_error(Request(scope), error))(scope, receive, send_noting_status)
         route = quick.route if quick else getattr(scope.get("route"), "path", "other")
         seconds = self._count(scope["method"] if scope["method"] in _METHODS else "other", route, status, started)
-        level = logging.DEBUG if status == 200 and (path in OPEN_PATHS or path == "/metrics") else logging.INFO
+        level = logging.DEBUG if status < 400 and (is_open or path == "/metrics") else logging.INFO
         log(
             "request",
             level,
@@ -115,7 +118,7 @@ class Gateway:
 
 
 def _limit_of(path: str) -> str:
-    if path == "/v1/datasets":
+    if _UPLOAD.fullmatch(path):
         return "max_upload_bytes"
     return "max_prediction_bytes" if is_prediction(path) else "max_request_bytes"
 

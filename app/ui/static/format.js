@@ -1,0 +1,48 @@
+// Values as people read them.
+
+export function number(value) {
+  if (typeof value !== "number") return value ?? "–";
+  const size = Math.abs(value);
+  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
+  return value.toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+}
+
+export const signed = (value) => (value > 0 ? "+" : "") + number(value).replace(/^-/, "−");
+export const percent = (share) => (share == null ? "–" : `${(share * 100).toFixed(1)}%`);
+export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const when = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+
+const METRICS = {
+  accuracy: ["Accuracy", percent],
+  balanced_accuracy: ["Balanced accuracy", percent],
+  auc: ["AUC", number],
+  f1: ["F1", number],
+  log_loss: ["Log-loss", number],
+  rmse: ["RMSE", number],
+  mae: ["MAE", number],
+  r2: ["R²", number],
+};
+
+export const metricName = (key) => METRICS[key]?.[0] ?? key;
+export const metricValue = (key, value) => (METRICS[key]?.[1] ?? number)(value);
+export const metricKeys = (metrics) => Object.keys(METRICS).filter((key) => key in metrics);
+
+const METHODS = {
+  loo: "leave-one-out",
+  kfold: "cross-validation",
+  holdout: "held-out rows",
+  prequential: "its parent, on the new rows",
+};
+
+/** A version's most honest metrics and where they come from; null for one that was imported. */
+export function honestMetrics(version) {
+  const { evaluation, validation, out_of_bag: outOfBag, training } = version.metrics ?? {};
+  const choices = [
+    [evaluation, METHODS[evaluation?.method]],
+    [validation, "the validation set"],
+    [outOfBag, "out-of-bag rows"],
+    [training, "the training rows, which flatter it"],
+  ];
+  const [metrics, source] = choices.find(([found]) => found) ?? [];
+  return metrics ? { metrics, source } : null;
+}
