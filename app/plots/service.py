@@ -27,7 +27,7 @@ from ml.table.table import Reading, Table
 from ml.training.classes import target_reading
 from ml.tree.model import TreeModel
 
-_IMPORTED = "A model file holds no {}, so an imported version has none. Train a version here to see this plot."
+_IMPORTED = "This version was imported from a file that holds no {}. Train a version here to see this plot."
 _METHODS = {"loo": "leave-one-out", "kfold": "{folds}-fold cross-validation", "holdout": "a hold-out"}
 
 

@@ -14,9 +14,8 @@ from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
 from ml.model import Model
-from ml.plots import plane, svg
+from ml.plots import svg
 from ml.plots.axes import Axis, TimeAxis
-from ml.plots.boundary import boundary_plot
 from ml.plots.chart import Chart
 from tests.support.data import ROOT, as_rows, mixed, numbered, slow_to_fit, watermelon
 from tests.support.server import expect, problem
@@ -309,13 +308,13 @@ def test_an_imported_version_has_the_plots_that_its_file_allows(api, name, algor
     file = api.get(f"/v1/models/{name}/versions/1/export", params={"format": "json"}).content
     expect(api.post(f"/v1/models/{name}/import", content=file), 201)
     drawn = {kind for kind in KINDS if request(api, name, kind).status_code != 422}
-    assert drawn == {"boundary", "tree" if algorithm == "cart" else "coefficients"}
+    assert drawn == {"boundary", "importance", "tree" if algorithm == "cart" else "coefficients"}
     assert "imported" in problem(request(api, name, "roc"), 422, "plot_not_applicable")["detail"]
 
     model = replace(Model.load(file), profile=None)
-    ranked = plane.ranked_features(model, None)
-    without_profile = Picture(boundary_plot(model, plane.choose_axes(model, ranked, None, None), ranked, None, ""))
-    for picture in (plot(api, name, "boundary"), without_profile):
+    expect(api.post(f"/v1/models/{name}-bare/import", content=model.dump()), 201)
+    problem(request(api, f"{name}-bare", "importance"), 422, "plot_not_applicable")
+    for picture in (plot(api, name, "boundary"), plot(api, f"{name}-bare", "boundary")):
         assert picture.words("x-title") == "x0"
         assert len(picture.all("regions")[0]) == 2
 
