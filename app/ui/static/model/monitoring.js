@@ -32,11 +32,7 @@ async function driftCard({ path, version, model }, datasets) {
   );
   source.onchange = look;
   await look();
-  return card(
-    `Drift from the training rows of version ${version.version}`,
-    h(".fields", field("Rows from", source)),
-    result,
-  );
+  return card("Drift since training", h(".fields", h(".wider", field("Rows from", source))), result);
 }
 
 function driftOf({ rows, features, score, drifted, warnings }, model) {

@@ -78,7 +78,7 @@ async function compareForm({ path, choices, production, version }) {
     form(
       "Compare",
       compare,
-      h(".fields", field("First", first), field("Second", second), field("On the data set", dataset)),
+      h(".fields", field("First", first), field("Second", second), h(".wider", field("On the data set", dataset))),
     ),
   ];
 }
