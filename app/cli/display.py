@@ -43,7 +43,10 @@ def table(names: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1,
         grid.add_column(Text(_cell(name, longest)), justify="left" if position < left else "right", overflow="fold")
     for row in rows:
         grid.add_row(*(Text(_cell(value, longest)) for value in row))
-    Console(width=None if sys.stdout.isatty() else 10_000).print(grid)
+    console = Console(width=None if sys.stdout.isatty() else 100_000)
+    with console.capture() as drawn:
+        console.print(grid)
+    print("\n".join(text.rstrip() for text in drawn.get().splitlines()))
 
 
 def _cell(value: object, longest: int) -> str:
@@ -67,12 +70,13 @@ def progress(work: str, quiet: bool = False) -> Iterator["Progress"]:
     """A bar on a terminal, and otherwise a line for each step, unless `quiet`."""
     steps = {"uploading": "Uploading", "queued": "Waiting for a worker", "running": work}
     if not sys.stderr.isatty():
-        said = {"queued"}
+        said = set()
 
         def tell(step: str, share: float) -> None:
-            if not quiet and step not in said:
-                said.add(step)
-                say(f"{steps[step]}…")
+            words = steps[step] if step == "uploading" else work
+            if not quiet and words not in said:
+                said.add(words)
+                say(f"{words}…")
 
         yield tell
         return
@@ -81,12 +85,15 @@ def progress(work: str, quiet: bool = False) -> Iterator["Progress"]:
 
     columns = "{task.description}", bars.BarColumn(), bars.TaskProgressColumn(), bars.TimeElapsedColumn()
     with bars.Progress(*columns, console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task(work, total=None)
 
         def move(step: str, share: float) -> None:
-            # A task that reaches its total stops its clock for good.
-            words = "Reading the file" if step == "uploading" and share == 1 else steps[step]
-            bar.update(task, description=words, total=1, completed=min(share, 0.999))
+            read = step == "uploading" and share == 1
+            words = "Reading the file" if read else steps[step]
+            if [task.description for task in bar.tasks] != [words]:
+                for task_id in bar.task_ids:
+                    bar.remove_task(task_id)
+                bar.add_task(words, total=None if read or step == "queued" else 1)
+            bar.update(bar.task_ids[0], completed=share)
 
         yield move
 

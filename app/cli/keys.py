@@ -38,7 +38,7 @@ def create(
 @remote(commands, "list")
 def list_keys(client: "Client", as_json: options.Json = False) -> None:
     """List the keys, without their secrets."""
-    keys = client.keys()
+    keys = client.api_keys()
     if as_json:
         show_json(keys)
     elif keys:

@@ -114,6 +114,9 @@ def plot(
     depth: Annotated[int | None, typer.Option(help="For tree: how many levels to draw.")] = None,
     root: Annotated[int | None, typer.Option(help="For tree: the node to start from.")] = None,
     index: options.Index = None,
+    metrics: Annotated[
+        str | None, typer.Option(help="For roc, calibration and confusion: evaluation, validation or training.")
+    ] = None,
 ) -> None:
     """Draw a version, or a file's scatter plot, as SVG."""
     if out and out.suffix.lower() in (".png", ".jpg", ".jpeg", ".pdf"):
@@ -123,7 +126,7 @@ def plot(
             picture = client.scatter(Path(subject), x=x, y=y, color=color, read=read)
         else:
             wishes: dict[str, Any] = {"x": x, "y": y, "color": color, "depth": depth, "root": root, "index": index}
-            picture = client.plot(subject, kind, version=version, **wishes)
+            picture = client.plot(subject, kind, version=version, metrics=metrics, **wishes)
         draft.write(picture.encode())
     if out:
         say(f"Wrote {out}.")

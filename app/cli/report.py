@@ -38,7 +38,7 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
         line(f"Its probabilities are calibrated ({version.calibration}); the model below is shown before that.")
     if version.leaderboard and len(version.leaderboard) > 1:
         line(f"auto chose it over {', '.join(dict.fromkeys(each['algorithm'] for each in version.leaderboard[1:]))}.")
-    _metrics(version.metrics or {})
+    _metrics(version.metrics)
     if version.warnings:
         heading("Warnings")
         for text in warning_lines(version.warnings):
@@ -48,8 +48,7 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
 
 def headline(version: "Version") -> str:
     """Its score on rows that it had not seen."""
-    blocks = version.metrics or {}
-    block = blocks.get("evaluation") or blocks.get("validation") or {}
+    block = version.metrics["evaluation"] or version.metrics["validation"] or {}
     return next((f"{name} {_shown(name, block[name])}" for name in ("accuracy", "rmse") if name in block), "–")
 
 

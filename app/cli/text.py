@@ -15,6 +15,8 @@ _PHRASES = {
     "set header=false": "add --no-header",
     "add force=true": "add --force",
     "name it in features": "name it in --features",
+    "GET /v1/models lists": "`melonserve models` lists",
+    "GET /v1/keys lists": "`melonserve keys list` shows",
     "drop strict": "drop --strict",
     "upload with ": "add ",
     " See errors for the others.": "",
@@ -61,7 +63,7 @@ def figure(value: object) -> str:
     if 0 < abs(value - 1) < 0.005:
         # An odds ratio for one unit of a large number would read as no effect.
         return f"{value:.7g}"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e12 else f"{value:.4g}"
+    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
 def counted(count: float, noun: str) -> str:

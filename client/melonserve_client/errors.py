@@ -70,6 +70,11 @@ def error_of(response: httpx.Response) -> MelonserveError:
         return kind("unexpected_answer", not_ours(response), status)
 
 
+def outcome_unknown(action: str, cause: MelonserveError) -> OutcomeUnknownError:
+    detail = f"{action} may or may not have been done, so look before repeating it. {cause.detail}"
+    return OutcomeUnknownError("outcome_unknown", detail, cause.status)
+
+
 def not_ours(response: httpx.Response) -> str:
     moved = f" It points to {response.headers['location']}." if response.has_redirect_location else ""
     return (

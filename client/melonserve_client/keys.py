@@ -10,7 +10,7 @@ class Keys(Transport):
         request = {"name": name, "scope": scope, "models": models}
         return NewKey(self._call("POST", path("keys"), request, repeatable=False))
 
-    def keys(self) -> list[Key]:
+    def api_keys(self) -> list[Key]:
         return list(map(Key, self._items(path("keys"))))
 
     def revoke_key(self, key_id: str) -> None:

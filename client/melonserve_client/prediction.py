@@ -144,9 +144,8 @@ def _query(version: Ref, explain: bool, strict: bool) -> dict[str, Any]:
 
 
 def _headers(body: Body) -> dict[str, str]:
-    """The server tells the format by the content, but unless told otherwise takes JSON for a request, not a file."""
-    is_json = (body.name or "").lower().removesuffix(".gz").endswith((".jsonl", ".ndjson", ".json"))
-    return body.headers("application/x-ndjson") if is_json else body.headers()
+    """The server tells the format by the content, but takes an unlabelled body that starts with [ or { for a batch."""
+    return body.headers("text/csv")
 
 
 def _is_too_large(error: MelonserveError) -> bool:

@@ -52,7 +52,7 @@ class Registry(Datasets):
         return Version(parsed(self._send("POST", place, {}, body, headers, repeatable=False)))
 
     def plot(self, model: str, kind: PlotKind, *, version: Ref = "production", **options: str | int | None) -> str:
-        """An SVG. The options are `depth`, `root` and `index` for a tree, and `x` and `y` for a boundary."""
+        """An SVG. The options are the kind's own, such as `depth` for a tree, or `x` and `y` for a boundary."""
         return self._send("GET", _of(model, version, "plots", f"{kind}.svg"), options).text
 
     def scatter(

@@ -54,7 +54,7 @@ class Model(Result):
 
 
 class Version(Result):
-    """An imported version has no `dataset` and no `metrics`."""
+    """An imported version has no `dataset`, and each of its `metrics` is None."""
 
     model: str
     version: int
@@ -73,7 +73,7 @@ class Version(Result):
     importances: dict[str, float] | None
     pruning: dict[str, Any] | None
     leaderboard: list[dict[str, Any]] | None
-    metrics: dict[str, Any] | None
+    metrics: dict[str, Any]
     request: dict[str, Any] | None
     warnings: list[Notice]
     created_at: str

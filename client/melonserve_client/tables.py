@@ -75,7 +75,7 @@ def column(name: object, values: Any) -> Column:
         values = in_microseconds(values)
     cells = values.tolist() if hasattr(values, "tolist") else list(values)
     given = kinds = set(map(type, cells)) - {_NONE}
-    if not kinds <= {str, bool}:
+    if not _are_plain(cells, kinds):
         cells = list(map(plain, cells))
         kinds = set(map(type, cells)) - {_NONE}
     if kinds <= {int, float}:
@@ -83,6 +83,13 @@ def column(name: object, values: Any) -> Column:
     if list in kinds:
         return Column(str(name), cells, "nested")
     return Column(str(name), cells, "times" if all(issubclass(k, date | time) for k in given) else "text", categorical)
+
+
+def _are_plain(cells: list[Any], kinds: set[type]) -> bool:
+    """One sum finds any NaN, infinity or long number, several times faster than a look at each cell."""
+    if kinds in ({int}, {float}):
+        return bool(sum(map(abs, filter(None, cells))) <= EXACT_WHOLE_NUMBERS)
+    return kinds <= {str, bool}
 
 
 def as_json(columns: Sequence[Column]) -> bytes:

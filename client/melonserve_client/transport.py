@@ -17,10 +17,10 @@ from melonserve_client.cells import plain
 from melonserve_client.errors import (
     InvalidInputError,
     MelonserveError,
-    OutcomeUnknownError,
     UnavailableError,
     error_of,
     not_ours,
+    outcome_unknown,
 )
 
 DEFAULT_URL = "http://127.0.0.1:8000"
@@ -130,8 +130,7 @@ class Transport:
                 may_have_acted |= response.status_code != 429
                 pause = max(pause, _asked_pause(response))
             if may_have_acted and not repeatable:
-                detail = f"{method} {place} may or may not have been done, so look before repeating it. {error.detail}"
-                raise OutcomeUnknownError("outcome_unknown", detail, error.status) from error
+                raise outcome_unknown(f"{method} {place}", error) from error
             if attempt >= self._retries or pause > _LONGEST_PAUSE:
                 raise error
             time.sleep(pause)
