@@ -1,3 +1,56 @@
-from app.web.routing import make_router
+"""/v1/models: taking a version away, and bringing one in."""
+
+import asyncio
+import re
+from typing import Annotated, Any
+from urllib.parse import quote
+
+from fastapi import Query, Request, Response
+
+from app.exports import service
+from app.exports.example import MODEL_FILE
+from app.exports.schemas import ExportOptions
+from app.registry.endpoints import Models
+from app.registry.schemas import Version
+from app.web.context import Calling, ModelName, Service, VersionRef
+from app.web.examples import example
+from app.web.routing import make_router, needs
 
 router = make_router("Exports", "/v1/models")
+
+_FILES: dict[str, Any] = {exporter.media_type: {"schema": {}} for exporter in service.EXPORTERS.values()}
+_IMPORT_BODY = {
+    "required": True,
+    "content": {"application/json": {"schema": {"type": "object"}, "examples": example(MODEL_FILE)}},
+}
+
+
+@router.get("/{model}/versions/{ref}/export", response_class=Response, responses={200: {"content": _FILES}})
+@needs("train")
+def export_version(
+    model: ModelName, ref: VersionRef, options: Annotated[ExportOptions, Query()], context: Service, models: Models
+) -> Response:
+    """The version as a file that gives the service's answers. If the format cannot, the request is refused."""
+    file = service.export(context.database, models, model, ref, options)
+    plain_name = re.sub(r"[^\w.-]", "_", file.name, flags=re.ASCII)
+    headers = {
+        "Content-Disposition": f"attachment; filename=\"{plain_name}\"; filename*=UTF-8''{quote(file.name, safe='')}",
+        "X-Content-Type-Options": "nosniff",
+        "Melonserve-Version": str(file.version),
+    }
+    return Response(file.content, headers=headers, media_type=file.media_type)
+
+
+@router.post("/{model}/import", status_code=201, openapi_extra={"requestBody": _IMPORT_BODY})
+@needs("train")
+async def import_version(
+    model: ModelName, request: Request, response: Response, context: Service, caller: Calling
+) -> Version:
+    """Check a file from `export?format=json`, and add it as the next version. A model's first goes into production."""
+    body = await request.body()
+    async with context.parsing:
+        version = await asyncio.to_thread(
+            service.import_file, context.database, model, body, context.settings.max_columns, caller
+        )
+    response.headers["Location"] = f"/v1/models/{quote(model)}/versions/{version.version}"
+    return version

@@ -1,15 +1,17 @@
 """The shapes of models, versions and aliases in the API."""
 
 from datetime import datetime
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field
 
+from app import __version__
 from app.names import VERSION_REF
 from app.paging import Page
 from ml.evaluation.metrics import Metrics
 from ml.logistic.report import Convergence, Inference
 from ml.messages import Notice
+from ml.model import Model
 from ml.params import Options
 from ml.problem import Label, Task
 from ml.table.table import ColumnType
@@ -38,8 +40,8 @@ class Size(Described):
 
 
 class VersionMetrics(Described):
-    training: Metrics
-    """On the rows that the model learned from, so too good to be a forecast."""
+    training: Metrics | None
+    """On the rows that the model learned from, so too good to be a forecast. Null for an imported version."""
     evaluation: Metrics | None
     """On rows that were held out. For an update, its parent's on the new rows."""
     validation: Metrics | None
@@ -52,7 +54,8 @@ class VersionRecord(Described):
 
     algorithm: str
     task: Task
-    dataset: str
+    dataset: str | None
+    """Null for an imported version, as are `request`, `fit_seconds` and each of the metrics."""
     target: str
     classes: list[Label] | None
     positive_class: Label | None
@@ -81,14 +84,28 @@ class VersionRecord(Described):
     leaderboard: list[Entrant] | None = None
     """What `auto` tried, with its choice first."""
     metrics: VersionMetrics
-    request: dict[str, Any]
+    request: dict[str, Any] | None
     """The training request with every default filled in. Posting it again gives the same model.
 
     For an update, the body to post to its parent."""
     software_version: str
-    fit_seconds: float
+    fit_seconds: float | None
     """From the table in memory to the fitted model, without evaluation."""
     warnings: list[Notice]
+
+    @classmethod
+    def of(cls, model: Model, **facts: Any) -> Self:
+        """`facts` are the fields that the model does not hold."""
+        return cls(
+            target=model.target,
+            classes=model.classes or None,
+            positive_class=model.classes[1] if len(model.classes) == 2 else None,
+            threshold=model.threshold,
+            calibration=model.calibrator.method if model.calibrator else None,
+            features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.schema.features],
+            software_version=__version__,
+            **facts,
+        )
 
 
 class _Identity(Described):

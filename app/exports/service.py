@@ -1,0 +1,111 @@
+"""A version as a file, and a file as a new version."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+from app.auth.callers import Caller
+from app.db.database import Database
+from app.errors import ServiceError
+from app.exports.schemas import ExportOptions, Format
+from app.registry import service as registry
+from app.registry.aliases import PRODUCTION, aliases_of
+from app.registry.cache import ModelCache
+from app.registry.schemas import Size, Version, VersionMetrics, VersionRecord
+from ml.export.dot import to_dot
+from ml.export.file.portable import read_model, write_model
+from ml.export.file.shapes import Origin
+from ml.export.rules import to_rules
+from ml.export.sql.query import to_sql
+from ml.messages import notice
+from ml.model import Model
+from ml.tree.model import TreeModel
+
+# SQLite stores no value over a billion bytes.
+_LARGEST_MODEL = 900_000_000
+
+
+class File(NamedTuple):
+    name: str
+    media_type: str
+    content: str | bytes
+    version: int
+
+
+class Exporter(NamedTuple):
+    extension: str
+    media_type: str
+    options: tuple[str, ...]
+    write: Callable[[Model, Version, ExportOptions], str | bytes]
+
+
+def _json(model: Model, version: Version, _: ExportOptions) -> bytes:
+    return write_model(model, Origin.model_construct(**version.model_dump(include=set(Origin.model_fields))))
+
+
+def _onnx(model: Model, *_: object) -> bytes:
+    from ml.export.onnx.model import to_onnx
+
+    return to_onnx(model)
+
+
+def _sql(model: Model, _: Version, options: ExportOptions) -> str:
+    return to_sql(model, options.dialect or "sqlite", options.table or "data")
+
+
+EXPORTERS: dict[Format, Exporter] = {
+    "json": Exporter("json", "application/json", (), _json),
+    "onnx": Exporter("onnx", "application/octet-stream", (), _onnx),
+    "sql": Exporter("sql", "application/sql", ("dialect", "table"), _sql),
+    "rules": Exporter("txt", "text/plain", ("index",), lambda model, _, options: to_rules(model, options.index)),
+    "dot": Exporter("dot", "text/vnd.graphviz", ("index",), lambda model, _, options: to_dot(model, options.index)),
+}
+
+
+def export(database: Database, models: ModelCache, name: str, ref: str, options: ExportOptions) -> File:
+    exporter = EXPORTERS[options.format]
+    if idle := options.model_dump(exclude={"format", *exporter.options}, exclude_none=True):
+        detail = f"{next(iter(idle))} does not apply to format={options.format}. Leave it out, or change the format."
+        raise ServiceError(422, "invalid_request", detail)
+    version = registry.get_version(database, name, ref)
+    model = models.get(name, version.version).model
+    if isinstance(model.predictor, TreeModel) and (options.index or 0) >= (count := len(model.predictor.trees)):
+        raise ServiceError(404, "tree_not_found", f"This version has no such tree. Use an index below {count}.")
+    content = exporter.write(model, version, options)
+    return File(f"{name}-v{version.version}.{exporter.extension}", exporter.media_type, content, version.version)
+
+
+def import_file(database: Database, name: str, body: bytes, most_features: int, caller: Caller) -> Version:
+    model, origin, notices = read_model(body, most_features)
+    if len(model_json := model.dump()) > _LARGEST_MODEL:
+        raise ServiceError(422, "model_too_large", "The model is too large to store. Train a smaller one.")
+    record = VersionRecord.of(
+        model,
+        **origin.model_dump(),
+        task="classification" if model.classes else "regression",
+        size=_size(model.predictor) if isinstance(model.predictor, TreeModel) else None,
+        dataset=None,
+        seen_datasets=[],
+        metrics=VersionMetrics(training=None, evaluation=None, validation=None, out_of_bag=None),
+        request=None,
+        fit_seconds=None,
+        warnings=notices,
+    )
+    with database.write() as session:
+        number = registry.publish(session, name, record, model_json.decode(), set(), caller, None)
+        serving = aliases_of(session, name).get(PRODUCTION)
+    version = registry.get_version(database, name, str(number))
+    if serving != number:
+        message = (
+            f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {number}, "
+            f'PUT {{"version": {number}}} to /v1/models/{name}/aliases/production.'
+        )
+        version.warnings.append(notice("not_promoted", message))
+    return version
+
+
+def _size(fitted: TreeModel) -> Size:
+    return Size(
+        nodes=sum(len(tree.nodes) for tree in fitted.trees),
+        leaves=sum(int((~tree.inner).sum()) for tree in fitted.trees),
+        depth=max(int(tree.depths[-1]) for tree in fitted.trees),
+    )

@@ -1,0 +1,34 @@
+"""Saying where a model file is wrong."""
+
+from collections.abc import Hashable, Sequence
+from typing import TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from ml.messages import InputError, quote
+
+Parsed = TypeVar("Parsed", bound=BaseModel)
+
+
+def require(holds: object, place: str, wish: str) -> None:
+    if not holds:
+        raise _invalid(place, wish)
+
+
+def distinct(items: Sequence[Hashable]) -> bool:
+    return len(set(items)) == len(items)
+
+
+def parsed(shape: type[Parsed], document: object, *place: str) -> Parsed:
+    try:
+        return shape.model_validate(document)
+    except ValidationError as error:
+        first = error.errors(include_url=False, include_input=False)[0]
+        where = ".".join(map(str, (*place, *first["loc"])))
+        wish = "must hold no NUL" if first["type"] == "string_pattern_mismatch" else f"is wrong: {first['msg']}"
+        raise _invalid(where, wish) from None
+
+
+def _invalid(place: str, wish: str) -> InputError:
+    detail = f"{quote(place) if place else 'The body'} {wish}. Send a file as export?format=json made it."
+    return InputError("invalid_model", f"This is not a valid model file. {detail}")

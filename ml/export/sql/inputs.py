@@ -1,0 +1,53 @@
+"""From a table's cells to features: doubles and levels, with NULL for all that the service counts as missing."""
+
+from collections.abc import Sequence
+from unicodedata import normalize
+
+from ml.export.sql.dialect import Dialect
+from ml.export.sql.expressions import case, identifier, listed
+from ml.export.sql.steps import Steps
+from ml.table.schema import ALWAYS_MISSING, Feature, parse_number
+from ml.table.times import MICROSECONDS_A_DAY
+
+
+def column(feature: Feature, step: str = "x") -> str:
+    # Qualified, since SQLite takes an unknown name in double quotes for a text.
+    return f"{step}.{identifier(feature.name)}"
+
+
+def read_features(steps: Steps, features: Sequence[Feature]) -> None:
+    """Reads the row `t`, and ends with the step `x`."""
+    for name, read in (("cells", _cell), ("x", _value)):
+        steps.add(name, {identifier(feature.name): read(steps.dialect, feature) for feature in features})
+
+
+def _cell(dialect: Dialect, feature: Feature) -> str:
+    cell = column(feature, "t")
+    if feature.type == "numeric":
+        return dialect.read_number(cell)
+    if feature.type == "categorical":
+        return dialect.read_text(cell, set(feature.levels) <= {"false", "true"})
+    markers = listed(map(dialect.text, (*ALWAYS_MISSING, *feature.missing_markers)))
+    days = f"{dialect.read_microseconds(cell, feature.spelling == 'time')} / {dialect.number(MICROSECONDS_A_DAY)}"
+    return case([(f"CAST({cell} AS TEXT) NOT IN {markers}", days)])
+
+
+def _value(dialect: Dialect, feature: Feature) -> str:
+    cell, text = column(feature, "cells"), dialect.text
+    if feature.type == "numeric" and feature.missing_numbers:
+        return case([(f"{cell} NOT IN {listed(map(dialect.number, feature.missing_numbers))}", cell)])
+    if feature.type != "categorical":
+        return cell
+    levels = feature.levels
+    clauses = [(f"{cell} IN {listed(map(text, levels))}", cell)]
+    clauses += [
+        (f"{cell} = {text(other)}", text(level)) for level in levels if (other := normalize("NFD", level)) != level
+    ]
+    clauses += [(f"lower({cell}) = '{level}'", text(level)) for level in ("false", "true") if level in levels]
+    numbers = {number for number in map(parse_number, levels) if number is not None}
+    # An odd spelling, to which the service can answer only by its meaning.
+    meant = {number: code for number in sorted(numbers) if (code := feature.code(f"{number:+.20e}")) >= 0}
+    if meant and feature.missing_markers:
+        clauses.append((f"{cell} IN {listed(map(text, feature.missing_markers))}", "NULL"))
+    by_meaning = [(dialect.number(number), text(levels[int(code)])) for number, code in meant.items()]
+    return case(clauses, case(by_meaning, of=dialect.meaning(cell)))
