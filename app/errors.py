@@ -33,7 +33,7 @@ class StartError(Exception):
     """A reason not to start, for the operator."""
 
 
-_STATUS_OF_INPUT = {"unsupported_format": 415, "malformed_json": 400, "body_too_large": 413}
+_STATUS_OF_INPUT = {"tree_not_found": 404, "unsupported_format": 415, "malformed_json": 400, "body_too_large": 413}
 
 
 def problem(status: int, code: str, detail: str, errors: list[Fault] | None = None) -> Problem:

@@ -8,20 +8,17 @@ from app.db.database import Database
 from app.errors import ServiceError
 from app.exports.schemas import ExportOptions, Format
 from app.registry import service as registry
-from app.registry.aliases import PRODUCTION, aliases_of
+from app.registry.aliases import promotion_warnings
 from app.registry.cache import ModelCache
-from app.registry.schemas import Size, Version, VersionMetrics, VersionRecord
+from app.registry.schemas import Version, VersionMetrics, VersionRecord
 from ml.export.dot import to_dot
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
 from ml.export.rules import to_rules
 from ml.export.sql.query import to_sql
-from ml.messages import notice
 from ml.model import Model
 from ml.tree.model import TreeModel
-
-# SQLite stores no value over a billion bytes.
-_LARGEST_MODEL = 900_000_000
+from ml.tree.tree import size_of
 
 
 class File(NamedTuple):
@@ -68,21 +65,20 @@ def export(database: Database, models: ModelCache, name: str, ref: str, options:
         raise ServiceError(422, "invalid_request", detail)
     version = registry.get_version(database, name, ref)
     model = models.get(name, version.version).model
-    if isinstance(model.predictor, TreeModel) and (options.index or 0) >= (count := len(model.predictor.trees)):
-        raise ServiceError(404, "tree_not_found", f"This version has no such tree. Use an index below {count}.")
+    if isinstance(model.predictor, TreeModel):
+        model.predictor.tree_at(options.index or 0)
     content = exporter.write(model, version, options)
     return File(f"{name}-v{version.version}.{exporter.extension}", exporter.media_type, content, version.version)
 
 
 def import_file(database: Database, name: str, body: bytes, most_features: int, caller: Caller) -> Version:
     model, origin, notices = read_model(body, most_features)
-    if len(model_json := model.dump()) > _LARGEST_MODEL:
-        raise ServiceError(422, "model_too_large", "The model is too large to store. Train a smaller one.")
+    model_json = registry.storable(model)
     record = VersionRecord.of(
         model,
         **origin.model_dump(),
         task="classification" if model.classes else "regression",
-        size=_size(model.predictor) if isinstance(model.predictor, TreeModel) else None,
+        size=size_of(model.predictor.trees) if isinstance(model.predictor, TreeModel) else None,
         dataset=None,
         seen_datasets=[],
         metrics=VersionMetrics(training=None, evaluation=None, validation=None, out_of_bag=None),
@@ -91,21 +87,8 @@ def import_file(database: Database, name: str, body: bytes, most_features: int, 
         warnings=notices,
     )
     with database.write() as session:
-        number = registry.publish(session, name, record, model_json.decode(), set(), caller, None)
-        serving = aliases_of(session, name).get(PRODUCTION)
+        number = registry.publish(session, name, record, model_json, set(), caller, None)
+        unpromoted = promotion_warnings(session, name, number)
     version = registry.get_version(database, name, str(number))
-    if serving != number:
-        message = (
-            f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {number}, "
-            f'PUT {{"version": {number}}} to /v1/models/{name}/aliases/production.'
-        )
-        version.warnings.append(notice("not_promoted", message))
+    version.warnings += unpromoted
     return version
-
-
-def _size(fitted: TreeModel) -> Size:
-    return Size(
-        nodes=sum(len(tree.nodes) for tree in fitted.trees),
-        leaves=sum(int((~tree.inner).sum()) for tree in fitted.trees),
-        depth=max(int(tree.depths[-1]) for tree in fitted.trees),
-    )

@@ -71,10 +71,7 @@ def _tree(subject: Subject) -> str:
     fitted, index, root = subject.model.predictor, subject.options.index or 0, subject.options.root or 0
     if not isinstance(fitted, TreeModel):
         raise not_applicable("This version is not a tree. Plot its coefficients.")
-    if index >= len(fitted.trees):
-        detail = f"This version has no such tree. Use an index below {len(fitted.trees)}."
-        raise ServiceError(404, "tree_not_found", detail)
-    if root >= (size := len(fitted.trees[index].nodes)):
+    if root >= (size := len(fitted.tree_at(index).nodes)):
         raise ServiceError(404, "node_not_found", f"This tree has no such node. Use a root below {size}.")
     return tree_plot(subject.model, fitted, index, root, subject.options.depth, subject.name)
 

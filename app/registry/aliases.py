@@ -8,6 +8,7 @@ from sqlalchemy.orm import Session
 from app.auth.callers import Caller
 from app.db.database import mark_changed
 from app.db.tables import AliasRow, MoveRow
+from ml.messages import Notice, notice
 
 PRODUCTION, LATEST = "production", "latest"
 
@@ -30,6 +31,17 @@ def aliases_of(session: Session, name: str) -> dict[str, int]:
 def pointers_of(session: Session, name: str) -> dict[str, Pointer]:
     rows = session.scalars(select(AliasRow).where(AliasRow.model == name).order_by(AliasRow.name))
     return {row.name: Pointer.of(row) for row in rows}
+
+
+def promotion_warnings(session: Session, name: str, number: int) -> list[Notice]:
+    """For a new version."""
+    if (serving := aliases_of(session, name).get(PRODUCTION)) == number:
+        return []
+    message = (
+        f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {number}, "
+        f'PUT {{"version": {number}}} to /v1/models/{name}/aliases/production.'
+    )
+    return [notice("not_promoted", message)]
 
 
 def last_move(session: Session, name: str, alias: str) -> MoveRow | None:

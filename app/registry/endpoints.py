@@ -89,11 +89,7 @@ def get_tree(
     trees = loaded.predictor
     if not isinstance(trees, TreeModel):
         raise ServiceError(422, "not_a_tree", "This version is not a tree. See its /coefficients.")
-    if index >= len(trees.trees):
-        raise ServiceError(
-            404, "tree_not_found", f"This version has no such tree. Use an index below {len(trees.trees)}."
-        )
-    nodes = readable_nodes(trees, trees.trees[index], loaded.schema, loaded.classes, loaded.tie_order)
+    nodes = readable_nodes(trees, trees.tree_at(index), loaded.schema, loaded.classes, loaded.tie_order)
     return json_response({"classes": loaded.classes or None, "nodes": nodes})
 
 

@@ -16,6 +16,15 @@ from ml.messages import Notice, notice, quote, quote_some
 from ml.model import Model
 from ml.problem import Label
 
+# SQLite and PostgreSQL store no value over a billion bytes.
+_LARGEST_MODEL = 900_000_000
+
+
+def storable(model: Model) -> str:
+    if len(model_json := model.dump()) > _LARGEST_MODEL:
+        raise ServiceError(422, "model_too_large", "The model is too large to store. Set max_depth or min_leaf_weight.")
+    return model_json.decode()
+
 
 def publish(
     session: Session,

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-from app import __version__
 from app.auth.callers import ADMIN, Caller
 from app.datasets import service as datasets
-from app.errors import ServiceError
 from app.jobs.attempts import Attempt
 from app.registry import service as registry
-from app.registry.aliases import PRODUCTION, aliases_of
-from app.registry.schemas import FeatureSummary, VersionRecord
+from app.registry.aliases import promotion_warnings
+from app.registry.schemas import VersionRecord
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
 from ml.messages import notice, quote
@@ -20,8 +18,6 @@ from ml.training.classes import target_reading
 from ml.training.trainer import train
 from ml.training.updater import update
 
-# SQLite stores no value over a billion bytes.
-_LARGEST_MODEL = 900_000_000
 _INHERITED = {"algorithm", "task", "params", "weight", "class_weights", "left_out"}
 
 
@@ -107,19 +103,7 @@ def _update_once(attempt: Attempt) -> None:
 def _publish(
     attempt: Attempt, model: Model, facts: dict[str, Any], sources: list[str], parent_ref: str | None = None
 ) -> None:
-    model_json = model.dump()
-    if len(model_json) > _LARGEST_MODEL:
-        raise ServiceError(422, "model_too_large", "The model is too large to store. Set max_depth or min_leaf_weight.")
-    record = VersionRecord(
-        target=model.target,
-        classes=model.classes or None,
-        positive_class=model.classes[1] if len(model.classes) == 2 else None,
-        threshold=model.threshold,
-        calibration=model.calibrator.method if model.calibrator else None,
-        features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.schema.features],
-        software_version=__version__,
-        **facts,
-    )
+    model_json, record = registry.storable(model), VersionRecord.of(model, **facts)
     with attempt.succeed() as (session, job):
         if parent_ref and registry.resolve(session, job.model, parent_ref) != record.parent:
             raise _OvertakenError
@@ -127,15 +111,10 @@ def _publish(
             session,
             job.model,
             record,
-            model_json.decode(),
+            model_json,
             set(sources),
             Caller(job.owner, job.created_by, "train"),
             job.id,
         )
-        job.warnings, job.result = list(record.warnings), {"model": job.model, "version": job.version}
-        if (serving := aliases_of(session, job.model).get(PRODUCTION)) != job.version:
-            message = (
-                f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {job.version}, "
-                f'PUT {{"version": {job.version}}} to /v1/models/{job.model}/aliases/production.'
-            )
-            job.warnings = [*record.warnings, notice("not_promoted", message)]
+        job.warnings = [*record.warnings, *promotion_warnings(session, job.model, job.version)]
+        job.result = {"model": job.model, "version": job.version}

@@ -9,7 +9,7 @@ from ml.arrays import Floats
 
 Method = Literal["platt", "binning", "isotonic"]
 
-_LEAST_CHANCE = 1e-15
+LEAST_CHANCE = 1e-15
 
 
 @dataclass(frozen=True)
@@ -61,5 +61,5 @@ class Calibrator:
 
 
 def log_odds(chances: Floats) -> Floats:
-    held = np.clip(chances, _LEAST_CHANCE, 1.0 - _LEAST_CHANCE)
+    held = np.clip(chances, LEAST_CHANCE, 1.0 - LEAST_CHANCE)
     return np.asarray(np.log(held / (1.0 - held)))

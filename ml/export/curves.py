@@ -7,9 +7,6 @@ import numpy as np
 from ml.arrays import Floats
 from ml.evaluation.calibration import Curve, Method
 
-# What `log_odds` holds a probability within.
-LEAST_CHANCE = 1e-15
-
 
 class Pieces(NamedTuple):
     """A chance belongs to the first piece whose end is above it, and maps to slope · (chance − start) + value."""

@@ -4,9 +4,6 @@ from collections.abc import Iterable, Iterator
 
 from ml.messages import InputError
 
-# What `standardise` holds a value within.
-EXTREME = 1e100
-
 
 def refusal(detail: str) -> InputError:
     return InputError("not_exportable", detail)

@@ -65,7 +65,7 @@ def coefficient_table(
     original = terms.in_original_units(model.coefficients)
     rows = []
     for line, label in list(enumerate(classes[-original.shape[1] :]))[model.has_reference_class :]:
-        for term, slots in _named_terms(model):
+        for term, slots in named_terms(model):
             coefficient = float(original[term, line])
             levels = [slot.level for slot in slots if slot.level is not None]
             rows.append(
@@ -77,7 +77,7 @@ def coefficient_table(
                     coefficient=coefficient,
                     standardized=model.coefficients[term, line],
                     odds_ratio=_odds(coefficient),
-                    **({} if model.standard_errors is None else _wald(coefficient, model.standard_errors[term, line])),
+                    **({} if model.standard_errors is None else wald(coefficient, model.standard_errors[term, line])),
                 )
             )
     return Coefficients(
@@ -99,7 +99,7 @@ def _odds(coefficient: float) -> float | None:
     return math.exp(coefficient) if coefficient < _LARGEST_EXPONENT else None
 
 
-def _wald(coefficient: float, error: float) -> dict[str, Any]:
+def wald(coefficient: float, error: float) -> dict[str, Any]:
     if math.isnan(error):
         return {}
     low, high = coefficient - _Z_95 * error, coefficient + _Z_95 * error
@@ -114,7 +114,7 @@ def _wald(coefficient: float, error: float) -> dict[str, Any]:
     }
 
 
-def _named_terms(model: LogisticModel) -> Iterator[tuple[int, list[_Slot]]]:
+def named_terms(model: LogisticModel) -> Iterator[tuple[int, list[_Slot]]]:
     """The terms in the order of their features, with products last."""
     factors = model.terms.factors
     blocks = sorted(model.terms.blocks.tolist(), key=lambda b: (b[0] > 0, b[1] > 0, factors["feature"][b[0]]))

@@ -15,7 +15,7 @@ FACTOR = np.dtype([("kind", "i8"), ("feature", "i8"), ("width", "i8"), ("mean", 
 BLOCK = np.dtype([("first", "i8"), ("second", "i8"), ("offset", "i8"), ("width", "i8")])
 
 # Standardised values are held within this, so that sums of their products stay finite.
-_EXTREME = 1e100
+EXTREME = 1e100
 
 
 class Terms:
@@ -83,7 +83,7 @@ class Terms:
 def standardise(value: float, mean: float, inverse_scale: float) -> float:
     """A missing number is the mean. Halving first keeps the difference of huge numbers finite."""
     centred = (0.5 * value - 0.5 * mean) * (2.0 * inverse_scale)
-    return min(max(centred, -_EXTREME), _EXTREME) if value == value else 0.0
+    return min(max(centred, -EXTREME), EXTREME) if value == value else 0.0
 
 
 @routine

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.arrays import Floats
-from ml.logistic.coefficients import _named_terms, _wald
+from ml.logistic.coefficients import named_terms, wald
 from ml.logistic.model import LogisticModel
 from ml.logistic.report import Inference
 from ml.model import Model
@@ -45,7 +45,7 @@ def coefficient_plot(model: Model, fitted: LogisticModel, inference: Inference |
     # Standard errors are stored in the columns' units, and a product's cannot be converted term by term.
     own_units = bool(fitted.terms.pairs) and fitted.standard_errors is not None
     values = fitted.terms.in_original_units(fitted.coefficients) if own_units else fitted.coefficients
-    terms = [(term, slots) for term, slots in _named_terms(fitted) if slots]
+    terms = [(term, slots) for term, slots in named_terms(fitted) if slots]
     first_line = int(fitted.has_reference_class)
     sizes = np.abs(values[[term for term, _ in terms], first_line:])
     chosen = _largest(sizes)
@@ -59,7 +59,7 @@ def coefficient_plot(model: Model, fitted: LogisticModel, inference: Inference |
         if fitted.standard_errors is not None:
             scale = 1.0 if own_units or slots[0].level is not None else scales[slots[0].feature]
             if 0 < (error := float(fitted.standard_errors[term, class_line]) * scale) < 1e300:
-                wald = _wald(value, error)
+                wald = wald(value, error)
                 interval = wald["coefficient_ci_low"], wald["coefficient_ci_high"]
         label = ":".join(slot.name for slot in slots)
         style = styles[int(value > 0) if binary else class_line]

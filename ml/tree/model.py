@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 
 from ml.arrays import Floats
+from ml.messages import InputError
 from ml.table.schema import Schema
 from ml.tree.traversal import Paths, average_outputs, detour_count
 from ml.tree.tree import MEAN, Tree, join
@@ -30,6 +31,11 @@ class TreeModel:
             return totals[:, MEAN : MEAN + 1].copy()
         smoothed = totals + self.smoothing / totals.shape[1]
         return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+
+    def tree_at(self, index: int) -> Tree:
+        if index >= len(self.trees):
+            raise InputError("tree_not_found", f"This version has no such tree. Use an index below {len(self.trees)}.")
+        return self.trees[index]
 
     def predict(self, matrix: Floats) -> Floats:
         return average_outputs(self.paths, self.roots, self.node_outputs, self.detours, matrix)

@@ -10,20 +10,12 @@ from ml.tree.criteria import ENTROPY, GINI
 from ml.tree.grower import Grower
 from ml.tree.layout import OBLIQUE
 from ml.tree.losses import training_losses
-from ml.tree.tree import Tree
+from ml.tree.tree import Tree, size_of
 
 
 def summarise(trees: list[Tree], grower: Grower) -> dict[str, Any]:
     decreases = sum((_decrease_by_feature(tree, grower) for tree in trees), np.zeros(len(grower.data.means)))
-    size = {
-        "nodes": sum(len(tree.nodes) for tree in trees),
-        "leaves": sum(int(np.count_nonzero(~tree.inner)) for tree in trees),
-        "depth": max(int(tree.depths[-1]) for tree in trees),
-    }
-    return {
-        "size": size,
-        "importances": shares_by_feature(grower.problem.schema, decreases),
-    }
+    return {"size": size_of(trees), "importances": shares_by_feature(grower.problem.schema, decreases)}
 
 
 def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:

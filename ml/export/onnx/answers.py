@@ -3,8 +3,8 @@
 import numpy as np
 
 from ml.decision import TIED_WITHIN
-from ml.evaluation.calibration import Calibrator
-from ml.export.curves import LEAST_CHANCE, pieces
+from ml.evaluation.calibration import LEAST_CHANCE, Calibrator
+from ml.export.curves import pieces
 from ml.export.onnx.graph import INT32, INT64, Graph
 from ml.model import Model
 

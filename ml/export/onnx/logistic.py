@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from ml.export.limits import EXTREME
 from ml.export.onnx.graph import Graph
 from ml.export.onnx.inputs import Inputs
 from ml.logistic.model import LogisticModel
-from ml.logistic.terms import CATEGORY, GAP, NUMBER, ONE
+from ml.logistic.terms import CATEGORY, EXTREME, GAP, NUMBER, ONE
 
 
 def logistic_outputs(op: Graph, fitted: LogisticModel, inputs: Inputs) -> str:

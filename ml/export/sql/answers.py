@@ -1,8 +1,8 @@
 """From a predictor's outputs to the packed answer: the class's position and the probabilities, or the one value."""
 
 from ml.decision import TIED_WITHIN
-from ml.evaluation.calibration import Calibrator, Curve
-from ml.export.curves import LEAST_CHANCE, pieces
+from ml.evaluation.calibration import LEAST_CHANCE, Calibrator, Curve
+from ml.export.curves import pieces
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain, exp
 from ml.export.sql.steps import Steps

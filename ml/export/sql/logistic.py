@@ -3,14 +3,14 @@
 from collections.abc import Iterator
 
 from ml.arrays import Floats
-from ml.export.limits import EXTREME, too_large, within
+from ml.export.limits import too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
 from ml.export.sql.expressions import case, chain, exp, identifier
 from ml.export.sql.inputs import column, read_features
 from ml.export.sql.steps import Steps
 from ml.logistic.model import LogisticModel
-from ml.logistic.terms import CATEGORY, GAP, NUMBER, Terms
+from ml.logistic.terms import CATEGORY, EXTREME, GAP, NUMBER, Terms
 from ml.model import Model
 from ml.table.schema import Feature
 
