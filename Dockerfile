@@ -14,7 +14,7 @@ COPY alembic alembic
 COPY app app
 COPY client client
 COPY ml ml
-RUN pip install --no-cache-dir --constraint constraints.txt .
+RUN pip install --no-cache-dir --constraint constraints.txt ".[postgres]"
 RUN python -P -m ml.warmup && chmod -R a+rX /opt/melonserve
 
 FROM base

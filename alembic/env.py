@@ -3,7 +3,7 @@
 from alembic import context
 from sqlalchemy import Connection
 
-from app.db.database import open_database
+from app.db.opening import open_database
 from app.db.tables import Base
 from app.settings import Settings
 

@@ -4,7 +4,7 @@ import errno
 from http import HTTPStatus
 from typing import NotRequired
 
-from sqlalchemy.exc import OperationalError
+from sqlalchemy.exc import DataError, OperationalError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from typing_extensions import TypedDict
 
@@ -43,19 +43,34 @@ def problem(status: int, code: str, detail: str, errors: list[Fault] | None = No
     return document
 
 
+def _is_disk_full(error: Exception) -> bool:
+    cause = getattr(error, "orig", error)
+    signs = {"sqlite_errorname": "SQLITE_FULL", "sqlstate": "53100", "errno": errno.ENOSPC}
+    return any(getattr(cause, field, None) == sign for field, sign in signs.items())
+
+
+def is_outage(error: Exception) -> bool:
+    """Whether the same work may succeed once the database answers again."""
+    lost = isinstance(error, OperationalError | PoolTimeoutError) or getattr(error, "connection_invalidated", False)
+    return lost and not _is_disk_full(error)
+
+
 def problem_for(error: Exception) -> Problem:
     """What to tell the caller. An error that is not the caller's is logged."""
     if isinstance(error, ServiceError):
         return error.problem
     if isinstance(error, InputError):
         return problem(_STATUS_OF_INPUT.get(error.code, 422), error.code, error.detail, error.faults)
-    log_failure("failure", error)
-    sqlite_error = getattr(getattr(error, "orig", None), "sqlite_errorname", "")
-    if sqlite_error == "SQLITE_FULL" or getattr(error, "errno", None) == errno.ENOSPC:
+    if isinstance(error, DataError) and "NUL" in str(error.orig):
+        return problem(422, "invalid_request", "A name or an id holds a NUL character. Take it out.")
+    # An outage that is already known has been logged once.
+    if not isinstance(getattr(error, "orig", None), ConnectionError):
+        log_failure("failure", error)
+    if _is_disk_full(error):
         return problem(
             507, "disk_full", "The server's disk is full, and nothing was stored. Free some space and retry."
         )
-    if isinstance(error, OperationalError | PoolTimeoutError):
+    if is_outage(error):
         return problem(503, "database_unavailable", "The database is busy or cannot be reached. Retry shortly.")
     if isinstance(error, MemoryError):
         return problem(

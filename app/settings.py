@@ -19,6 +19,7 @@ class Settings(BaseSettings):
     workers: PositiveInt = 1
     data_dir: Path = Path("melonserve-data")
     database_url: SecretStr | None = None
+    outage_seconds: float = Field(300, ge=5)
     demo: bool = False
     auth: Literal["on", "off"] = "on"
     admin_key: SecretStr | None = None

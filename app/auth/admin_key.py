@@ -16,6 +16,9 @@ from app.files import replacing
 def provide_admin_key(database: Database, path: Path) -> None:
     """The transaction makes servers that start together agree on one key."""
     with database.write() as session:
+        # Among replicas the first one's key holds, whatever their own folders have.
+        if database.shared and session.scalar(select(KeyRow.id).filter_by(id=ADMIN.id)):
+            return
         secret = path.read_text().strip() if path.exists() else _write_new(path)
         if not secret:
             raise StartError(f"The admin key is blank. Set MELONSERVE_ADMIN_KEY, or unset it and delete {path}.")

@@ -5,6 +5,7 @@ import threading
 from hashlib import sha256
 
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 
 from app.auth.callers import ADMIN, Caller
 from app.db.database import Database
@@ -33,15 +34,20 @@ class Keys:
         self._loading = threading.Lock()
 
     def is_stale(self) -> bool:
-        return self._stamp != self._database.stamp()
+        return self._stamp != self._database.stamp() and not (self._stamp and self._database.is_unreachable())
 
     def refresh(self) -> None:
         with self._loading:
             stamp = self._database.stamp()
             if stamp == self._stamp:
                 return
-            with self._database.read() as session:
-                rows = session.scalars(select(KeyRow).filter_by(revoked_at=None)).all()
+            try:
+                with self._database.read() as session:
+                    rows = session.scalars(select(KeyRow).filter_by(revoked_at=None)).all()
+            except OperationalError:
+                if self._database.shared and self._stamp:
+                    return
+                raise
             # The key of the environment takes the place of the file's.
             callers = {row.sha256: _caller(row) for row in rows if not (self._given and row.id == ADMIN.id)}
             if self._given:

@@ -33,15 +33,54 @@ def serve(
 
 
 @commands.command()
+def worker(data_dir: DataDir = None) -> None:
+    """Run jobs for the servers on a PostgreSQL database."""
+    from app.db import migrations
+    from app.db.opening import open_database
+    from app.db.postgres import Postgres
+    from app.errors import StartError
+
+    with _configured(data_dir=data_dir) as settings:
+        database = open_database(settings)
+        if not isinstance(database, Postgres):
+            raise StartError(
+                "On SQLite, `serve` runs the jobs itself. For workers, set MELONSERVE_DATABASE_URL to PostgreSQL."
+            )
+        from app.jobs.worker import Worker
+
+        migrations.migrate(database)
+        Worker(database, settings).run()
+
+
+@commands.command()
+def move_from(
+    file: Annotated[Path, typer.Argument(help="Its melonserve.db, or a backup.")], data_dir: DataDir = None
+) -> None:
+    """Copy a stopped SQLite installation, whole, into the empty PostgreSQL database of MELONSERVE_DATABASE_URL."""
+    from app.db.moving import move
+    from app.db.opening import open_database
+    from app.db.sqlite import Sqlite
+    from app.errors import StartError
+
+    with _configured(data_dir=data_dir) as settings:
+        if not file.is_file():
+            raise StartError(f"There is no file {file}. Name the melonserve.db in the old data folder.")
+        target = open_database(settings)
+        counts = move(Sqlite(file.resolve()), target)
+        moved = ", ".join(f"{table}: {counts[table]:,}" for table in ("datasets", "versions", "jobs", "predictions"))
+        typer.echo(f"Copied everything into {target.name} ({moved}). {file} is no longer needed.")
+
+
+@commands.command()
 def migrate(data_dir: DataDir = None) -> None:
     """Create the database or bring it up to date. `serve` does this too."""
     from app.db import migrations
-    from app.db.database import open_database
+    from app.db.opening import open_database
 
     with _configured(data_dir=data_dir) as settings:
         database = open_database(settings)
         migrations.migrate(database)
-        typer.echo(f"{database.path} is up to date.")
+        typer.echo(f"{database.name} is up to date.")
 
 
 @commands.command()
@@ -51,11 +90,11 @@ def backup(
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
 ) -> None:
     """Copy everything that is stored into one file, also while the server runs."""
-    from app.db.backups import back_up
-    from app.db.database import open_database
+    from app.db.backups import as_sqlite, back_up
+    from app.db.opening import open_database
 
     with _configured(data_dir=data_dir) as settings:
-        back_up(open_database(settings), file, force)
+        back_up(as_sqlite(open_database(settings)), file, force)
         typer.echo(f"Backed up to {file} ({file.stat().st_size:,} bytes).")
 
 
@@ -63,10 +102,10 @@ def backup(
 def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: DataDir = None) -> None:
     """Put a backup in the place of the database, which is kept beside it. Stop the server first."""
     from app.db import backups
-    from app.db.database import open_database
+    from app.db.opening import open_database
 
     with _configured(data_dir=data_dir) as settings:
-        kept = backups.restore(open_database(settings), file)
+        kept = backups.restore(backups.as_sqlite(open_database(settings)), file)
         typer.echo(f"Restored {file}." + (f" The database that it replaced is now {kept}." if kept else ""))
 
 
@@ -74,16 +113,16 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: D
 def reset_admin(data_dir: DataDir = None) -> None:
     """Replace a lost or leaked admin key. Needs no key, only the database. A running server follows at once."""
     from app.auth.admin_key import replace_admin_key
-    from app.db import migrations
-    from app.db.database import open_database
+    from app.db import backups, migrations
+    from app.db.opening import open_database
     from app.errors import StartError
 
     with _configured(data_dir=data_dir) as settings:
         if settings.admin_key:
             raise StartError("The admin key is MELONSERVE_ADMIN_KEY. Change that, and restart the server.")
         database = open_database(settings)
-        if not database.path.exists():
-            raise StartError(f"There is no database at {database.path}. Name the server's --data-dir.")
+        if not database.shared:
+            backups.require_file(backups.as_sqlite(database))
         migrations.migrate(database)
         replace_admin_key(database, settings.key_file)
         typer.echo(f"The new admin key is in {settings.key_file}. A server with MELONSERVE_ADMIN_KEY uses only that.")

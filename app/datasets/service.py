@@ -38,7 +38,7 @@ def create(
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)
     read = ingest(data, ReadOptions(**options.model_dump(exclude={"name"})), limits)
-    with database.write() as session:
+    with database.write(lock=dataset_id) as session:
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)
         row = DatasetRow(
@@ -83,7 +83,9 @@ def remove(database: Database, dataset_id: str, force: bool, caller: Caller) -> 
         versions = session.execute(
             select(SourceRow.model, SourceRow.version).where(SourceRow.dataset == dataset_id)
         ).all()
-        jobs = select(JobRow.id).where(JobRow.dataset == dataset_id, JobRow.status.in_(("queued", "running")))
+        jobs = select(JobRow.id).where(
+            JobRow.dataset == dataset_id, JobRow.parent.is_(None), JobRow.status.in_(("queued", "running"))
+        )
         if caller.models is not None and {model for model, _ in versions} - caller.models:
             detail = "A model beyond this key's reach was trained on the data set. Ask an admin to delete it."
             raise ServiceError(403, "model_not_allowed", detail)
@@ -155,6 +157,13 @@ def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> 
         table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))
         data += zip(*(Feature.of(column).cells(column.values) for column in table.values()), strict=True)
     return {"columns": [column.name for column in dataset.columns], "data": data}
+
+
+def part_starts(database: Database, dataset: Dataset) -> list[int]:
+    with database.read() as session:
+        return list(
+            session.scalars(select(PartRow.first_row).filter_by(dataset=dataset.id).order_by(PartRow.first_row))
+        )
 
 
 def parts(database: Database, dataset: Dataset, start: int = 0, end: int | None = None) -> Iterator[tuple[int, Part]]:

@@ -12,6 +12,7 @@ from sqlalchemy.exc import DatabaseError
 from app.db.copies import copy_database, open_existing
 from app.db.database import Database
 from app.db.migrations import migrate
+from app.db.sqlite import Sqlite
 from app.db.tables import KeyRow, ModelRow, now
 from app.errors import StartError
 from app.files import replacing
@@ -19,19 +20,31 @@ from app.files import replacing
 
 @contextmanager
 def in_use(database: Database, alone: bool = False) -> Iterator[None]:
-    """Servers share the database; a restore needs it to itself."""
+    """Servers share the database; a restore or a move needs it to itself."""
     with database.beside("use-lock").open("w") as lock:
         try:
             fcntl.flock(lock, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
         except BlockingIOError:
-            remedy = "by a server. Stop that first." if alone else "by a restore. Start again when that has ended."
-            raise StartError(f"The database {database.path} is in use {remedy}") from None
+            remedy = (
+                "by a server. Stop that first." if alone else "by a restore or a move. Start again when that has ended."
+            )
+            raise StartError(f"The database {database.name} is in use {remedy}") from None
         yield
 
 
-def back_up(database: Database, file: Path, overwrite: bool) -> None:
+def as_sqlite(database: Database) -> Sqlite:
+    if not isinstance(database, Sqlite):
+        raise StartError("This is for SQLite. With PostgreSQL, use pg_dump and pg_restore: everything is in there.")
+    return database
+
+
+def require_file(database: Sqlite) -> None:
     if not database.path.exists():
         raise StartError(f"There is no database at {database.path}. Name the server's --data-dir.")
+
+
+def back_up(database: Sqlite, file: Path, overwrite: bool) -> None:
+    require_file(database)
     if file.resolve() == database.path:
         raise StartError(f"{file} is the database itself. Choose another name.")
     if not file.parent.is_dir():
@@ -44,7 +57,7 @@ def back_up(database: Database, file: Path, overwrite: bool) -> None:
         raise StartError(f"No backup was made: {error}.") from None
 
 
-def restore(database: Database, file: Path) -> Path | None:
+def restore(database: Sqlite, file: Path) -> Path | None:
     """Returns where the database that was replaced has been kept."""
     with in_use(database, alone=True):
         with replacing(database.beside("restored")) as draft:
@@ -61,7 +74,7 @@ def restore(database: Database, file: Path) -> Path | None:
     return kept
 
 
-def _prepare(file: Path, draft: Path, current: Database) -> None:
+def _prepare(file: Path, draft: Path, current: Sqlite) -> None:
     try:
         with open_existing(file) as backup:
             backup.execute("SELECT version_num FROM alembic_version, generation, versions LIMIT 1")
@@ -70,7 +83,7 @@ def _prepare(file: Path, draft: Path, current: Database) -> None:
             backup.execute("VACUUM INTO ?", [str(draft.resolve())])
     except sqlite3.Error as error:
         raise StartError(f"{file} cannot be restored as a Melonserve backup: {error}. Nothing was changed.") from None
-    restored = Database(draft)
+    restored = Sqlite(draft)
     try:
         migrate(restored, keep_copy=False)
         # A damaged database is the usual reason for a restore.
@@ -83,7 +96,7 @@ def _prepare(file: Path, draft: Path, current: Database) -> None:
             lock.unlink()
 
 
-def _carry_over(current: Database, restored: Database) -> None:
+def _carry_over(current: Sqlite, restored: Sqlite) -> None:
     """Since the backup, numbers have been used and keys revoked. Neither may come back."""
     with current.read() as old, restored.write() as new:
         for name, used in old.execute(select(ModelRow.name, ModelRow.last_version)):

@@ -1,84 +1,84 @@
-"""Connections and transactions."""
+"""Transactions, and how a process learns that what it holds is stale. `sqlite.py` and `postgres.py` fill it in."""
 
 import mmap
 import os
-import sqlite3
-import threading
+from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 from typing import Any
 
 import orjson
-from sqlalchemy import URL, Connection, create_engine, event, make_url, select, update
-from sqlalchemy.exc import ArgumentError
+from sqlalchemy import Connection, Engine, select, update
 from sqlalchemy.orm import Session
 
-from app.db.tables import GenerationRow
-from app.errors import StartError
-from app.settings import Settings
+from app.db.tables import GenerationRow, ModelRow
 
-_BUSY_SECONDS = 60
 _STAMP_BYTES = 8
-_PAGES_AT_ONCE = 256
+ENGINE_OPTIONS: dict[str, Any] = {
+    "json_serializer": lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
+    "json_deserializer": orjson.loads,
+    "hide_parameters": True,
+}
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self.path = path
-        self.engine = create_engine(
-            URL.create("sqlite", database=str(self.path)),
-            connect_args={"timeout": _BUSY_SECONDS, "isolation_level": None},
-            json_serializer=lambda value: orjson.dumps(value, option=orjson.OPT_SERIALIZE_NUMPY).decode(),
-            json_deserializer=orjson.loads,
-            hide_parameters=True,
-            max_overflow=-1,
-        )
-        event.listen(self.engine, "connect", _configure)
-        event.listen(self.engine, "begin", _begin)
-        self.writer = self.engine.execution_options(writes=True)
-        # SQLite's own waiting is by sleeps, which are slow and unfair between threads.
-        self._write_lock = threading.Lock()
+class Database(ABC):
+    """`name` holds no password. A `shared` database is also used from other machines."""
+
+    shared = False
+
+    def __init__(self, name: str, reader: Engine, writer: Engine, local: Path) -> None:
+        self.name, self.engine, self.writer, self._local = name, reader, writer, local
+        self._poller = reader
         with self.beside("stamp").open("a+b") as file:
             file.truncate(_STAMP_BYTES)
             self._stamp = mmap.mmap(file.fileno(), _STAMP_BYTES)
         self._generation_seen = -1
 
     def beside(self, suffix: str) -> Path:
-        """A file that all the processes on this database share."""
-        return self.path.with_name(f"{self.path.name}.{suffix}")
+        """A file that this machine's processes on this database share."""
+        return self._local.with_name(f"{self._local.name}.{suffix}")
 
     @contextmanager
     def read(self) -> Iterator[Session]:
+        """Sees the database as it was at one moment."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             yield session
 
     @contextmanager
-    def write(self) -> Iterator[Session]:
-        with self._write_lock, Session(self.writer, expire_on_commit=False) as session, session.begin():
+    def write(self, lock: str = "") -> Iterator[Session]:
+        """Writers with the same lock take turns. A long write that concerns nothing else names a lock of its own."""
+        with Session(self.writer, expire_on_commit=False) as session, self._turn(session, lock):
             yield session
         if session.info.get("changed"):
             self._restamp()
 
-    def shrink(self) -> None:
-        """Give the space of deleted rows back to the system, in steps, so that no other writer waits long."""
-        with suppress(sqlite3.OperationalError), closing(self.engine.raw_connection()) as connection:
-            driver = connection.driver_connection
-            assert driver is not None
-            for _ in range(0, driver.execute("PRAGMA freelist_count").fetchone()[0], _PAGES_AT_ONCE):
-                with self._write_lock:
-                    # `execute` would stop after one page.
-                    driver.executescript(f"PRAGMA incremental_vacuum({_PAGES_AT_ONCE})")
-            driver.executescript("PRAGMA wal_checkpoint(TRUNCATE)")
+    @abstractmethod
+    def _turn(self, session: Session, lock: str) -> AbstractContextManager[object]:
+        """A transaction that holds the lock."""
+
+    @abstractmethod
+    def migrating(self) -> AbstractContextManager[Connection]:
+        """A connection, outside any transaction, while no other process migrates."""
+
+    def shrink(self) -> None:  # noqa: B027
+        """Give the space of deleted rows back to the system, where the database does not do so itself."""
+
+    def is_unreachable(self) -> bool:
+        """Whether to go on with what is held, stale or not, and ask the database nothing."""
+        return False
+
+    def require_recent_contact(self) -> None:  # noqa: B027
+        """Refuse to go on with held keys and models for ever."""
 
     def stamp(self) -> bytes:
         """Differs after any change to models, aliases or keys, in every process here. Costs a memory read."""
         return self._stamp[:]
 
     def catch_up(self) -> None:
-        """Notice a change whose writer died between its commit and the stamp."""
-        with self.read() as session:
-            generation = session.execute(select(GenerationRow.value)).scalar_one()
+        """Notice a change from another machine, or one whose writer died between its commit and the stamp."""
+        with self._poller.connect() as connection:
+            generation = connection.execute(select(GenerationRow.value)).scalar_one()
         if generation != self._generation_seen:
             self._generation_seen = generation
             self._restamp()
@@ -87,37 +87,10 @@ class Database:
         self._stamp[:] = os.urandom(_STAMP_BYTES)
 
 
-def open_database(settings: Settings) -> Database:
-    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    return Database(_sqlite_path(settings))
-
-
-def mark_changed(session: Session) -> None:
-    """Make cached models, aliases and keys stale once this transaction commits."""
+def mark_changed(session: Session, model: str | None = None) -> None:
+    """Make the keys that workers hold stale once this transaction commits, and what they hold of this model."""
     session.execute(update(GenerationRow).values(value=GenerationRow.value + 1))
+    if model is not None:
+        generation = select(GenerationRow.value).scalar_subquery()
+        session.execute(update(ModelRow).filter_by(name=model).values(generation=generation))
     session.info["changed"] = True
-
-
-def _sqlite_path(settings: Settings) -> Path:
-    if settings.database_url is None:
-        return (settings.data_dir / "melonserve.db").resolve()
-    refusal = StartError("MELONSERVE_DATABASE_URL must name a SQLite file, as in sqlite:////var/lib/melonserve.db.")
-    try:
-        url = make_url(settings.database_url.get_secret_value())
-    except ArgumentError:
-        raise refusal from None
-    if url.get_backend_name() != "sqlite" or not url.database or url.database == ":memory:":
-        raise refusal
-    return Path(url.database).resolve()
-
-
-def _configure(connection: Any, _: object) -> None:
-    connection.execute("PRAGMA foreign_keys=ON")
-    connection.execute("PRAGMA synchronous=FULL")
-    # Zeroing freed pages would copy them into the journal first, which a full disk has no room for.
-    connection.execute("PRAGMA secure_delete=FAST")
-
-
-def _begin(connection: Connection) -> None:
-    # The busy timeout does not cover a read that becomes a write, so writers take the lock first.
-    connection.exec_driver_sql("BEGIN IMMEDIATE" if connection.get_execution_options().get("writes") else "BEGIN")

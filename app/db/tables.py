@@ -93,6 +93,8 @@ class ModelRow(Base):
     __tablename__ = "models"
     name: Mapped[str] = mapped_column(primary_key=True)
     last_version: Mapped[int]
+    # That of its last change.
+    generation: Mapped[int] = mapped_column(server_default="0")
     log_sample: Mapped[float] = mapped_column(server_default="0")
     log_retention_days: Mapped[float] = mapped_column(server_default="30")
     # Whether anyone has sent it rows without names, which makes the order of its features matter.
@@ -212,6 +214,8 @@ class JobRow(Base):
     sequence: Mapped[int] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(unique=True)
     kind: Mapped[str]
+    # For a share of a job, that job. Callers never see shares.
+    parent: Mapped[str | None] = mapped_column(index=True)
     status: Mapped[str] = mapped_column(index=True, default="queued")
     progress: Mapped[float] = mapped_column(default=0.0)
     attempt: Mapped[int] = mapped_column(default=0)

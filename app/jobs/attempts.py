@@ -6,12 +6,14 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 
-from sqlalchemy import select
+from sqlalchemy import delete, select, update
+from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.db.database import Database
-from app.db.tables import JobRow, now
+from app.db.tables import JobRow, ResultPartRow, now
 from app.errors import Problem, problem
+from app.jobs.queue import RUNNABLE
 
 MOST_INTERRUPTIONS = 3
 _PROGRESS_SECONDS = 0.5
@@ -42,7 +44,8 @@ class Attempt:
     def report(self, progress: float) -> None:
         with self._reporting:
             if time.monotonic() - self._reported_at >= _PROGRESS_SECONDS:
-                with self.database.write() as session:
+                # The work can go on while the database is away.
+                with suppress(OperationalError), self.database.write() as session:
                     row = self._current(session)
                     row.progress = max(row.progress, round(min(float(progress), 0.99), 3))
                 self._reported_at = time.monotonic()
@@ -52,17 +55,17 @@ class Attempt:
         """The transaction in which the job stores its outcome and is marked done."""
         with self.database.write() as session:
             row = self._current(session)
-            yield session, row
             row.status, row.progress, row.finished_at = "succeeded", 1.0, now()
+            yield session, row
 
     def fail(self, error: Problem) -> None:
         with suppress(SupersededError), self.database.write() as session:
-            _fail(self._current(session), error)
+            _fail(session, self._current(session), error)
 
     def interrupt(self, cause: str | None) -> None:
         """Queue the job again. Without a cause it was stopped on purpose, which is not held against it."""
         with suppress(SupersededError), self.database.write() as session:
-            _interrupt(self._current(session), cause)
+            _interrupt(session, self._current(session), cause)
 
     def _current(self, session: Session) -> JobRow:
         row = session.scalar(select(JobRow).filter_by(id=self.job_id, attempt=self.number, status="running"))
@@ -72,26 +75,39 @@ class Attempt:
 
 
 def claim_next(database: Database) -> Attempt | None:
-    oldest = select(JobRow).filter_by(status="queued").order_by(JobRow.sequence).limit(1)
+    oldest = select(JobRow.id).where(JobRow.status == "queued", RUNNABLE).order_by(JobRow.sequence).limit(1)
     # Looking first spares an idle runner the write lock.
     with database.read() as session:
         if session.scalar(oldest) is None:
             return None
     with database.write() as session:
-        if (row := session.scalar(oldest)) is None:
-            return None
-        row.status, row.attempt, row.started_at = "running", row.attempt + 1, now()
-        return Attempt(database, row.id, row.attempt)
+        return _begin(database, session, session.scalar(oldest))
+
+
+def claim(database: Database, job_id: str) -> Attempt | None:
+    """For the worker that was given the job. If it is running, that is on a worker which has gone silent."""
+    with database.write() as session:
+        if running := session.scalar(select(JobRow).filter_by(id=job_id, status="running")):
+            _interrupt(session, running, "its worker went silent")
+        return _begin(database, session, job_id)
+
+
+def _begin(database: Database, session: Session, job_id: str | None) -> Attempt | None:
+    if (row := session.scalar(select(JobRow).filter_by(id=job_id, status="queued"))) is None:
+        return None
+    row.status, row.attempt, row.started_at = "running", row.attempt + 1, now()
+    session.execute(update(JobRow).filter_by(id=row.parent, status="queued").values(status="running", started_at=now()))
+    return Attempt(database, row.id, row.attempt)
 
 
 def recover_orphans(database: Database) -> None:
     """For a runner that knows that it is the only one."""
     with database.write() as session:
         for row in session.scalars(select(JobRow).filter_by(status="running")):
-            _interrupt(row, "the server died with it")
+            _interrupt(session, row, "the server died with it")
 
 
-def _interrupt(row: JobRow, cause: str | None) -> None:
+def _interrupt(session: Session, row: JobRow, cause: str | None) -> None:
     row.status, row.progress = "queued", 0.0
     row.interruptions += cause is not None
     if row.interruptions >= MOST_INTERRUPTIONS:
@@ -99,8 +115,17 @@ def _interrupt(row: JobRow, cause: str | None) -> None:
             f"The job's process died {row.interruptions} times; the last time, {cause}. "
             "Lack of memory is the usual reason: give the server more, or use fewer rows or columns."
         )
-        _fail(row, problem(500, "job_crashed", detail))
+        _fail(session, row, problem(500, "job_crashed", detail))
 
 
-def _fail(row: JobRow, error: Problem) -> None:
-    row.status, row.error, row.finished_at = "failed", dict(error), now()
+def _fail(session: Session, row: JobRow, error: Problem) -> None:
+    """A share takes its whole job with it."""
+    whole = session.scalars(select(JobRow).filter_by(id=row.parent or row.id)).one()
+    whole.error = dict(error)
+    abandon(session, whole, "failed")
+
+
+def abandon(session: Session, row: JobRow, status: str) -> None:
+    row.status, row.finished_at = status, now()
+    session.execute(delete(JobRow).filter_by(parent=row.id))
+    session.execute(delete(ResultPartRow).filter_by(job=row.id))

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import polars as pl
+from sqlalchemy import select
 
 from app.db.database import Database
 from app.db.tables import ResultPartRow
@@ -16,7 +17,9 @@ from ml.table.schema import EXACT_WHOLE_NUMBERS
 
 
 def result_file(database: Database, job_id: str, file: dict[str, Any], kind: str, spreadsheet: bool) -> Iterator[bytes]:
-    frames = (_part(database, job_id, position) for position in range(file["parts"]))
+    with database.read() as session:
+        positions = sorted(session.scalars(select(ResultPartRow.position).filter_by(job=job_id)))
+    frames = (_part(database, job_id, position) for position in positions)
     if kind == "csv":
         for position, frame in enumerate(frames):
             yield write_file(frame, kind, spreadsheet, header=position == 0)
@@ -24,7 +27,7 @@ def result_file(database: Database, job_id: str, file: dict[str, Any], kind: str
     numeric = [ColumnProfile(**column) for column in file["numeric_columns"]]
     with tempfile.TemporaryFile() as whole:
         with tempfile.TemporaryDirectory() as folder:
-            paths = [Path(folder, str(position)) for position in range(file["parts"])]
+            paths = [Path(folder, str(position)) for position in positions]
             for path, frame in zip(paths, frames, strict=True):
                 frame.with_columns(_numbers(frame[column.name], column) for column in numeric).write_parquet(
                     path, compression="lz4"

@@ -1,7 +1,7 @@
 """Jobs as their callers see them."""
 
 import secrets
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -10,9 +10,11 @@ from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
 from app.db.database import Database
-from app.db.tables import JobRow, now
+from app.db.tables import JobRow
 from app.errors import ServiceError
 from app.ids import derived_id
+from app.jobs.attempts import abandon
+from app.jobs.queue import enqueue, worker_warnings
 from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
 from ml.messages import Notice, counted, quote
 
@@ -38,46 +40,55 @@ class Submission:
 
 
 class Order(NamedTuple):
-    """A request for work once it has been checked."""
+    """A request for work once it has been checked. With `shares`, it is run as a job for each of those plans."""
 
     dataset: str
     plan: dict[str, Any]
     warnings: list[Notice]
+    shares: Sequence[dict[str, Any]] = ()
 
 
-def _earlier_job(session: Session, submission: Submission) -> Job | None:
+def _earlier_job(database: Database, session: Session, submission: Submission) -> Job | None:
     """The job that the same Idempotency-Key made before."""
     row = _find(session, _job_id(submission)) if submission.sender.idempotency_key else None
     if row and row.fingerprint != submission.fingerprint:
         detail = "This Idempotency-Key was used for another request. Repeat that request exactly, or use a new key."
         raise ServiceError(422, "idempotency_key_reused", detail)
-    return Job.model_validate(row) if row else None
+    return _shown(database, session, [row])[0] if row else None
+
+
+def _shown(database: Database, session: Session, rows: Sequence[JobRow]) -> list[Job]:
+    jobs = [Job.model_validate(row) for row in rows]
+    waiting = [job for job in jobs if job.status in UNFINISHED]
+    for warning in worker_warnings(database, session) if waiting else ():
+        for job in waiting:
+            job.warnings.append(warning)
+    return jobs
 
 
 def submit(database: Database, submission: Submission, prepare: Callable[[], Order]) -> Job:
     """A retry finds its job without being checked again, even if its data set has since gone."""
     with database.read() as session:
-        if earlier := _earlier_job(session, submission):
+        if earlier := _earlier_job(database, session, submission):
             return earlier
-    dataset, plan, warnings = prepare()
+    order = prepare()
     with database.write() as session:
-        if earlier := _earlier_job(session, submission):
+        if earlier := _earlier_job(database, session, submission):
             return earlier
         _check_room(session, submission.sender.most_queued)
-        row = JobRow(
-            id=_job_id(submission),
-            kind=submission.kind,
-            model=submission.model,
-            dataset=dataset,
-            fingerprint=submission.fingerprint,
-            created_by=submission.sender.caller.name,
-            owner=submission.sender.caller.id,
-            request=plan,
-            warnings=warnings,
-        )
-        session.add(row)
+        caller = submission.sender.caller
+        common = {"kind": submission.kind, "model": submission.model, "dataset": order.dataset, "owner": caller.id}
+        common |= {"fingerprint": submission.fingerprint, "created_by": caller.name}
+        row = JobRow(id=_job_id(submission), request=order.plan, warnings=order.warnings, **common)
+        shares = [
+            JobRow(id=f"{row.id}.{index}", parent=row.id, request=plan, warnings=[], **common)
+            for index, plan in enumerate(order.shares)
+        ]
+        session.add_all([row, *shares])
         session.flush()
-        return Job.model_validate(row)
+        for runnable in shares or [row]:
+            enqueue(database, session, runnable.id)
+        return _shown(database, session, [row])[0]
 
 
 def _check_room(session: Session, most: int | None) -> None:
@@ -90,13 +101,18 @@ def _check_room(session: Session, most: int | None) -> None:
 
 def counts(session: Session) -> dict[str, int]:
     """The number of jobs of each unfinished status."""
-    query = select(JobRow.status, func.count()).where(JobRow.status.in_(UNFINISHED)).group_by(JobRow.status)
+    query = (
+        select(JobRow.status, func.count())
+        .where(JobRow.status.in_(UNFINISHED))
+        .filter_by(parent=None)
+        .group_by(JobRow.status)
+    )
     return dict.fromkeys(UNFINISHED, 0) | dict(session.execute(query).all())
 
 
 def get(database: Database, job_id: str, caller: Caller) -> Job:
     with database.read() as session:
-        return Job.model_validate(_require(session, job_id, caller))
+        return _shown(database, session, [_require(session, job_id, caller)])[0]
 
 
 def result(database: Database, job_id: str, caller: Caller) -> tuple[dict[str, Any], dict[str, Any] | None]:
@@ -115,14 +131,14 @@ def result(database: Database, job_id: str, caller: Caller) -> tuple[dict[str, A
 
 def page(database: Database, wanted: JobFilter, caller: Caller) -> JobPage:
     query = select(JobRow).filter_by(
-        **wanted.model_dump(include={"status", "model"}, exclude_none=True), **caller.only_owner
+        **wanted.model_dump(include={"status", "model"}, exclude_none=True), **caller.only_owner, parent=None
     )
     if (before := wanted.number()) is not None:
         query = query.where(JobRow.sequence < before)
     with database.read() as session:
         found = session.scalars(query.order_by(JobRow.sequence.desc()).limit(wanted.limit + 1)).all()
-    rows, cursor = wanted.split(found, lambda row: row.sequence)
-    return JobPage(items=[Job.model_validate(row) for row in rows], next=cursor)
+        rows, cursor = wanted.split(found, lambda row: row.sequence)
+        return JobPage(items=_shown(database, session, rows), next=cursor)
 
 
 def cancel(database: Database, job_id: str, caller: Caller) -> Job:
@@ -131,7 +147,7 @@ def cancel(database: Database, job_id: str, caller: Caller) -> Job:
         row = _require(session, job_id, caller)
         caller.require_ownership(row.owner)
         if row.status in UNFINISHED:
-            row.status, row.finished_at = "cancelled", now()
+            abandon(session, row, "cancelled")
         return Job.model_validate(row)
 
 
@@ -154,6 +170,6 @@ def _find(session: Session, job_id: str) -> JobRow | None:
 
 
 def _require(session: Session, job_id: str, caller: Caller) -> JobRow:
-    if row := session.scalar(select(JobRow).filter_by(id=job_id, **caller.only_owner)):
+    if row := session.scalar(select(JobRow).filter_by(id=job_id, parent=None, **caller.only_owner)):
         return row
     raise ServiceError(404, "job_not_found", f"There is no job {quote(job_id)}. GET /v1/jobs lists them.")

@@ -38,7 +38,7 @@ def configure(database: Database, name: str, settings: ModelSettings) -> None:
             model.log_retention_days = given.get("retention_days", model.log_retention_days)
         else:
             model.log_sample = 0.0
-        mark_changed(session)
+        mark_changed(session, name)
 
 
 def model_row(session: Session, name: str) -> ModelRow:
@@ -123,7 +123,7 @@ def label(database: Database, models: ModelCache, name: str, feedback: Feedback)
         detail = f"The prediction had {counted(found.rows, 'row')}. Send as many labels, with null for those not known."
         raise ServiceError(422, "wrong_label_count", detail)
     given = _encoded(feedback.labels, models.get(name, found.version).model)
-    with database.write() as session:
+    with database.write(lock=feedback.id) as session:
         if (row := session.get(PredictionRow, (name, feedback.id))) is None:
             return None
         labels = np.where(np.isnan(given), _labels(row), given)

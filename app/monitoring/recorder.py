@@ -45,7 +45,7 @@ class Recorder:
     def note_call_by_position(self, name: str) -> None:
         with suppress(DatabaseError), self._database.write() as session:
             session.execute(update(ModelRow).filter_by(name=name).values(called_by_position=True))
-            mark_changed(session)
+            mark_changed(session, name)
 
     def _work(self, waiting: Iterator[_Entry]) -> None:
         if entries := list(waiting):
@@ -58,9 +58,9 @@ class Recorder:
     def _write(self, entries: list[_Entry]) -> None:
         key = tuple_(VersionRow.model, VersionRow.number)
         try:
-            with self._database.write() as session:
+            with self._database.write(lock=entries[0].id) as session:
                 wanted = select(VersionRow.model, VersionRow.number).where(key.in_({entry[:2] for entry in entries}))
-                versions = set(map(tuple, session.execute(wanted)))
+                versions = set(map(tuple, session.execute(wanted.with_for_update(read=True, key_share=True))))
                 if entries := [entry for entry in entries if entry[:2] in versions]:
                     session.connection().execute(insert(PredictionRow), [entry._asdict() for entry in entries])
         except Exception:
@@ -81,7 +81,7 @@ def sweep(database: Database) -> bool:
             if ids := session.scalars(old.order_by(PredictionRow.id).limit(_ROWS_SWEPT_AT_ONCE)).all():
                 expired[name] = ids[-1]
     for name, last in expired.items():
-        with database.write() as session:
+        with database.write(lock="sweep") as session:
             session.execute(delete(PredictionRow).where(PredictionRow.model == name, PredictionRow.id <= last))
         database.shrink()
     return bool(expired)

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
 
 from app.db.database import Database
 from app.db.tables import ShadowRow, VersionRow
@@ -57,7 +58,7 @@ class Shadows:
         for key, count in (skipped - self._skipped_before).items():
             self._unsaved[key][_TOTALS.index("skipped")] += count
         self._skipped_before = skipped
-        if self._unsaved:
+        if self._unsaved and not self._database.is_unreachable():
             self._save()
         self.backlog.stopping.wait((worked - _TURN_SECONDS) * _REST)
 
@@ -69,7 +70,7 @@ class Shadows:
             if bool(shadow.model.classes) == bool(by.model.classes):
                 totals[:3] += len(outputs), *_agreement(by.model, outputs, shadow.model, predict(shadow))
                 outcome = "compared"
-        except (InputError, ServiceError):
+        except (InputError, ServiceError, OperationalError):
             pass
         finally:
             totals[_TOTALS.index("failed")] += outcome == "failed"

@@ -67,5 +67,5 @@ def point(session: Session, name: str, alias: str, pointer: Pointer | None, call
         move.previous_version = last.version
         move.back = last.back if last.version in (None, move.version) else last.sequence
     session.add(move)
-    mark_changed(session)
+    mark_changed(session, name)
     return move

@@ -2,15 +2,21 @@
 
 import threading
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
+from sqlalchemy import select
+from sqlalchemy.exc import OperationalError
+
 from app.db.database import Database
-from app.db.tables import ModelRow
-from app.registry.aliases import Pointer
+from app.db.tables import AliasRow, ModelRow
+from app.errors import ServiceError
+from app.registry.aliases import PRODUCTION, Pointer
 from app.registry.service import follow, model_json_of
 from ml.explain.explanations import Explanations
+from ml.messages import InputError
 from ml.model import Model
 from ml.table.json_batch import BatchDecoder
 
@@ -40,6 +46,7 @@ class Route(NamedTuple):
     """Who answers for a ref, and what else happens to its requests."""
 
     stamp: bytes
+    generation: int
     main: Loaded
     canary: Loaded | None
     pointer: Pointer
@@ -55,11 +62,12 @@ class ModelCache:
         self._routes: dict[tuple[str, str], Route] = {}
         self._versions: dict[tuple[str, int], Loaded] = {}
         self._loading = threading.Lock()
+        self._refreshed = b""
 
     def held(self, name: str, ref: str) -> Route | None:
         """The route, if that needs no database."""
         route = self._routes.get((name, ref))
-        if route is None or route.stamp != self._database.stamp():
+        if route is None or (route.stamp != self._database.stamp() and not self._database.is_unreachable()):
             return None
         route.main.last_used = time.monotonic()
         if route.canary:
@@ -67,9 +75,44 @@ class ModelCache:
         return route
 
     def route(self, name: str, ref: str) -> Route:
-        while (route := self.held(name, ref) or self._look_up(name, ref)) is None:
-            pass
+        try:
+            while (route := self.held(name, ref) or self._look_up(name, ref)) is None:
+                pass
+        except OperationalError:
+            # `refresh` has kept it right until a moment before the database went away.
+            if not self._database.shared or (route := self._routes.get((name, ref))) is None:
+                raise
         return route
+
+    def refresh(self) -> None:
+        """Bring every route up to date before it is asked for, with one query for the models that did not change."""
+        stamp = self._database.stamp()
+        if stamp == self._refreshed:
+            return
+        with self._database.read() as session:
+            generations = dict(session.execute(select(ModelRow.name, ModelRow.generation)).all())
+            serving = session.scalars(select(AliasRow.model).filter_by(name=PRODUCTION)).all()
+        for key, route in list(self._routes.items()):
+            if route.generation != generations.get(key[0]):
+                self._prefetch(*key)
+            elif self._routes.get(key) is route:
+                self._routes[key] = route._replace(stamp=stamp)
+        # A replica should hold what it may be asked for while the database is away.
+        for name in serving if self._database.shared else ():
+            if (name, PRODUCTION) not in self._routes and self._size() < self._capacity / 2:
+                self._prefetch(name, PRODUCTION)
+        self._refreshed = stamp
+
+    def _prefetch(self, name: str, ref: str) -> None:
+        route = None
+        # The request that needs it gets the error.
+        with suppress(ServiceError, InputError, ValueError, LookupError, TypeError):
+            route = self._look_up(name, ref)
+        if route is None:
+            self._routes.pop((name, ref), None)
+
+    def _size(self) -> int:
+        return sum(loaded.size for loaded in list(self._versions.values()))
 
     def get(self, name: str, ref: str | int) -> Loaded:
         return self.route(name, str(ref)).main
@@ -86,7 +129,15 @@ class ModelCache:
             return None
         if len(self._routes) >= _MOST_REFS:
             self._routes = {}
-        route = Route(stamp, main, canary[0] if canary else None, pointer, model.log_sample, model.called_by_position)
+        route = Route(
+            stamp,
+            model.generation,
+            main,
+            canary[0] if canary else None,
+            pointer,
+            model.log_sample,
+            model.called_by_position,
+        )
         self._routes[name, ref] = route
         return route
 
@@ -105,7 +156,7 @@ class ModelCache:
             return loaded
 
     def _make_room(self, size: int, spared: set[tuple[str, int]]) -> None:
-        excess = size + sum(loaded.size for loaded in self._versions.values()) - self._capacity
+        excess = size + self._size() - self._capacity
         if excess <= 0:
             return
         for key in sorted(self._versions.keys() - spared, key=lambda key: self._versions[key].last_used):

@@ -50,7 +50,7 @@ def publish(
     session.add_all(SourceRow(model=name, version=number, dataset=dataset) for dataset in sources)
     if first:
         point(session, name, PRODUCTION, Pointer(number), caller, "first_version")
-    mark_changed(session)
+    mark_changed(session, name)
     return number
 
 
@@ -134,7 +134,7 @@ def remove_version(database: Database, name: str, ref: str) -> list[Notice]:
             raise ServiceError(409, "version_in_use", detail)
         session.execute(delete(VersionRow).where(VersionRow.model == name, VersionRow.number == number))
         session.execute(delete(ShadowRow).filter_by(model=name, shadow=number))
-        mark_changed(session)
+        mark_changed(session, name)
         stranded = [alias for alias in aliases_of(session, name) if version_before(session, name, alias) == number]
     database.shrink()
     return [
@@ -176,7 +176,7 @@ def remove_model(database: Database, name: str, force: bool) -> None:
         session.delete(counter)
         session.flush()
         session.add(ModelRow(name=name, last_version=counter.last_version))
-        mark_changed(session)
+        mark_changed(session, name)
     database.shrink()
 
 

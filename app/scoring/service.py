@@ -1,5 +1,8 @@
 """Accepting a request to score a stored data set."""
 
+import math
+from itertools import pairwise
+
 from app.datasets import service as datasets
 from app.db.database import Database
 from app.errors import ServiceError
@@ -10,6 +13,9 @@ from app.scoring.schemas import SCORE, ScoreRequest
 from ml.messages import quote, unknown_column
 from ml.model import answer_names, explanation_names
 from ml.table.binding import match_names
+
+# Each loads the model anew, and is worth that only if there are workers to spread them over.
+_MOST_SHARES = 32
 
 
 def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRequest) -> Job:
@@ -33,7 +39,11 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
                 raise ServiceError(422, "duplicate_column", detail)
         plan = request.model_copy(update={"version": version.version, "keep": [names[found[name]] for name in wanted]})
         # The upload's warnings about whole rows tell why the result may have fewer than the file.
-        return jobs.Order(dataset.id, plan.model_dump(), [found for found in dataset.warnings if "column" not in found])
+        warnings = [found for found in dataset.warnings if "column" not in found]
+        starts = datasets.part_starts(database, dataset) if database.shared else [0]
+        spans = list(pairwise([*starts[:: math.ceil(len(starts) / _MOST_SHARES)], dataset.rows]))
+        shares = [{**plan.model_dump(), "span": span} for span in spans] if len(spans) > 1 else []
+        return jobs.Order(dataset.id, plan.model_dump(), warnings, shares)
 
     body = request.model_dump(exclude_unset=True)
     return jobs.submit(database, jobs.Submission(SCORE, model, body, sender), prepare)

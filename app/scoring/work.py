@@ -1,13 +1,15 @@
-"""The job that scores a data set, one stored part at a time."""
+"""The job that scores a data set, or a share of it, one stored part at a time."""
 
 import tempfile
 
 import polars as pl
-from sqlalchemy import insert
+from sqlalchemy import delete, insert, select
+from sqlalchemy.orm import Session
 
 from app.auth.callers import ADMIN
 from app.datasets import service as datasets
-from app.db.tables import ResultPartRow
+from app.datasets.schemas import Dataset
+from app.db.tables import JobRow, ResultPartRow, now
 from app.jobs.attempts import Attempt
 from app.registry import service as registry
 from app.scoring.schemas import ScoreRequest
@@ -19,28 +21,49 @@ from ml.table.parts import pack
 
 def run_scoring(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
-    request = ScoreRequest.model_validate(job.request)
-    model, dataset = (
-        registry.load_model(database, job.model, int(request.version)),
-        datasets.get(database, request.dataset, ADMIN),
-    )
-    gaps, sizes = Gaps(model.schema, request.strict), []
+    plan = dict(job.request)
+    dataset = datasets.get(database, job.dataset, ADMIN)
+    start, end = plan.pop("span", (0, dataset.rows))
+    request = ScoreRequest.model_validate(plan)
+    model = registry.load_model(database, job.model, int(request.version))
+    gaps, sizes = Gaps(model.schema, request.strict), {}
     explanations = Explanations(model) if request.explain else None
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
     with tempfile.TemporaryFile() as spool:
-        for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep):
+        for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep, start, end):
             outputs = model.outputs(matrix)
             parts = explanations.parts(matrix, outputs) if explanations else None
             frame = pl.DataFrame(kept | answer_frame(model, outputs, parts).to_dict())
-            sizes.append(spool.write(pack(frame).parquet))
-            attempt.report((first_row + len(matrix)) / dataset.rows)
+            sizes[first_row] = spool.write(pack(frame).parquet)
+            attempt.report((first_row + len(matrix) - start) / (end - start))
         spool.seek(0)
         with attempt.succeed() as (session, row):
-            for position, size in enumerate(sizes):
-                session.execute(
-                    insert(ResultPartRow), {"job": job.id, "position": position, "parquet": spool.read(size)}
-                )
-            row.version, row.warnings = int(request.version), job.warnings + gaps.notices()
-            numeric = [column for column in dataset.columns if column.name in request.keep and column.type == "numeric"]
-            row.result = {"rows": dataset.rows, "format": request.format, "url": f"/v1/jobs/{job.id}/result"}
-            row.file = {"parts": len(sizes), "numeric_columns": [column.model_dump() for column in numeric]}
+            for position, size in sizes.items():
+                stored = {"job": job.parent or job.id, "position": position, "parquet": spool.read(size)}
+                session.execute(insert(ResultPartRow), stored)
+            if job.parent is None:
+                _complete(row, request, dataset, gaps)
+            else:
+                row.result = {"gaps": gaps.tally()}
+                _gather(session, job.parent, request, dataset, Gaps(model.schema))
+
+
+def _gather(session: Session, job_id: str, request: ScoreRequest, dataset: Dataset, gaps: Gaps) -> None:
+    """The last share to end completes the job."""
+    whole = session.scalars(select(JobRow).filter_by(id=job_id)).one()
+    results = session.scalars(select(JobRow.result).filter_by(parent=job_id).order_by(JobRow.sequence)).all()
+    done = [result for result in results if result]
+    whole.progress = len(done) / len(results)
+    if len(done) == len(results):
+        for result in done:
+            gaps.absorb(result["gaps"])
+        _complete(whole, request, dataset, gaps)
+        whole.status, whole.finished_at = "succeeded", now()
+        session.execute(delete(JobRow).filter_by(parent=job_id))
+
+
+def _complete(job: JobRow, request: ScoreRequest, dataset: Dataset, gaps: Gaps) -> None:
+    job.version, job.warnings = int(request.version), job.warnings + gaps.notices()
+    numeric = [column for column in dataset.columns if column.name in request.keep and column.type == "numeric"]
+    job.result = {"rows": dataset.rows, "format": request.format, "url": f"/v1/jobs/{job.id}/result"}
+    job.file = {"numeric_columns": [column.model_dump() for column in numeric]}

@@ -4,21 +4,20 @@ import asyncio
 import gc
 import signal
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager, suppress
+from contextlib import asynccontextmanager
 from functools import cache
 from types import FrameType
 
 from fastapi import FastAPI
 from fastapi.exceptions import RequestValidationError
 from fastapi_offline import FastAPIOffline
-from sqlalchemy.exc import DatabaseError
 from starlette.exceptions import HTTPException
 
 from app import __version__
 from app.auth.service import Keys
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
-from app.db.database import Database, open_database
+from app.db.opening import open_database
 from app.exports import endpoints as exports
 from app.health import endpoints as health
 from app.jobs import endpoints as jobs
@@ -39,6 +38,7 @@ from app.rollouts import endpoints as rollouts
 from app.scoring import endpoints as scoring
 from app.server.gateway import Gateway
 from app.server.openapi import DESCRIPTION, complete
+from app.server.watcher import watch
 from app.settings import Settings
 from app.training import endpoints as training
 from app.ui.endpoints import add_console
@@ -91,7 +91,8 @@ def create_app() -> Gateway:
     shadows = Shadows(database, state.models, state.meters, settings.monitor_buffer_bytes)
     state.backlogs = [recorder.backlog, shadows.backlog]
     state.predictions = Predictions(state.models, state.meters, recorder, shadows)
-    return Gateway(app, settings, Keys(database, settings), state.predictions, state.meters)
+    state.keys = Keys(database, settings)
+    return Gateway(app, settings, database, state.keys, state.predictions, state.meters)
 
 
 @asynccontextmanager
@@ -107,11 +108,10 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
     gc.freeze()
     # A large JSON batch is a great many lists, none of them in a cycle.
     gc.set_threshold(100_000)
-    watcher = asyncio.create_task(_watch_generation(context.database))
+    watch(context.database, app.state.keys, app.state.models, context.stopping)
     try:
         yield
     finally:
-        watcher.cancel()
         await asyncio.to_thread(runner.stop)
         for backlog in app.state.backlogs:
             await asyncio.to_thread(backlog.stop, 2.0)
@@ -128,10 +128,3 @@ def _announce_stops(context: Context) -> None:
 
     for number in previous:
         signal.signal(number, announce)
-
-
-async def _watch_generation(database: Database) -> None:
-    while True:
-        with suppress(DatabaseError):
-            await asyncio.to_thread(database.catch_up)
-        await asyncio.sleep(0.5)

@@ -11,6 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.auth.browsers import BrowserGuard
 from app.auth.callers import ADMIN
 from app.auth.service import Keys
+from app.db.database import Database
 from app.errors import ServiceError
 from app.logs import log, request_id
 from app.monitoring.metrics import Meters
@@ -31,10 +32,12 @@ _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 
 
 class Gateway:
-    def __init__(self, app: ASGIApp, settings: Settings, keys: Keys, predictions: Predictions, meters: Meters) -> None:
+    def __init__(
+        self, app: ASGIApp, settings: Settings, database: Database, keys: Keys, predictions: Predictions, meters: Meters
+    ) -> None:
         self._app, self._settings, self._predictions, self._meters = app, settings, predictions, meters
         self._keys, self._guard = keys if settings.auth == "on" else None, BrowserGuard(settings)
-        self._limits = settings.prediction_limits
+        self._limits, self._database = settings.prediction_limits, database
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -53,6 +56,8 @@ class Gateway:
             await send(message)
 
         try:
+            if not is_open:
+                self._database.require_recent_contact()
             if is_open:
                 caller = None
             elif self._keys:

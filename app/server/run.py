@@ -14,8 +14,8 @@ import uvicorn
 from app.auth.admin_key import provide_admin_key
 from app.auth.service import Keys
 from app.db.backups import in_use
-from app.db.database import open_database
 from app.db.migrations import migrate
+from app.db.opening import open_database
 from app.demo.service import run_demo
 from app.errors import StartError
 from app.logs import log
@@ -36,7 +36,7 @@ def serve(settings: Settings) -> None:
         if settings.auth == "on" and settings.admin_key is None:
             provide_admin_key(database, settings.key_file)
             key_place = settings.key_file
-        log("starting", database=database.path, admin_key_in=key_place)
+        log("starting", database=database.name, admin_key_in=key_place)
         if settings.demo:
             threading.Thread(target=run_demo, args=(database, settings), daemon=True).start()
         _listen(settings)

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 
-from app.db.database import open_database
+from app.db.opening import open_database
 from app.jobs.attempts import Attempt
 from app.logs import configure_logs, log, log_failure
 from app.settings import Settings

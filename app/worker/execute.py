@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from app.comparison.schemas import COMPARE
 from app.comparison.work import run_comparison
-from app.errors import problem_for
+from app.errors import is_outage, problem_for
 from app.jobs.attempts import Attempt, SupersededError
 from app.logs import log
 from app.scoring.schemas import SCORE
@@ -30,5 +30,7 @@ def execute(attempt: Attempt) -> None:
     except Exception as error:
         problem = problem_for(error)
         outcome = problem["code"]
-        attempt.fail(problem)
+        # After an outage the job is left running, and whoever watches this process queues it again.
+        if not is_outage(error):
+            attempt.fail(problem)
     log("job_ended", job=attempt.job_id, outcome=outcome, seconds=round(time.monotonic() - started, 3))

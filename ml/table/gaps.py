@@ -1,5 +1,7 @@
 """Unseen categories, and missing values where training had none."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 from ml.arrays import Flags, Floats
@@ -16,6 +18,10 @@ _REFUSALS = {
     "unseen_category": "The category was not seen in training. Use one from the version's schema, or drop strict.",
     "unexpected_missing": "The value is missing, which it never was in training. Send one, or drop strict.",
 }
+
+
+# A warning's code, its column, the number of rows, and the first of them.
+Tally = tuple[str, str, int, list[int]]
 
 
 class Gaps:
@@ -54,12 +60,18 @@ class Gaps:
             notices.append(notice(code, _WARNINGS[code].format(name=quote(name), rows=places), name, rows))
         return notices
 
+    def tally(self) -> list[Tally]:
+        return [(*key, self._counts[key], rows) for key, rows in self._rows.items()]
+
+    def absorb(self, tally: Iterable[Tally]) -> None:
+        """Add what was found in later rows."""
+        for code, name, count, rows in tally:
+            self._counts[code, name] = self._counts.get((code, name), 0) + count
+            self._rows[code, name] = [*self._rows.get((code, name), ()), *rows][:ROWS_NAMED]
+
     def _count(self, code: str, name: str, found: Flags, first_row: int) -> None:
         if len(rows := np.flatnonzero(found)):
-            self._counts[code, name] = self._counts.get((code, name), 0) + len(rows)
-            self._rows[code, name] = [*self._rows.get((code, name), ()), *(rows[:ROWS_NAMED] + first_row).tolist()][
-                :ROWS_NAMED
-            ]
+            self.absorb([(code, name, len(rows), (rows[:ROWS_NAMED] + first_row).tolist())])
 
 
 @kernel

@@ -65,3 +65,9 @@ def test_models_are_listed_by_name(api, name):
         {"name": f"zz-{name}-a", "latest_version": 1, "version_count": 1, "aliases": {"production": 1}, "logging": None}
     ]
     assert api.fetch("/v1/models", cursor=page["next"])["items"][0]["name"] == f"zz-{name}-b"
+
+
+def test_a_nul_character_is_no_failure(api):
+    for path in ("/v1/datasets/%00", "/v1/jobs?model=%00", "/v1/models?cursor=%00", "/v1/keys/%00"):
+        assert api.get(path).status_code in (200, 404, 422)
+    assert api.upload({"a\0b": ["c\0d", "e"]})["rows"] == 2

@@ -9,8 +9,8 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.auth.callers import ADMIN
-from app.db.database import open_database
 from app.db.migrations import migrate
+from app.db.opening import open_database
 from app.db.tables import Base
 from app.jobs import service as jobs
 from app.jobs.attempts import SupersededError, claim_next, recover_orphans
@@ -20,7 +20,7 @@ from tests.support.server import COMMAND, Server, clean_environment, eventually
 
 KILLED_WHILE_MIGRATING = """
 import os, sqlalchemy
-from app.db.database import open_database
+from app.db.opening import open_database
 from app.db.migrations import migrate
 from app.settings import Settings
 
@@ -51,6 +51,15 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
     assert query(database.path, "PRAGMA auto_vacuum") == [(2,)]
+
+
+def test_the_same_migrations_make_the_tables_on_postgresql(cluster, tmp_path):
+    database = open_database(Settings(data_dir=tmp_path, database_url=cluster.new_database()))
+    for _ in range(2):
+        migrate(database)
+    ours = {"include_name": lambda name, kind, parents: not (name or "").startswith("procrastinate")}
+    with database.engine.connect() as connection:
+        assert compare_metadata(MigrationContext.configure(connection, opts=ours), Base.metadata) == []
 
 
 def test_only_the_current_attempt_can_finish_a_job(database):

@@ -110,6 +110,7 @@ class Server:
         self.folder, self.command = folder, command
         self.data_dir = data_dir or folder / "data"
         self.log = folder / "server.log"
+        self.log.touch()
         self.process = self.api = None
         self.prefix = []
 
@@ -133,6 +134,14 @@ class Server:
         self.api = Api(
             base_url=self.url, headers={"Authorization": f"Bearer {admin_key}"}, timeout=150, trust_env=False
         )
+        return self
+
+    def start_worker(self, **settings):
+        environment, before = clean_environment(data_dir=self.data_dir, **settings), len(self.events("worker_ready"))
+        with self.log.open("ab") as log:
+            self.process = subprocess.Popen([self.command, "worker"], stdout=log, stderr=log, env=environment)
+        eventually(lambda: self.process.poll() is not None or len(self.events("worker_ready")) > before)
+        assert self.process.poll() is None, self.log.read_text()
         return self
 
     def start(self, *options, **settings):
