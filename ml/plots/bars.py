@@ -59,8 +59,8 @@ def coefficient_plot(model: Model, fitted: LogisticModel, inference: Inference |
         if fitted.standard_errors is not None:
             scale = 1.0 if own_units or slots[0].level is not None else scales[slots[0].feature]
             if 0 < (error := float(fitted.standard_errors[term, class_line]) * scale) < 1e300:
-                wald = wald(value, error)
-                interval = wald["coefficient_ci_low"], wald["coefficient_ci_high"]
+                test = wald(value, error)
+                interval = test["coefficient_ci_low"], test["coefficient_ci_high"]
         label = ":".join(slot.name for slot in slots)
         style = styles[int(value > 0) if binary else class_line]
         bars.append(
