@@ -2,13 +2,14 @@
 
 import os
 import platform
-import statistics
 import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
+from statistics import median
 
 US = "melonserve"
 Measure = Callable[[], float]
+Figures = dict[str, list[float]]
 
 
 def print_heading(rounds: int) -> None:
@@ -16,32 +17,55 @@ def print_heading(rounds: int) -> None:
     lines = info.read_text().splitlines() if info.exists() else []
     cpu = next((line.partition(": ")[2] for line in lines if line.startswith("model name")), platform.machine())
     print(f"{os.cpu_count()} cores of {cpu}, Python {platform.python_version()}, medians of {rounds} rounds\n")
-    print("| Work | Melonserve | Fastest peer | Ratio (range) | Target |\n|---|---|---|---|---|")
+    print("| Work | Melonserve | Beside | Ratio (range) | Target |\n|---|---|---|---|---|")
 
 
-def race(work: str, contenders: Mapping[str, Measure], rounds: int, target: float, unit: str = "s") -> None:
-    """Each contender measures itself, in seconds or else as a rate. Prints one row of the table."""
-    figures: dict[str, list[float]] = {name: [] for name in contenders}
+def show_row(*cells: str) -> None:
+    print("|", " | ".join([*cells, *[""] * (5 - len(cells))]), "|", flush=True)
+
+
+def shown(value: float, unit: str = "s") -> str:
+    if unit == "s" and value < 1:
+        value, unit = value * 1000, "ms"
+    return f"{value:,.0f} {unit}" if value >= 100 else f"{value:.3g} {unit}"
+
+
+def figures_of(contenders: Mapping[str, Measure], rounds: int) -> Figures:
+    """Each contender measures itself."""
+    figures: Figures = {name: [] for name in contenders}
     for _ in range(rounds):
         for name, measure in contenders.items():
             # Lets the threads of the one before stop spinning.
             time.sleep(0.3)
             figures[name].append(measure())
-    ours = figures.pop(US)
-    best = (min if unit == "s" else max)(figures, key=lambda name: statistics.median(figures[name]))
-    ratios = [theirs / us if unit == "s" else us / theirs for us, theirs in zip(ours, figures[best], strict=True)]
-    ratio = statistics.median(ratios)
-
-    def shown(values: list[float]) -> str:
-        return f"{statistics.median(values):.3g} s" if unit == "s" else f"{statistics.median(values):,.0f} {unit}"
-
-    spread = f"{ratio:.1f}x ({min(ratios):.1f}–{max(ratios):.1f})"
-    verdict = f"{target:g}x" + ("" if ratio >= target else ", **missed**")
-    print(f"| {work} | {shown(ours)} | {best}: {shown(figures[best])} | {spread} | {verdict} |", flush=True)
+    return figures
 
 
-def at_most(cost: float, most: float) -> str:
-    return f"at most {most:g}x" + ("" if cost <= most else ", **missed**")
+def show_race(work: str, ours: list[float], peers: Figures, target: float, unit: str = "s") -> None:
+    """Against the best of the peers. More is better only for a rate."""
+    is_rate = unit.endswith("/s")
+    best = (max if is_rate else min)(peers, key=lambda name: median(peers[name]))
+    ratios = [us / theirs if is_rate else theirs / us for us, theirs in zip(ours, peers[best], strict=True)]
+    verdict = f"{target:g}x" + ("" if median(ratios) >= target else ", **missed**")
+    show_row(work, shown(median(ours), unit), f"{best}: {shown(median(peers[best]), unit)}", _spread(ratios), verdict)
+
+
+def show_cost(work: str, ours: list[float], beside: str, base: list[float], most: float, unit: str = "s") -> None:
+    ratios = [us / theirs for us, theirs in zip(ours, base, strict=True)]
+    verdict = f"at most {most:g}x" + ("" if median(ratios) <= most else ", **missed**")
+    show_row(
+        work, shown(median(ours), unit), f"{beside}: {shown(median(base), unit)}", f"costs {_spread(ratios)}", verdict
+    )
+
+
+def _spread(ratios: list[float]) -> str:
+    digits = 2 if median(ratios) < 2.05 else 1
+    return f"{median(ratios):.{digits}f}x" + f" ({min(ratios):.{digits}f}–{max(ratios):.{digits}f})" * (len(ratios) > 1)
+
+
+def race(work: str, contenders: Mapping[str, Measure], rounds: int, target: float, unit: str = "s") -> None:
+    figures = figures_of(contenders, rounds)
+    show_race(work, figures.pop(US), figures, target, unit)
 
 
 def timed(work: Callable[[], object]) -> Measure:

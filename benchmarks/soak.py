@@ -9,11 +9,10 @@ from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
-import polars as pl
 
-from benchmarks.servers import melonserve, resident_bytes
-from benchmarks.training import classification
-from benchmarks.workflow import to_csv, upload_to_prediction
+from benchmarks import data
+from benchmarks.report import show_row
+from benchmarks.servers import melonserve
 
 _MODEL = "/v1/models/soak"
 # Small, so that it fills within the first minute.
@@ -22,13 +21,11 @@ _CACHE_BYTES = 4 << 20
 
 def soak(rounds: int) -> None:
     minutes = float(os.environ.get("SOAK_MINUTES", 10))
-    matrix, target = classification(5000, 20)
-    table = pl.DataFrame(matrix).with_columns(y=target)
+    table = data.numbers(5000, 20)
     done, calls, seeds = threading.Event(), Counter[str](), itertools.count()
     with melonserve(model_cache_bytes=_CACHE_BYTES) as client:
-        upload_to_prediction(client, "soak", to_csv(table), target="y", algorithm="logistic")
+        dataset = client.train("soak", data.to_csv(table), algorithm="logistic")
         client.patch(_MODEL, json={"logging": {"retention_days": 1 / 1440}}).raise_for_status()
-        dataset = client.get(f"{_MODEL}/versions/1").json()["dataset"]
 
         def predict(rows: int) -> None:
             client.post(f"{_MODEL}/predict", json={"rows": table.head(rows).to_dicts()}).raise_for_status()
@@ -55,10 +52,10 @@ def soak(rounds: int) -> None:
                 pool.submit(repeat, step) for step in (lambda: predict(1), lambda: predict(100), train_and_promote)
             ]
             while time.monotonic() < end and not done.wait(1):
-                memory.append(resident_bytes(client) / 2**20)
+                memory.append(client.resident_bytes(children=True) / 2**20)
             done.set()
         for load in loads:
             load.result()
     fifths = " → ".join(f"{np.median(part):.0f}" for part in np.array_split(memory, 5))
     work = f"{minutes:g} minutes: {calls['predictions']:,} predictions and {calls['versions']:,} promoted versions"
-    print(f"| {work} | no error; all processes, by fifths: {fifths} MiB | | | |", flush=True)
+    show_row(work, f"no error; all processes, by fifths: {fifths} MiB")

@@ -2,21 +2,19 @@
 
 import os
 import re
-import statistics
 import tempfile
 import threading
 import time
 from functools import partial
 from pathlib import Path
 
-import httpx
 import numpy as np
 import pandas as pd
 import polars as pl
 
-from benchmarks.report import at_most, timed
-from benchmarks.servers import SERVER_PIDS, melonserve
-from benchmarks.workflow import to_csv, upload_to_prediction
+from benchmarks.data import to_csv
+from benchmarks.report import show_cost, show_row, shown, timed
+from benchmarks.servers import Running, melonserve
 
 
 def write_table(path: Path, megabytes: int) -> None:
@@ -31,18 +29,18 @@ def write_table(path: Path, megabytes: int) -> None:
             file.flush()
 
 
-def _memory(client: httpx.Client, field: str) -> float:
-    status = Path(f"/proc/{SERVER_PIDS[client.base_url.port or 0]}/status").read_text()
+def _memory(client: Running, field: str) -> float:
+    status = Path(f"/proc/{client.process.pid}/status").read_text()
     return int(re.findall(rf"{field}:\s*(\d+)", status)[0]) * 1024
 
 
-def _send(client: httpx.Client, path: Path, name: str) -> None:
+def _send(client: Running, path: Path, name: str) -> None:
     with path.open("rb") as file:
         pieces = iter(lambda: file.read(1 << 20), b"")
         client.post("/v1/datasets", params={"name": name}, content=pieces).raise_for_status()
 
 
-def _longest_prediction_during(client: httpx.Client, work: threading.Thread) -> float:
+def _longest_prediction_during(client: Running, work: threading.Thread) -> float:
     work.start()
     waits = [0.0]
     while work.is_alive():
@@ -59,17 +57,16 @@ def upload(rounds: int) -> None:
             _measure(client, Path(folder, "table.csv"), megabytes, rounds if megabytes < 500 else 1)
 
 
-def _measure(client: httpx.Client, path: Path, megabytes: int, rounds: int) -> None:
+def _measure(client: Running, path: Path, megabytes: int, rounds: int) -> None:
     write_table(path, megabytes)
-    upload_to_prediction(client, "warm", to_csv(pl.DataFrame({"x": [0.5, 1.5] * 5, "y": [0, 1] * 5})), target="y")
-    idle, pairs, peak = _memory(client, "VmRSS"), [], 0.0
+    client.train("warm", to_csv(pl.DataFrame({"x": [0.5, 1.5] * 5, "y": [0, 1] * 5})))
+    idle, ours, theirs, peak = _memory(client, "VmRSS"), [], [], 0.0
     for turn in range(rounds):
-        pairs.append((timed(partial(_send, client, path, str(turn)))(), timed(lambda: pd.read_csv(path))()))
+        ours.append(timed(partial(_send, client, path, str(turn)))())
+        theirs.append(timed(lambda: pd.read_csv(path))())
         peak = peak or _memory(client, "VmHWM") - idle
-    ours, theirs = (statistics.median(figures) for figures in zip(*pairs, strict=True))
-    ratio, growth = statistics.median(a / b for a, b in pairs), peak / path.stat().st_size
     wait = _longest_prediction_during(client, threading.Thread(target=_send, args=(client, path, "beside")))
     work = f"Upload of a {megabytes:,} MB CSV"
-    print(f"| {work} | {ours:.3g} s | `pandas.read_csv`: {theirs:.3g} s | costs {ratio:.1f}x | {at_most(ratio, 2.5)} |")
-    print(f"| {work}: added memory | {peak / 1e6:,.0f} MB | the file | costs {growth:.1f}x | {at_most(growth, 4)} |")
-    print(f"| {work}: the slowest prediction meanwhile | {wait * 1000:.0f} ms | | | |", flush=True)
+    show_cost(work, ours, "`pandas.read_csv`", theirs, 2.5)
+    show_cost(f"{work}: added memory", [peak / 1e6], "the file", [path.stat().st_size / 1e6], 4, "MB")
+    show_row(f"{work}: the slowest prediction meanwhile", shown(wait))

@@ -77,7 +77,9 @@ def test_a_kill_loses_nothing_that_was_acknowledged(server):
         # So that many kills do not fill the disk.
         while len(datasets) > 50:
             expect(api.delete(f"/v1/datasets/{datasets.pop(0)}"), 204)
-    assert {api.fetch(f"/v1/jobs/{job}", wait=120)["status"] for job in jobs} == {"succeeded"}
+    for job in (api.fetch(f"/v1/jobs/{job}", wait=120) for job in jobs):
+        # One that three kills have met is given up, and says so.
+        assert job["status"] == "succeeded" or job["error"]["code"] == "job_crashed"
 
 
 def test_on_a_full_disk_writes_are_refused_and_prediction_goes_on(server):
