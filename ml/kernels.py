@@ -54,7 +54,8 @@ def kernel(function: Function, **options: object) -> Function:
         # A full or read-only disk should cost a compilation at the next start, not this request.
         store = compiled._cache
         store.load_overload, store.save_overload = (
-            _unless_unusable(store.load_overload),
+            # Its `load_overload` first imports all of the compiler, which running compiled code does not need.
+            _unless_unusable(store._load_overload),
             _unless_unusable(store.save_overload),
         )
     return cast(Function, compiled)
@@ -68,6 +69,11 @@ def vector_kernel(function: Function) -> Function:
 def routine(function: Function) -> Function:
     """Compile a function into the kernels that call it."""
     return cast(Function, register_jitable(no_cfunc_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A routine of an innermost loop, where a call would cost more than its work."""
+    return cast(Function, register_jitable(no_cfunc_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def _unless_unusable(access: Callable[..., object]) -> Callable[..., object]:

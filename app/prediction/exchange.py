@@ -14,8 +14,8 @@ from ml.table.options import ReadLimits
 Headers = list[tuple[bytes, bytes]]
 JSON = (b"content-type", b"application/json")
 
-# Below this size, a hop to another thread would cost more than the work.
-_INLINE_BYTES = 32_000
+# Up to this size the work mostly holds the GIL, so another thread would free the event loop of little.
+_INLINE_BYTES = 500_000
 
 
 class Result(NamedTuple):

@@ -11,8 +11,11 @@ from app.prediction.exchange import JSON, Exchange, Headers, Result
 from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
+from ml.table.arrow_numbers import CONTINUATION, decode_numbers
 
 _MOST_CONTRIBUTIONS = 5_000_000
+# The options that say nothing of how to read a file.
+_PLAIN = {"version", "explain", "strict", "spreadsheet"}
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
@@ -32,6 +35,15 @@ class Native(Exchange):
         body = self.unzipped()
         if not self._formats()[0] and (b"json" in self.headers.get(b"content-type", b"") or _JSON_START.match(body)):
             return self.decode_json(loaded, order, body)
+        if (
+            body.startswith(CONTINUATION)
+            and loaded.decoder.cells.all_numeric
+            and self.options.model_fields_set <= _PLAIN
+        ):
+            if (
+                matrix := decode_numbers(body, loaded.model.schema, loaded.decoder.cells, self.limits.columns)
+            ) is not None:
+                return matrix
         from ml.table.file_batch import decode_file  # Loads polars, which JSON never needs.
 
         matrix, self.warnings = decode_file(body, loaded.model.schema, self.options, self.limits)

@@ -16,6 +16,7 @@ from ml.table.gaps import Gaps
 
 _MOST_PROBABILITIES = 50_000_000
 _NOTE_SECONDS = 1.0
+_FEW_BYTES = 4000
 
 
 class Predictions:
@@ -26,30 +27,35 @@ class Predictions:
     async def answer(self, name: str, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes]:
         ref = exchange.options.version
         route = self._models.held(name, ref) or await asyncio.to_thread(self._models.route, name, ref)
-        if exchange.is_quick():
-            answer = self._answer(route, exchange, prediction_id)
+        if _is_quick(route, exchange):
+            result, answer = _answer(route, exchange, prediction_id)
         else:
-            answer = await asyncio.to_thread(self._answer, route, exchange, prediction_id)
-        if exchange.by_position and not route.called_by_position and monotonic() > self._next_note.get(name, 0.0):
+            result, answer = await asyncio.to_thread(_answer, route, exchange, prediction_id)
+        self._observe(route, exchange, result)
+        if self._is_first_by_position(route, exchange):
             # Once for a model, and before the answer, so that a move that follows at once already knows.
             self._next_note[name] = monotonic() + _NOTE_SECONDS
-            await asyncio.wait(
-                [asyncio.ensure_future(asyncio.to_thread(self._recorder.note_call_by_position, name))],
-                timeout=_NOTE_SECONDS,
-            )
+            noting = asyncio.ensure_future(asyncio.to_thread(self._recorder.note_call_by_position, name))
+            await asyncio.wait([noting], timeout=_NOTE_SECONDS)
         return answer
 
-    def _answer(self, route: Route, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes]:
-        loaded = route.canary if route.canary and _goes_to_canary(route, exchange) else route.main
-        result = _predict(loaded, route, exchange, prediction_id)
-        headers, body = exchange.encode(result)
-        headers += (
-            (b"content-length", b"%d" % len(body)),
-            (b"melonserve-version", b"%d" % loaded.version),
-            (b"melonserve-prediction-id", prediction_id.encode()),
-        )
+    def at_once(self, name: str, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes] | None:
+        """None, with nothing counted or logged, if `answer` would have to wait for anything."""
+        route = self._models.held(name, exchange.options.version)
+        if route is None or not _is_quick(route, exchange):
+            return None
+        result, answer = _answer(route, exchange, prediction_id)
+        if self._is_first_by_position(route, exchange):
+            return None
         self._observe(route, exchange, result)
-        return headers, body
+        return answer
+
+    def _is_first_by_position(self, route: Route, exchange: Exchange) -> bool:
+        return (
+            exchange.by_position
+            and not route.called_by_position
+            and monotonic() > self._next_note.get(route.main.name, 0.0)
+        )
 
     def _observe(self, route: Route, exchange: Exchange, result: Result) -> None:
         loaded, prediction_id, matrix, outputs, warnings = result
@@ -67,6 +73,22 @@ class Predictions:
             self._shadows.follow(
                 loaded, outputs, number, lambda shadow: _predict(shadow, route, again, "").outputs, size
             )
+
+
+def _is_quick(route: Route, exchange: Exchange) -> bool:
+    return exchange.is_quick() and (len(exchange.body) < _FEW_BYTES or not route.is_heavy)
+
+
+def _answer(route: Route, exchange: Exchange, prediction_id: str) -> tuple[Result, tuple[Headers, bytes]]:
+    loaded = route.canary if route.canary and _goes_to_canary(route, exchange) else route.main
+    result = _predict(loaded, route, exchange, prediction_id)
+    headers, body = exchange.encode(result)
+    headers += (
+        (b"content-length", b"%d" % len(body)),
+        (b"melonserve-version", b"%d" % loaded.version),
+        (b"melonserve-prediction-id", prediction_id.encode()),
+    )
+    return result, (headers, body)
 
 
 def _goes_to_canary(route: Route, exchange: Exchange) -> bool:

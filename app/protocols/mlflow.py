@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 import orjson
 
 from app.formats import warning_headers
@@ -11,6 +12,8 @@ from app.prediction.native import Native
 from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
+from ml.table.json_arrays import parse_arrays
+from ml.table.json_batch import is_list
 from ml.table.strict_json import parse_json_with_nan, refuse_repeated_names
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
@@ -21,7 +24,7 @@ class Mlflow(Native):
     _wants_probabilities = False
 
     def decode_json(self, loaded: Loaded, order: Sequence[str], body: bytes) -> Floats:
-        document = parse_json_with_nan(body)
+        document = parse_arrays(body) or parse_json_with_nan(body)
         given = list(document.keys() - {"params"}) if type(document) is dict else []
         if len(given) != 1 or given[0] not in _FORMS:
             raise _refusal(f"The body must have exactly one of {', '.join(_FORMS)}, and may have params.")
@@ -33,7 +36,7 @@ class Mlflow(Native):
         objects = [
             document,
             params,
-            *([rows] if type(rows) is dict else rows if rows and type(rows[0]) is dict else []),
+            *([rows] if type(rows) is dict else rows if len(rows) and type(rows[0]) is dict else []),
         ]
         refuse_repeated_names(body, sum(map(len, objects)))
         return matrix
@@ -41,22 +44,22 @@ class Mlflow(Native):
     def _matrix(self, loaded: Loaded, order: Sequence[str], form: str, rows: Any) -> Floats:
         decoder = loaded.decoder
         if form == "dataframe_split":
-            if type(rows) is not dict or type(rows.get("data")) is not list:
+            if type(rows) is not dict or not is_list(rows.get("data")):
                 raise _refusal('dataframe_split must be {"columns": [names], "data": [lists]}.')
             # pandas numbers the columns of a frame that has no names.
             if rows.get("columns") not in (None, list(range(len(order)))):
                 return decoder.listed(rows["columns"], rows["data"])
             rows = rows["data"]
         elif type(rows) is dict and form != "dataframe_records":
-            return decoder.columns(list(rows), [cells if type(cells) is list else [cells] for cells in rows.values()])
-        elif type(rows) is not list:
+            return decoder.columns(list(rows), [_column(cells) for cells in rows.values()])
+        elif not is_list(rows):
             raise _refusal(f"{form} must be a list of rows.")
-        if not rows or type(rows[0]) is dict:
+        if not len(rows) or type(rows[0]) is dict:
             return decoder.named(rows)
         self.by_position = len(order) > 1
-        return decoder.listed(
-            list(order), rows if type(rows[0]) is list or len(order) > 1 else [[cell] for cell in rows]
-        )
+        if len(order) == 1 and not is_list(rows[0]):
+            return decoder.flat(order, rows)
+        return decoder.listed(list(order), rows)
 
     def encode(self, result: Result) -> tuple[Headers, bytes]:
         model, outputs = result.loaded.model, result.outputs
@@ -69,6 +72,11 @@ class Mlflow(Native):
             predictions = model.labels(model.decide(outputs))
         body = orjson.dumps({"predictions": predictions}, option=orjson.OPT_SERIALIZE_NUMPY)
         return [JSON, *warning_headers(result.warnings)], body
+
+
+def _column(cells: Any) -> Any:
+    """A lone value is a column of one row."""
+    return cells.tolist() if isinstance(cells, np.ndarray) else cells if type(cells) is list else [cells]
 
 
 def _refusal(detail: str) -> InputError:

@@ -15,6 +15,7 @@ from ml.arrays import Floats
 from ml.messages import InputError, quote_some
 from ml.model import Model
 from ml.table.binding import check_batch_size, match_names
+from ml.table.json_arrays import parse_arrays
 from ml.table.strict_json import parse_json_with_nan
 
 _HEADER_LENGTH = b"inference-header-content-length"
@@ -70,7 +71,9 @@ class OpenInference(Exchange):
             )
         length = len(body) if declared is None else int(declared)
         try:
-            self._request: InferenceRequest = _validate(parse_json_with_nan(body[:length]))
+            self._request: InferenceRequest = _validate(
+                parse_arrays(head := body[:length]) or parse_json_with_nan(head)
+            )
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "The body"

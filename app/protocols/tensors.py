@@ -69,7 +69,9 @@ def read_values(tensors: Sequence[Tensor], binary: memoryview) -> Iterator[Recor
 def _flat(tensor: Tensor) -> Records | list[Any]:
     data = tensor.get("data")
     if isinstance(data, np.ndarray):
-        return data
+        if data.ndim == 1 or [data.shape[1]] == (tensor["shape"][1:] or [1]):
+            return data.ravel()
+        data = data.tolist()
     if type(data) is not list:
         raise bad_tensor(tensor, "has no data. Send a list, or binary data with its binary_data_size.")
     if not data or type(data[0]) is not list:

@@ -21,6 +21,7 @@ from ml.model import Model
 from ml.table.json_batch import BatchDecoder
 
 _MOST_REFS = 100_000
+_HEAVY_BYTES = 1_000_000
 # What a loaded model takes, by its features, besides the numbers that its JSON shows.
 _BYTES_PER_FEATURE = 4000
 
@@ -52,6 +53,11 @@ class Route(NamedTuple):
     pointer: Pointer
     log_sample: float
     called_by_position: bool
+
+    @property
+    def is_heavy(self) -> bool:
+        """Whether a batch may take long in the kernel, as a forest's does."""
+        return max(self.main.size, self.canary.size if self.canary else 0) > _HEAVY_BYTES
 
 
 class ModelCache:

@@ -14,6 +14,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from app import __version__
+from app.allocator import keep_freed_memory
 from app.auth.service import Keys
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
@@ -68,6 +69,7 @@ _ANSWERED = (RequestValidationError, HTTPException, Exception)
 def create_app() -> Gateway:
     settings = Settings()
     configure_logs(settings.log_level)
+    keep_freed_memory()
     app = FastAPIOffline(
         static_url="/docs/assets",
         title="Melonserve",

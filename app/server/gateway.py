@@ -9,15 +9,16 @@ from starlette.requests import ClientDisconnect, Request
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.auth.browsers import BrowserGuard
-from app.auth.callers import ADMIN
+from app.auth.callers import ADMIN, Caller
 from app.auth.service import Keys
 from app.db.database import Database
 from app.errors import ServiceError
 from app.logs import log, request_id
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import new_id
+from app.prediction.exchange import Headers
 from app.prediction.service import Predictions
-from app.server.shortcuts import is_prediction, shortcut
+from app.server.shortcuts import Shortcut, is_prediction, shortcut
 from app.settings import Settings
 from app.web.responses import answer_error
 
@@ -43,8 +44,7 @@ class Gateway:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
         started, path, headers, own_id = perf_counter(), scope["path"], dict(scope["headers"]), new_id()
-        given = headers.get(b"x-request-id")
-        id_header = b"x-request-id", given if given and _REQUEST_ID.fullmatch(given) else own_id.encode()
+        id_header = _id_header(headers, own_id)
         request_id.set(id_header[1])
         quick = shortcut(path, scope["query_string"]) if scope["method"] == "POST" else None
         status, is_open = 0, not quick and (path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS))
@@ -56,17 +56,9 @@ class Gateway:
             await send(message)
 
         try:
-            if not is_open:
-                self._database.require_recent_contact()
-            if is_open:
-                caller = None
-            elif self._keys:
-                if self._keys.is_stale():
-                    await asyncio.to_thread(self._keys.refresh)
-                caller = self._keys.identify(headers.get(b"authorization", b""))
-            else:
-                self._guard.check(headers)
-                caller = ADMIN
+            if not is_open and self._keys and self._keys.is_stale():
+                await asyncio.to_thread(self._keys.refresh)
+            caller = None if is_open else self._identify(headers)
             receive = self._limited(receive, "max_prediction_bytes" if quick else _limit_of(path), headers)
             if quick and caller:
                 caller.require("predict", quick.model)
@@ -96,6 +88,31 @@ class Gateway:
         )
         return None
 
+    def at_once(self, quick: Shortcut, headers: dict[bytes, bytes], body: bytes) -> tuple[Headers, bytes] | None:
+        """The answer to a prediction request, if it succeeds with what is in memory."""
+        started, own_id = perf_counter(), new_id()
+        if len(body) > self._limits.unzipped_bytes or (self._keys and self._keys.is_stale()):
+            return None
+        try:
+            self._identify(headers).require("predict", quick.model)
+            answer = self._predictions.at_once(
+                quick.model, quick.protocol(quick.options, headers, body, self._limits), own_id
+            )
+        except Exception:
+            # The usual way meets it again, and reports it.
+            return None
+        if answer:
+            answer[0].append(_id_header(headers, own_id))
+            self._count("POST", quick.route, 200, started)
+        return answer
+
+    def _identify(self, headers: dict[bytes, bytes]) -> Caller:
+        self._database.require_recent_contact()
+        if self._keys:
+            return self._keys.identify(headers.get(b"authorization", b""))
+        self._guard.check(headers)
+        return ADMIN
+
     def _count(self, method: str, route: str, status: int, started: float) -> float:
         count, observe = self._meters.of_request(method, route, status)
         count()
@@ -120,6 +137,11 @@ class Gateway:
             return message
 
         return receive_counting
+
+
+def _id_header(headers: dict[bytes, bytes], own_id: str) -> tuple[bytes, bytes]:
+    given = headers.get(b"x-request-id")
+    return b"x-request-id", given if given and _REQUEST_ID.fullmatch(given) else own_id.encode()
 
 
 def _limit_of(path: str) -> str:

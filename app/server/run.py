@@ -62,6 +62,7 @@ def _listen(settings: Settings) -> None:
         host=settings.host,
         port=settings.port,
         workers=settings.workers,
+        http="app.server.connection:Connection",
         ws="none",
         lifespan="on",
         log_config=None,

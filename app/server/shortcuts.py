@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, unquote
 
 from pydantic import ValidationError
 
@@ -32,6 +32,12 @@ class Shortcut(NamedTuple):
 
 def is_prediction(path: str) -> bool:
     return any(pattern.fullmatch(path) for pattern in _PATTERNS.values())
+
+
+@lru_cache(maxsize=1024)
+def shortcut_of_url(url: bytes) -> Shortcut | None:
+    path, _, query = url.partition(b"?")
+    return shortcut(unquote(path), query) if url.isascii() and b"#" not in url else None
 
 
 @lru_cache(maxsize=1024)

@@ -7,6 +7,7 @@ import sys
 import threading
 import time
 
+from app.allocator import keep_freed_memory
 from app.db.opening import open_database
 from app.jobs.attempts import Attempt
 from app.logs import configure_logs, log, log_failure
@@ -31,6 +32,7 @@ def main() -> None:
     threading.Thread(target=_listen, args=(orders,), daemon=True).start()
     settings = Settings()
     configure_logs(settings.log_level)
+    keep_freed_memory()
     database = open_database(settings)
     started = time.monotonic()
     log("preparing_kernels", note="The first start compiles them, which takes up to half a minute.")

@@ -7,9 +7,12 @@ from typing import Any
 import numpy as np
 
 from ml.arrays import Floats, Records
-from ml.kernels import kernel
-from ml.logistic.terms import Terms, read_block
+from ml.kernels import inlined, kernel
+from ml.logistic.terms import NUMBER, Terms, read_block, standardise
 from ml.table.schema import Schema
+
+# Rows that stay in the fastest cache while each term is added to them.
+_TILE = 64
 
 
 @dataclass
@@ -65,28 +68,52 @@ class LogisticModel:
 def _predict(
     factors: Records, blocks: Records, coefficients: Floats, one_vs_rest: bool, matrix: Floats, probabilities: Floats
 ) -> None:
-    """Row by row, and not as a matrix product, whose rounding would depend on the batch."""
-    lines, classes = coefficients.shape[1], probabilities.shape[1]
-    for row in range(len(matrix)):
-        values, scores = matrix[row], probabilities[row]
-        single = 0.0
-        for index in range(len(blocks)):
-            term, amount = read_block(factors, blocks[index], values)
+    """Each row adds its terms in one order. A matrix product's rounding would depend on the batch."""
+    for start in range(0, len(matrix), _TILE):
+        _add_scores(factors, blocks, coefficients, matrix[start : start + _TILE], probabilities[start : start + _TILE])
+        for row in range(start, min(start + _TILE, len(matrix))):
+            _to_chances(probabilities[row], one_vs_rest)
+
+
+@inlined
+def _add_scores(factors: Records, blocks: Records, coefficients: Floats, matrix: Floats, scores: Floats) -> None:
+    """A single line is the score of the second class."""
+    lines = coefficients.shape[1]
+    for index in range(len(blocks)):
+        block = blocks[index]
+        factor = factors[block["first"]]
+        if lines == 1 and factor["kind"] == NUMBER and not block["second"]:
+            # The commonest block, with nothing left to look up for each row.
+            feature, mean, inverse_scale = np.uint64(factor["feature"]), factor["mean"], factor["inverse_scale"]
+            coefficient = coefficients[block["offset"], 0]
+            for row in range(len(matrix)):
+                scores[row, 1] += standardise(matrix[row, feature], mean, inverse_scale) * coefficient
+            continue
+        for row in range(len(matrix)):
+            term, amount = read_block(factors, block, matrix[row])
             if lines == 1:
-                single += amount * coefficients[term, 0]
+                scores[row, 1] += amount * coefficients[term, 0]
             else:
                 for line in range(lines):
-                    scores[line] += amount * coefficients[term, line]
-        if lines == 1:
-            scores[1] = single
-        for label in range(classes if one_vs_rest else 0):
-            # The logarithm of the sigmoid, so that the softmax below makes the sigmoids add up to 1.
-            scores[label] = min(scores[label], 0.0) - math.log1p(math.exp(-abs(scores[label])))
-        highest, total = scores[0], 0.0
-        for label in range(classes):
-            highest = max(highest, scores[label])
-        for label in range(classes):
-            scores[label] = math.exp(scores[label] - highest)
-            total += scores[label]
-        for label in range(classes):
-            scores[label] /= total
+                    scores[row, line] += amount * coefficients[term, line]
+
+
+@inlined
+def _to_chances(scores: Floats, one_vs_rest: bool) -> None:
+    for label in range(len(scores) if one_vs_rest else 0):
+        # The logarithm of the sigmoid, so that the softmax below makes the sigmoids add up to 1.
+        scores[label] = min(scores[label], 0.0) - math.log1p(math.exp(-abs(scores[label])))
+    if len(scores) == 2:
+        # The same numbers as below, with one exponential and no branch on which is higher.
+        gap = scores[1] - scores[0]
+        small = math.exp(-abs(gap))
+        scores[0], scores[1] = (small if gap > 0 else 1.0) / (1.0 + small), (1.0 if gap > 0 else small) / (1.0 + small)
+        return
+    highest, total = scores[0], 0.0
+    for label in range(len(scores)):
+        highest = max(highest, scores[label])
+    for label in range(len(scores)):
+        scores[label] = math.exp(scores[label] - highest)
+        total += scores[label]
+    for label in range(len(scores)):
+        scores[label] /= total

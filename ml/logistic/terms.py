@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from ml.arrays import Floats, Records
-from ml.kernels import routine
+from ml.kernels import inlined
 from ml.table.schema import Schema
 
 ONE, NUMBER, GAP, CATEGORY = range(4)
@@ -79,14 +79,14 @@ class Terms:
         return [(factor, inverse_scale), (0, -mean * inverse_scale)] if kind == NUMBER else [(factor, 1.0)]
 
 
-@routine
+@inlined
 def standardise(value: float, mean: float, inverse_scale: float) -> float:
     """A missing number is the mean. Halving first keeps the difference of huge numbers finite."""
     centred = (0.5 * value - 0.5 * mean) * (2.0 * inverse_scale)
     return min(max(centred, -EXTREME), EXTREME) if value == value else 0.0
 
 
-@routine
+@inlined
 def read_factor(factor: np.void, value: float) -> tuple[int, float]:
     """The slot that a value selects within its factor, and the amount that it puts there."""
     if factor["kind"] == NUMBER:
@@ -96,7 +96,7 @@ def read_factor(factor: np.void, value: float) -> tuple[int, float]:
     return 0, 1.0 if factor["kind"] == ONE or value != value else 0.0
 
 
-@routine
+@inlined
 def read_block(factors: Records, block: np.void, row: Floats) -> tuple[np.uint64, float]:
     """The term of a block that a row selects, and the amount that it puts there."""
     first = factors[np.uint64(block["first"])]

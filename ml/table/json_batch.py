@@ -1,22 +1,21 @@
-"""A JSON batch of rows to a model's matrix, validated by pydantic against the model's own features."""
+"""A JSON batch of rows to a model's matrix, in any of the shapes that the protocols have."""
 
 from collections.abc import Callable, Sequence
 from functools import lru_cache, partial
-from itertools import chain, islice
+from itertools import islice
 from operator import itemgetter
 from typing import Any
 
 import numpy as np
-from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
 
 from ml.arrays import Floats, Records
 from ml.messages import ROWS_NAMED, Fault, InputError, quote_some, row_error
 from ml.table.binding import bind, check_batch_size, match_names
+from ml.table.json_arrays import parse_arrays
+from ml.table.json_cells import CellDecoder, Values
 from ml.table.schema import Feature, Schema
 from ml.table.strict_json import parse_json, refuse_repeated_names
 
-# Bounds the list of errors that pydantic builds, and how long it keeps the GIL.
-_CELLS_AT_ONCE = 20_000
 _SHAPES = 'Send {"rows": [objects]}, or {"columns": [names], "data": [lists]}.'
 
 Picker = Callable[[Any], Sequence[Any]]
@@ -25,21 +24,17 @@ Picker = Callable[[Any], Sequence[Any]]
 class BatchDecoder:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
-        row = core_schema.tuple_schema([_cell_schema(feature) for feature in schema.features])
-        self._validate = SchemaValidator(core_schema.list_schema(row)).validate_python
+        self.cells = CellDecoder(schema.features)
         self._by_name = _picker(schema.names)
         self._by_position = lru_cache(maxsize=16)(self._bind)
-        self._of_some = lru_cache(maxsize=4)(self._for_features)
-        self._all_numeric = all(feature.type == "numeric" for feature in schema.features)
-        self._step = max(_CELLS_AT_ONCE // len(schema.features), 1)
 
     def decode(self, body: bytes) -> Floats:
-        document = parse_json(body)
+        document = parse_arrays(body) or parse_json(body)
         keys = document.keys() if type(document) is dict else ()
         if keys == {"rows"} and type(rows := document["rows"]) is list:
             matrix = self.named(rows)
             refuse_repeated_names(body, 1 + sum(map(len, rows)))
-        elif keys == {"columns", "data"} and type(rows := document["data"]) is list:
+        elif keys == {"columns", "data"} and is_list(rows := document["data"]):
             matrix = self.listed(document["columns"], rows)
             refuse_repeated_names(body, 2)
         else:
@@ -49,45 +44,37 @@ class BatchDecoder:
 
     def named(self, rows: list[Any]) -> Floats:
         check_batch_size(len(rows))
-        return self._matrix(self._pick_named(rows))
+        return self.cells.from_rows(self._pick_named(rows))
 
-    def listed(self, names: Any, rows: list[Any]) -> Floats:
+    def listed(self, names: Any, rows: Records | list[Any]) -> Floats:
         check_batch_size(len(rows))
-        return self._matrix(self._pick_listed(names, rows))
+        if not isinstance(rows, list):
+            # The first rows show whatever is wrong with the names or the shape.
+            self._pick_listed(names, rows[:1].tolist() if _fits(names, rows) else rows[:ROWS_NAMED].tolist())
+            return self.flat(names, rows.ravel())
+        return self.cells.from_rows(self._pick_listed(names, rows))
 
     def flat(self, names: Sequence[str], values: Records | list[Any]) -> Floats:
         """From the rows of these columns, one after another."""
+        check_batch_size(len(values) // len(names))
         if isinstance(values, list):
-            check_batch_size(len(values) // len(names))
-            return self.listed(list(names), list(map(list, zip(*[iter(values)] * len(names), strict=True))))
+            return self.columns(names, [values[place :: len(names)] for place in range(len(names))])
         table = values.reshape(-1, len(names))
-        check_batch_size(len(table))
-        if self._all_numeric and not self._by_position(tuple(names)) and _are_numbers(values):
-            return table.astype(np.float64)
+        if self.cells.all_numeric and not self._by_position(tuple(names)) and values.dtype.kind != "b":
+            matrix = table.astype(np.float64)
+            if not np.isinf(matrix).any():
+                return matrix
         return self.columns(names, list(table.T))
 
-    def columns(self, names: Sequence[str], columns: Sequence[Records | list[Any]]) -> Floats:
-        """From a list of cells or an array for each name. In an array, NaN is a missing value."""
+    def columns(self, names: Sequence[str], columns: Sequence[Values]) -> Floats:
+        """From a list of cells or an array for each name."""
         pick = self._by_position(tuple(names))
         chosen = pick(columns) if pick else columns
         if len(lengths := set(map(len, chosen))) > 1:
             detail = f"The columns have from {min(lengths):,} to {max(lengths):,} values. Give each one for every row."
             raise InputError("invalid_rows", detail)
         check_batch_size(len(chosen[0]))
-        matrix = np.empty((len(chosen[0]), len(chosen)))
-        rest = []
-        for index, (feature, values) in enumerate(zip(self._schema.features, chosen, strict=True)):
-            if feature.type == "numeric" and not isinstance(values, list) and _are_numbers(values):
-                matrix[:, index] = values
-            else:
-                rest.append(index)
-        if rest:
-            cells = [_cells(chosen[index]) for index in rest]
-            matrix[:, rest] = self._of_some(tuple(rest))._matrix(list(zip(*cells, strict=True)))
-        return matrix
-
-    def _for_features(self, indices: tuple[int, ...]) -> "BatchDecoder":
-        return BatchDecoder(Schema([self._schema.features[index] for index in indices]))
+        return self.cells.from_columns(chosen)
 
     def _pick_named(self, rows: list[Any]) -> list[Sequence[Any]]:
         try:
@@ -129,66 +116,19 @@ class BatchDecoder:
     def _bind(self, names: tuple[str, ...]) -> Picker | None:
         return None if names == self._schema.names else _picker(bind(self._schema.names, names))
 
-    def _matrix(self, rows: list[Sequence[Any]]) -> Floats:
-        width = len(self._schema.names)
-        pieces, faults = [], list[Fault]()
-        for start in range(0, len(rows), self._step):
-            try:
-                valid = self._validate(rows[start : start + self._step])
-                pieces.append(np.fromiter(chain.from_iterable(valid), np.float64, len(valid) * width))
-            except ValidationError as error:
-                faults += [self._fault(start, found["loc"], found["input"]) for found in error.errors()[:ROWS_NAMED]]
-                if len(faults) >= ROWS_NAMED:
-                    break
-        if faults:
-            raise row_error("invalid_rows", faults)
-        return (pieces[0] if len(pieces) == 1 else np.concatenate([np.empty(0), *pieces])).reshape(-1, width)
 
-    def _fault(self, start: int, place: tuple[Any, ...], value: object) -> Fault:
-        row, position = place[:2]
-        feature = self._schema.features[position]
-        if isinstance(value, list | dict):
-            message = "A list or an object is not a value. Send a number, text or null."
-        else:
-            message = feature.refusal(str(value).lower() if isinstance(value, bool) else value)
-        return Fault(row=start + row, column=feature.name, message=message)
+def is_list(value: object) -> bool:
+    """In a document that `parse_arrays` may have made."""
+    return isinstance(value, list | np.ndarray)
 
 
-def _are_numbers(values: Records) -> bool:
-    return values.dtype.kind != "b" and not np.isinf(values).any()
-
-
-def _cells(values: Records | list[Any]) -> list[Any]:
-    if isinstance(values, list):
-        return values
-    # By way of its shortest spelling, a narrow 0.1 stays the category 0.1.
-    widened = values.astype(str).astype(np.float64) if values.dtype in (np.float16, np.float32) else values
-    return [None if cell != cell else cell for cell in widened.tolist()]
+def _fits(names: Any, rows: Records) -> bool:
+    return type(names) is list and rows.shape[1:] == (len(names),)
 
 
 def _picker(keys: Sequence[str] | Sequence[int]) -> Picker:
     only = keys[0]
     return itemgetter(*keys) if len(keys) > 1 else lambda row: (row[only],)
-
-
-def _cell_schema(feature: Feature) -> CoreSchema:
-    """Validates a cell and gives its number in the matrix, or None."""
-    text, number = core_schema.str_schema(strict=True), core_schema.float_schema(strict=True, allow_inf_nan=False)
-    after = core_schema.no_info_after_validator_function
-    if feature.type == "categorical":
-        cell: CoreSchema = after(
-            feature.code,
-            _first_of(text, core_schema.bool_schema(strict=True), core_schema.int_schema(strict=True), number),
-        )
-    elif feature.type == "datetime":
-        cell = after(feature.number, text)
-    else:
-        cell = _first_of(number, after(feature.number, text))
-    return core_schema.nullable_schema(cell)
-
-
-def _first_of(*choices: CoreSchema) -> CoreSchema:
-    return core_schema.union_schema(list(choices), mode="left_to_right", custom_error_type="float_type")
 
 
 def row_schema(schema: Schema) -> dict[str, Any]:

@@ -5,6 +5,7 @@ import json
 import re
 from typing import Any
 
+import numpy as np
 import orjson
 
 from ml.messages import InputError, quote
@@ -36,11 +37,16 @@ def parse_json_with_nan(body: bytes) -> Any:
 
 def refuse_repeated_names(body: bytes, names_kept: int) -> None:
     """The fast parser keeps only the last of a repeated name. Counting shows when a slow second look is needed."""
-    if body.count(b":") > names_kept and _END_OF_NAME.subn(b"", body)[1] > names_kept:
+    if count_byte(body, b":") > names_kept and _END_OF_NAME.subn(b"", body)[1] > names_kept:
         try:
             json.loads(body, object_pairs_hook=unique_keys, parse_int=str, parse_float=str)
         except RecursionError:
             raise InputError("malformed_json", "The JSON is nested too deeply. Send flat rows.") from None
+
+
+def count_byte(body: bytes, byte: bytes) -> int:
+    """`bytes.count` goes one byte at a time."""
+    return body.count(byte) if len(body) < 4000 else int(np.count_nonzero(np.frombuffer(body, np.uint8) == byte[0]))
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

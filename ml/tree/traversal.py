@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.arrays import Flags, Floats, Ints, Records
-from ml.kernels import kernel, routine
+from ml.kernels import inlined, kernel, routine
 from ml.tree.layout import LEAF, OBLIQUE, SPREAD
 from ml.tree.tree import Tree
 
@@ -86,7 +86,7 @@ def _walk(
             by_row[row, column] /= len(roots)
 
 
-@routine
+@inlined
 def choose_branch(node: np.void, entries: Records, categorical: Flags, means: Floats, row: Floats) -> int:
     feature, low = node["feature"], node["first_entry"]
     high = low + node["entries"]

@@ -70,4 +70,4 @@ def test_models_are_listed_by_name(api, name):
 def test_a_nul_character_is_no_failure(api):
     for path in ("/v1/datasets/%00", "/v1/jobs?model=%00", "/v1/models?cursor=%00", "/v1/keys/%00"):
         assert api.get(path).status_code in (200, 404, 422)
-    assert api.upload({"a\0b": ["c\0d", "e"]})["rows"] == 2
+    assert api.upload(b'[{"a\\u0000b": "c\\u0000d"}, {"a\\u0000b": "e"}]')["rows"] == 2

@@ -3,7 +3,7 @@
 import math
 
 import pytest
-from hypothesis import assume, given
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from tests.support import naive_tree
@@ -36,6 +36,7 @@ SETTINGS = [
 
 @pytest.mark.parametrize("missing", ["branch", "fractional"])
 @pytest.mark.parametrize(("algorithm", "criterion"), SETTINGS)
+@settings(max_examples=80)
 @given(data=st.data(), max_depth=st.sampled_from([None, None, 2]), min_leaf_weight=st.sampled_from([0, 0, 2, 3.5]))
 def test_the_tree_equals_the_naive_twin(algorithm, criterion, missing, data, max_depth, min_leaf_weight):
     regression = criterion == "squared_error"

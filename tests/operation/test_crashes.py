@@ -54,7 +54,8 @@ def test_a_kill_loses_nothing_that_was_acknowledged(server):
         share = next(numbers) / 1e9
         moves.append((expect(server.api.move("kept", 1, canary={"version": 2, "share": share}), 200)["version"], share))
 
-    for _ in range(int(os.environ.get("CRASHES", 10))):
+    for kills in range(int(os.environ.get("CRASHES", 10))):
+        eventually(lambda: len(server.events("kernels_ready")) > kills)  # noqa: B023
         started = len(server.events("job_started"))
         with ThreadPoolExecutor(3) as pool:
             loads = [pool.submit(until_cut_off, step) for step in (upload, train, promote)]

@@ -3,9 +3,15 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
+from ml import decision
+from ml.explain import trees
+from ml.logistic import model
+from ml.table import gaps
+from ml.tree import traversal
 from tests.support.data import ROOT, watermelon
 from tests.support.server import Server, require
 
@@ -49,7 +55,12 @@ def as_git_url(source):
 
 @pytest.fixture(scope="module")
 def kernel_cache(tmp_path_factory):
-    return tmp_path_factory.mktemp("kernels")
+    """A copy of the kernels that are already compiled, which do not depend on where the project is."""
+    folder = tmp_path_factory.mktemp("kernels")
+    for kernel in (decision._vote, gaps._has_gaps, model._predict, traversal._walk, trees._contribute):
+        package = Path(kernel.py_func.__code__.co_filename).parent.name
+        shutil.copytree(kernel._cache.cache_path, folder / package)
+    return folder
 
 
 @pytest.mark.parametrize("package", [as_wheel, as_git_url])

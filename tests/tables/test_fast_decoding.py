@@ -1,0 +1,79 @@
+"""The quick ways to a matrix take and refuse exactly what the plain ones do."""
+
+import json
+from unittest.mock import patch
+
+import numpy as np
+import polars as pl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from ml.messages import InputError
+from ml.table import json_arrays, json_cells
+from ml.table.arrow_numbers import decode_numbers
+from ml.table.file_batch import decode_file
+from ml.table.json_batch import BatchDecoder
+from ml.table.options import FileOptions, ReadLimits
+from ml.table.schema import Feature, Schema
+
+NUMBERS = Schema([Feature("a", "numeric"), Feature("b[", "numeric")])
+MIXED = Schema([Feature("a", "numeric"), Feature("b[", "categorical", ("1", "2.5", "9007199254740993", "x"))])
+PLAIN = st.integers(-3, 3) | st.floats(allow_nan=False, allow_infinity=False) | st.floats(-9, 9)
+ODD = st.sampled_from(
+    [None, True, "1", "x", "", [], [1], [1, 2], [[1]], {}, 2**53 + 1, 2**64, -(2**63) - 1, float("inf")]
+)
+ROWS = st.lists(st.lists(PLAIN, min_size=2, max_size=2), max_size=4)
+ODD_ROWS = st.lists(st.lists(PLAIN | ODD, min_size=1, max_size=3) | PLAIN | ODD, max_size=2)
+
+
+def outcome(decode, *arguments):
+    try:
+        return np.nan_to_num(decode(*arguments), nan=-77).tolist()
+    except InputError as error:
+        return error.code, error.detail, error.faults
+
+
+@pytest.mark.parametrize("schema", [NUMBERS, MIXED])
+@given(
+    rows=st.builds(lambda *parts: sum(parts, []), ROWS, st.just([]) | ODD_ROWS, ROWS),  # noqa: RUF017
+    names=st.sampled_from([["a", "b["], ["b[", "a"], ["a", "b[", "c"], ["a", "a"], ["a", 1], "a"]),
+    more=st.sampled_from(["", "", "", ', "data": [[1, 2]]', ', "extra": [1]']),
+)
+def test_json_by_simdjson_and_by_columns_is_json_by_pydantic(schema, rows, names, more):
+    body = (json.dumps({"columns": names, "data": rows})[:-1] + more + "}").encode()
+    plain = outcome(BatchDecoder(schema).decode, body)
+    with patch.multiple(json_cells, _FEW_CELLS=0, _FEW_ROWS=0):
+        assert outcome(BatchDecoder(schema).decode, body) == plain
+    assert outcome(BatchDecoder(schema).decode, body.ljust(json_arrays.LEAST_BYTES)) == plain
+
+
+@pytest.mark.parametrize("data", [[[1, [2]]], [[1, 2], [[], [3, 4]]], [1, [2]], [[1, 2], 3, 4], [[1], [2, 3, 4]]])
+def test_lists_that_flatten_to_the_right_length_are_not_taken_for_rows(data):
+    assert json_arrays.parse_arrays(json.dumps({"data": [[1, 2]]}).encode().ljust(5000))["data"].tolist() == [[1, 2]]
+    assert json_arrays.parse_arrays(json.dumps({"data": data}).encode().ljust(5000)) is None
+
+
+def stream(dtype, **options):
+    frame = pl.DataFrame({"B[ ": [1, None, 100] * 3, "other": range(9), "a": [None, 2, 3] * 3}).cast(dtype)
+    return pl.concat([frame, frame], rechunk=False).write_ipc_stream(None, **options).getvalue()
+
+
+def in_place(body):
+    return decode_numbers(body, NUMBERS, BatchDecoder(NUMBERS).cells, 100)
+
+
+@pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Int64, pl.Int8, pl.UInt16, pl.UInt64])
+def test_arrow_read_in_place_is_arrow_read_by_polars(dtype):
+    np.testing.assert_array_equal(
+        in_place(stream(dtype)), decode_file(stream(dtype), NUMBERS, FileOptions(), ReadLimits())[0]
+    )
+    assert (
+        in_place(stream(dtype, compression="zstd")) is in_place(stream(pl.String)) is in_place(stream(pl.Date)) is None
+    )
+
+
+@given(damage=st.dictionaries(st.integers(0, len(stream(pl.Int8)) - 1), st.integers(0, 255), min_size=1, max_size=4))
+def test_a_damaged_arrow_stream_is_read_within_its_bounds_or_left(damage):
+    matrix = in_place(bytes(damage.get(place, byte) for place, byte in enumerate(stream(pl.Int8))))
+    assert matrix is None or (matrix.shape[1] == 2 and len(matrix) <= len(stream(pl.Int8)))
