@@ -11,7 +11,7 @@ from ml.model import Model
 from ml.table.schema import Feature
 from ml.training.classes import label_feature
 
-_CELLS_SAMPLED = 400_000
+_CELLS_SAMPLED = 200_000
 _ROWS_SAMPLED = (2000, 20_000)
 
 

@@ -104,7 +104,7 @@ def load(database: Database, dataset: Dataset, names: Iterable[str], like: Itera
     """These columns, read as the upload inferred or, where given, `like` a model's or another data set's."""
     from ml.table.parts import load_table
 
-    return load_table([part for _, part in parts(database, dataset)], dataset.columns, names, like)
+    return load_table((part for _, part in parts(database, dataset)), dataset.columns, names, like)
 
 
 def matrices(

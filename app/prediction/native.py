@@ -35,14 +35,9 @@ class Native(Exchange):
         body = self.unzipped()
         if not self._formats()[0] and (b"json" in self.headers.get(b"content-type", b"") or _JSON_START.match(body)):
             return self.decode_json(loaded, order, body)
-        if (
-            body.startswith(CONTINUATION)
-            and loaded.decoder.cells.all_numeric
-            and self.options.model_fields_set <= _PLAIN
-        ):
-            if (
-                matrix := decode_numbers(body, loaded.model.schema, loaded.decoder.cells, self.limits.columns)
-            ) is not None:
+        if body.startswith(CONTINUATION) and self.options.model_fields_set <= _PLAIN:
+            matrix = decode_numbers(body, loaded.model.schema, loaded.decoder.cells, self.limits.columns)
+            if matrix is not None:
                 return matrix
         from ml.table.file_batch import decode_file  # Loads polars, which JSON never needs.
 

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
+from itertools import pairwise
 from statistics import NormalDist
 from typing import Any
 
@@ -47,17 +48,16 @@ class Spread:
 
     @classmethod
     def of(cls, feature: Feature, values: Floats) -> "Spread":
-        known = values[~np.isnan(values)]
-        edges, levels = np.empty(0), list[str]()
-        if feature.type == "categorical":
-            counts = np.bincount(known.astype(np.int64))
-            levels = [
-                feature.levels[code] for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[code] > 1
-            ]
-        elif len(known):
-            edges = _edges(np.sort(known))
-        empty = cls(np.unique(edges).tolist(), levels, [])
-        return replace(empty, counts=empty.count(feature, values).tolist())
+        known = np.sort(values[~np.isnan(values)])
+        if feature.type != "categorical":
+            edges = np.unique(_edges(known)) if len(known) else known
+            ends = [0, *np.searchsorted(known, edges, "right").tolist(), len(known), len(values)]
+            return cls(edges.tolist(), [], [end - start for start, end in pairwise(ends)])
+        counts = np.bincount(known.astype(np.int64))
+        commonest = [code for code in np.argsort(-counts, kind="stable")[:_MOST_LEVELS] if counts[code] > 1]
+        listed = counts[commonest].tolist()
+        levels = [feature.levels[code] for code in commonest]
+        return cls([], levels, [*listed, len(known) - sum(listed), len(values) - len(known)])
 
     def count(self, feature: Feature, values: Floats) -> Ints:
         known, size = values[~np.isnan(values)], len(self.edges) + len(self.levels) + 1

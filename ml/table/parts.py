@@ -8,10 +8,11 @@ from typing import TypeVar
 import numpy as np
 import polars as pl
 
+from ml.arrays import Flags, Floats
 from ml.table.encoding import encode_cells, read_as, typed_column
 from ml.table.profile import ColumnProfile
 from ml.table.schema import Schema
-from ml.table.table import Part, Reading, Slice, Table
+from ml.table.table import Column, Part, Reading, Slice, Table
 from ml.threads import each, spans
 
 Result = TypeVar("Result")
@@ -69,11 +70,31 @@ def map_columns(
 
 
 def load_table(
-    parts: Sequence[Part], profiles: Sequence[ColumnProfile], names: Iterable[str], like: Iterable[Reading] = ()
+    parts: Iterable[Part], profiles: Sequence[ColumnProfile], names: Iterable[str], like: Iterable[Reading] = ()
 ) -> Table:
     wanted, given = set(names), {reading.name: reading for reading in like}
     chosen = {profile.position: profile for profile in profiles if profile.name in wanted}
-    columns = map_columns(
-        parts, list(chosen), lambda at, cells: typed_column(cells, chosen[at], given.get(chosen[at].name))
-    )
-    return {column.name: column for column in columns}
+    plain = [at for at, profile in chosen.items() if _is_plain(profile) and _is_plain(given.get(profile.name, profile))]
+    # Each part is converted while the next is fetched.
+    fetched = list(each(lambda part: (part, _plain_numbers(part, plain)), parts))
+    converted = [(index, at) for index, at in enumerate(plain) if all(read[index] for _, (_, read) in fetched)]
+    joined = np.concatenate([numbers for _, (numbers, _) in fetched], axis=1)
+    columns = {at: Column(chosen[at].name, "numeric", joined[index]) for index, at in converted}
+    others, stored = [at for at in chosen if at not in columns], [part for part, _ in fetched]
+    del fetched
+    typed = map_columns(stored, others, lambda at, cells: typed_column(cells, chosen[at], given.get(chosen[at].name)))
+    columns |= zip(others, typed, strict=True)
+    return {profile.name: columns[at] for at, profile in chosen.items()}
+
+
+def _is_plain(reading: Reading) -> bool:
+    return reading.type == "numeric" and not reading.missing_markers and reading.spelling is None
+
+
+def _plain_numbers(part: Part, positions: list[int]) -> tuple[Floats, Flags]:
+    """A line for each column, and whether every cell of it was a number as programs write them, or empty."""
+    if not positions:
+        return np.empty((0, part.rows)), np.empty(0, bool)
+    frame = pl.read_parquet(part.parquet, columns=list(map(str, positions)))
+    numbers = frame.cast(pl.Float64, strict=False).to_numpy(order="fortran").T
+    return numbers, np.count_nonzero(~np.isfinite(numbers), axis=1) == frame.null_count().row(0)

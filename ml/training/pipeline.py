@@ -8,16 +8,14 @@ import numpy as np
 from ml.algorithms import ALGORITHMS
 from ml.arrays import Floats, Ints
 from ml.evaluation.tuning import fit_calibrator, tune_threshold
-from ml.messages import Notice
 from ml.model import Model
 from ml.params import Params
 from ml.problem import Fit, Problem, Progress, Validation, no_progress, stage
-from ml.table.schema import Schema
+from ml.table.schema import Feature, Schema
 from ml.threads import each
 from ml.training.balance import rebalance
 from ml.training.examples import Examples, useful_features
 from ml.training.options import TrainingOptions
-from ml.training.plan import no_usable_feature
 
 _PARALLEL_ROWS = 500
 
@@ -40,12 +38,10 @@ class HeldOut(NamedTuple):
 
 
 def fit_model(
-    recipe: Recipe, examples: Examples, progress: Progress = no_progress, trial: bool = False
+    recipe: Recipe, examples: Examples, features: list[Feature], progress: Progress = no_progress, trial: bool = False
 ) -> tuple[Model, Fit]:
-    request, notices = recipe.request, list[Notice]()
-    schema = Schema(useful_features(examples.features, notices))
-    if not schema.features:
-        raise no_usable_feature()
+    """`features` are the useful ones among these examples."""
+    request, schema = recipe.request, Schema(features)
     tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
     weights, factors = rebalance(examples, request)
     unseen = recipe.validation
@@ -62,7 +58,6 @@ def fit_model(
         trial=trial,
     )
     fit = ALGORITHMS[recipe.algorithm].fit(problem, recipe.params)
-    fit.notices[:0] = notices
     fit.facts["class_weights"] = factors
     threshold = request.threshold if isinstance(request.threshold, float) else None
     model = Model(schema, request.target, examples.classes, problem.tie_order, fit.predictor, None, threshold)
@@ -103,10 +98,10 @@ def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: In
     classes = len(fitting.classes)
     present = np.flatnonzero(np.bincount(fitting.target.astype(np.int64))) if classes else np.zeros(1, np.int64)
     outputs, decisions = np.zeros((len(rows), classes or 1)), None
-    if np.ptp(fitting.target) > 0 and useful_features(fitting.features, []):
+    if np.ptp(fitting.target) > 0 and (features := useful_features(fitting.features, [])):
         validation = recipe.validation and recipe.validation.with_classes(present)
         model, _ = fit_model(
-            replace(recipe, validation=validation), fitting.with_classes(present), progress, trial=True
+            replace(recipe, validation=validation), fitting.with_classes(present), features, progress, trial=True
         )
         own = testing.outputs(model)
         outputs[:, present], decisions = own, present[model.decide(own)] if classes else None

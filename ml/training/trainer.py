@@ -5,25 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from ml.arrays import Ints
-from ml.evaluation.metrics import Metrics, measure
-from ml.messages import InputError, Notice, counted, notice
+from ml.messages import Notice
 from ml.params import Shape
 from ml.problem import Label, Progress, no_progress, stage
 from ml.profiles import profiled
 from ml.table.table import Table
 from ml.training import diagnostics
-from ml.training.candidates import Entrant, candidates
-from ml.training.examples import Examples, gather, gather_unseen, useful_features
-from ml.training.folds import make_folds
+from ml.training.candidates import candidates
+from ml.training.evaluating import evaluate
+from ml.training.examples import gather, gather_unseen, useful_features
 from ml.training.options import AUTO, AnyParams, Evaluation
 from ml.training.outcome import Outcome
-from ml.training.pipeline import HeldOut, Recipe, fit_model, predict_held_out
+from ml.training.pipeline import Recipe, fit_model
 from ml.training.plan import Request, check_classes, no_usable_feature, plan_evaluation
-from ml.training.selection import Contest
 from ml.training.twins import mark_copies, unfold_counts
-
-_LEADERBOARD_METRICS = ("accuracy", "auc", "log_loss", "brier", "rmse", "mae", "r2")
 
 
 @dataclass(frozen=True)
@@ -43,7 +38,8 @@ def train(
     started = time.perf_counter()
     notices: list[Notice] = []
     examples = gather(table, request, inherited, notices)
-    classes, names = examples.classes, [feature.name for feature in useful_features(examples.features, notices)]
+    features = useful_features(examples.features, notices)
+    classes, names = examples.classes, [feature.name for feature in features]
     if not names:
         raise no_usable_feature()
     check_classes(request, classes)
@@ -61,13 +57,11 @@ def train(
     if not unfolded and (evaluated or request.calibration or request.threshold):
         examples = mark_copies(examples, notices)
     recipe, evaluation, leaderboard = (
-        _evaluate(recipes, plan, examples, stage(progress, 0.0, 0.7), notices)
-        if evaluated
-        else (recipes[0], None, None)
+        evaluate(recipes, plan, examples, stage(progress, 0.0, 0.7), notices) if evaluated else (recipes[0], None, None)
     )
 
     started = time.perf_counter()
-    model, fit = fit_model(recipe, examples, stage(progress, 0.7 if evaluated else 0.0, 0.95))
+    model, fit = fit_model(recipe, examples, features, stage(progress, 0.7 if evaluated else 0.0, 0.95))
     seconds += time.perf_counter() - started
 
     model = profiled(model, examples.sample(model.schema), fit.unseen_outputs)
@@ -100,50 +94,3 @@ def train(
         **fit.facts,
     }
     return Trained(model, metrics, facts, seconds, notices, request.model_copy(update=settled))
-
-
-def _evaluate(
-    recipes: list[Recipe], evaluation: Evaluation, examples: Examples, progress: Progress, notices: list[Notice]
-) -> tuple[Recipe, Metrics | None, list[Entrant] | None]:
-    request = recipes[0].request
-    wanted = request.evaluation.method != "none"
-    folds = make_folds(evaluation, examples, request.seed)
-    entered, held = [], []
-    for index, recipe in enumerate(recipes):
-        try:
-            held.append(
-                predict_held_out(
-                    recipe, examples, folds, stage(progress, index / len(recipes), (index + 1) / len(recipes))
-                )
-            )
-            entered.append(recipe)
-        except InputError as refusal:
-            if not entered and recipe is recipes[-1]:
-                raise
-            notices.append(notice("candidate_skipped", f"{recipe.algorithm} was not tried. {refusal.detail}"))
-    contest = Contest(entered, held, examples)
-    ranking = contest.ranking()
-    metrics = _measure(examples, contest.fair_predictions(folds, request.seed), evaluation, folds) if wanted else None
-    if request.algorithm != AUTO:
-        return entered[0], metrics, None
-    leaderboard: list[Entrant] = []
-    for index in ranking:
-        found: dict[str, Any] = dict(_measure(examples, held[index], evaluation, folds))
-        scores = {name: found[name] for name in _LEADERBOARD_METRICS if name in found}
-        recipe = entered[index]
-        leaderboard.append(
-            Entrant(
-                algorithm=recipe.algorithm, params=recipe.params.model_dump(), chosen=not leaderboard, metrics=scores
-            )
-        )
-    return entered[ranking[0]], metrics, leaderboard
-
-
-def _measure(examples: Examples, held: HeldOut, evaluation: Evaluation, folds: list[Ints]) -> Metrics:
-    metrics = measure(examples.target[held.rows], examples.weights[held.rows], held.outputs, held.decisions)
-    metrics["method"], metrics["folds"] = evaluation.method, len(folds)
-    if held.unlearned:
-        reason = f"Holding out {counted(held.unlearned, 'row')} left none of the same class to learn from. Add more."
-        metrics["log_loss"] = metrics["auc"] = metrics["roc"] = None
-        metrics["undefined"] |= dict.fromkeys(("log_loss", "auc", "roc"), reason)
-    return metrics
