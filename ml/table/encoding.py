@@ -13,6 +13,9 @@ from ml.table.schema import ALWAYS_MISSING, Feature, tidy_level
 from ml.table.spelling import date_evidence, number_evidence, settle_date_order, settle_decimal
 from ml.table.table import Column, Reading, Spelling
 
+# For so few, the fixed cost of each call to polars outweighs its speed.
+_FEW_CELLS = 2000
+
 
 def read_values(
     cells: pl.Series, feature: Feature, spelling: Spelling | None, plain: pl.Series | None = None
@@ -32,6 +35,8 @@ def encode_cells(cells: pl.Series, feature: Feature, spelling: Spelling | None, 
     """The cells as the feature's numbers or codes, with UNSEEN for a category that it lacks."""
     if feature.type == "categorical":
         cells = as_text(cells)
+        if len(cells) <= _FEW_CELLS:
+            return np.fromiter(map(feature.code, cells.to_list()), np.float64, len(cells))
         spellings = cells.drop_nulls().unique()
         codes = pl.Series([feature.code(text) for text in spellings], dtype=pl.Float64)
         return cells.replace_strict(spellings, codes, default=None, return_dtype=pl.Float64).to_numpy(writable=True)

@@ -16,6 +16,7 @@ from ml.table.json_cells import CellDecoder, Values
 from ml.table.schema import Feature, Schema
 from ml.table.strict_json import parse_json, refuse_repeated_names
 
+_MANY_ROWS = 50
 _SHAPES = 'Send {"rows": [objects]}, or {"columns": [names], "data": [lists]}.'
 
 Picker = Callable[[Any], Sequence[Any]]
@@ -78,7 +79,11 @@ class BatchDecoder:
 
     def _pick_named(self, rows: list[Any]) -> list[Sequence[Any]]:
         try:
-            return list(map(self._by_name, rows))
+            if len(rows) < _MANY_ROWS:
+                return list(map(self._by_name, rows))
+            # The parser gives every row the same objects as names, and those are found without comparing their text.
+            own = {name: name for name in rows[0]}
+            return list(map(_picker([own[name] for name in self._schema.names]), rows))
         except (KeyError, TypeError):
             return self._pick_loosely(rows)
 

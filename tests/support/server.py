@@ -106,6 +106,8 @@ class Api(httpx.Client):
 
 
 class Server:
+    """In a session of its own, so that its low-priority jobs need not yield to the other tests."""
+
     def __init__(self, folder, command=COMMAND, data_dir=None):
         self.folder, self.command = folder, command
         self.data_dir = data_dir or folder / "data"
@@ -129,7 +131,9 @@ class Server:
         ]
         environment = clean_environment(admin_key=admin_key, **settings)
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen(command, stdout=log, stderr=log, env=environment, cwd=self.folder)
+            self.process = subprocess.Popen(
+                command, stdout=log, stderr=log, env=environment, cwd=self.folder, start_new_session=True
+            )
         self.url = f"http://127.0.0.1:{self.port}"
         self.api = Api(
             base_url=self.url, headers={"Authorization": f"Bearer {admin_key}"}, timeout=150, trust_env=False
@@ -139,7 +143,9 @@ class Server:
     def start_worker(self, **settings):
         environment, before = clean_environment(data_dir=self.data_dir, **settings), len(self.events("worker_ready"))
         with self.log.open("ab") as log:
-            self.process = subprocess.Popen([self.command, "worker"], stdout=log, stderr=log, env=environment)
+            self.process = subprocess.Popen(
+                [self.command, "worker"], stdout=log, stderr=log, env=environment, start_new_session=True
+            )
         eventually(lambda: self.process.poll() is not None or len(self.events("worker_ready")) > before)
         assert self.process.poll() is None, self.log.read_text()
         return self
