@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from ml.arrays import Codes, Floats, Ints, Records
-from ml.kernels import kernel
+from ml.kernels import kernel, vector_kernel
 from ml.logistic.terms import NUMBER, Terms, read_factor, standardise
 from ml.threads import run_each
 
@@ -37,7 +37,10 @@ class Design:
     def add_sums(self, by_row: Floats, rows: slice, sums: Floats, power: int = 1) -> None:
         """Add, for each term, the sum over the rows of `by_row` times the term's amount to this power."""
         dense = self.dense[:, rows]
-        sums[:, : len(dense)] += by_row @ (dense if power == 1 else dense * dense).T
+        if power == 1:
+            sums[:, : len(dense)] += by_row @ dense.T
+        else:
+            _add_squares(self.dense, rows.start, by_row, sums)
         if len(self.codes):
             _exchange(self.dense, self.codes, self.amounts, rows.start, sums, by_row, power)
 
@@ -92,6 +95,17 @@ def _fill(
             codes[row] = block["offset"] + first_slot * second["width"] + second_slot
         else:
             amounts[row] = first_amount * second_amount
+
+
+@vector_kernel
+def _add_squares(dense: Floats, start: int, by_row: Floats, sums: Floats) -> None:
+    for term in range(len(dense)):
+        amounts = dense[term, start : start + by_row.shape[1]]
+        for line in range(len(by_row)):
+            total = 0.0
+            for row in range(len(amounts)):
+                total += by_row[line, row] * amounts[row] * amounts[row]
+            sums[line, term] += total
 
 
 @kernel

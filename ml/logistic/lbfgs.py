@@ -30,7 +30,7 @@ def lbfgs(
             step[(point == 0) & (step * slope >= 0) & (objective.l1 > 0)] = 0.0
         expected = -float(slope @ step)
         # Its estimate of what is left to gain is rougher than Newton's, so it is held to less.
-        if expected <= objective.tolerance / 10 and slope @ rescale(slope) <= objective.tolerance:
+        if expected <= (least := objective.least_gain(loss)) / 10 and slope @ rescale(slope) <= least:
             return Solution(point, "converged", losses)
         found = objective.search_line(point, loss, step, expected, signs) if expected > 0 else None
         if found is None:

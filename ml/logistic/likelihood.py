@@ -27,9 +27,9 @@ class Likelihood:
     def take(self, rows: Ints, weight_factor: float = 1.0) -> "Likelihood":
         return Likelihood(self.design.take(rows), self.labels[rows], self.weights[rows] * weight_factor)
 
-    def sample(self, coefficients: int) -> "Likelihood | None":
+    def sample(self, coefficients: int, least: int = 8000) -> "Likelihood | None":
         """Enough rows for a Hessian of this size, if that is far fewer than all."""
-        wanted = max(8000, 30 * coefficients)
+        wanted = max(least, 30 * coefficients)
         if self.rows < 3 * wanted:
             return None
         return self.take(np.sort(np.random.default_rng(0).choice(self.rows, wanted, replace=False)), self.rows / wanted)

@@ -12,14 +12,14 @@ from ml.kernels import vector_kernel
 from ml.logistic.objective import Objective, Solution
 from ml.problem import Progress
 
-_CHEAP_HESSIAN = 2e7
+_CHEAP_HESSIAN = 1e6
 _SWEEPS = 1000
 
 
 def newton(objective: Objective, point: Floats, max_iterations: int, progress: Progress) -> Solution:
     # Without a ridge, corrections cannot keep up with a curvature that vanishes under separation.
     exact = not objective.l2.any() or objective.likelihood.rows * len(point) ** 2 < _CHEAP_HESSIAN
-    sample = None if exact else objective.likelihood.sample(len(point))
+    sample = None if exact else objective.likelihood.sample(len(point), least=min(max(objective.likelihood.rows // 10, 2000), 8000))
     loss, gradient = objective.evaluate(point)
     losses, hessian = [loss], objective.hessian(point, sample)
     expected, slow_steps = np.inf, 0
@@ -27,7 +27,7 @@ def newton(objective: Objective, point: Floats, max_iterations: int, progress: P
         step = _sparse_step(objective, hessian, gradient, point) if objective.sparse else -solve(hessian, gradient)
         previously_expected = expected
         expected = -float(gradient @ step + objective.l1 @ (np.abs(point + step) - np.abs(point)))
-        if expected <= objective.tolerance:
+        if expected <= objective.least_gain(loss):
             return Solution(point + step, "converged", losses)
         if (found := objective.search_line(point, loss, step, expected)) is None:
             return Solution(point, "stalled", losses)

@@ -39,6 +39,10 @@ class Objective:
         # The least gain worth another step: a trillionth of a typical row's weight.
         self.tolerance = 1e-12 * float(likelihood.weights.mean())
 
+    def least_gain(self, loss: float) -> float:
+        """With a ridge, a gain that is lost in the rounding of the loss is not worth a pass over the rows either."""
+        return max(self.tolerance, _ROUNDING * loss) if self.l2.any() else self.tolerance
+
     def coefficients(self, point: Floats) -> Floats:
         coefficients = np.zeros(self.free.shape)
         coefficients[self.free] = point
