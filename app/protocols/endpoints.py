@@ -70,7 +70,9 @@ def describe_model(model: ModelName, context: Service, models: Models) -> ModelM
 @needs("predict")
 def describe_version(model: ModelName, ref: VersionRef, context: Service, models: Models) -> ModelMetadata:
     """A version's inputs and outputs."""
-    return describe(models.get(model, ref), registry.version_numbers(context.database, model))
+    loaded = models.get(model, ref)
+    with context.database.read() as session:
+        return describe(loaded, registry.version_numbers(session, model))
 
 
 @router.get("/v2/models/{model}/ready")

@@ -14,13 +14,13 @@ from app.db.database import Database
 from app.db.tables import AliasRow, ModelRow
 from app.errors import ServiceError
 from app.registry.aliases import PRODUCTION, Pointer
-from app.registry.service import follow, model_json_of
+from app.registry.service import follow, model_json_of, version_numbers
 from ml.explain.explanations import Explanations
 from ml.messages import InputError
 from ml.model import Model
 from ml.table.json_batch import BatchDecoder
 
-_MOST_REFS = 100_000
+_MOST_REFS = 20_000
 _HEAVY_BYTES = 1_000_000
 # What a loaded model takes, by its features, besides the numbers that its JSON shows.
 _BYTES_PER_FEATURE = 4000
@@ -60,6 +60,10 @@ class Route(NamedTuple):
         return max(self.main.size, self.canary.size if self.canary else 0) > _HEAVY_BYTES
 
 
+def _route(stamp: bytes, model: ModelRow, pointer: Pointer, main: Loaded, canary: Loaded | None) -> Route:
+    return Route(stamp, model.generation, main, canary, pointer, model.log_sample, model.called_by_position)
+
+
 class ModelCache:
     """A version never changes and its number is never reused, so only what a ref points at can go stale."""
 
@@ -91,18 +95,24 @@ class ModelCache:
         return route
 
     def refresh(self) -> None:
-        """Bring every route up to date before it is asked for, with one query for the models that did not change."""
+        """Bring every route up to date before it is asked for, with few queries however many there are."""
         stamp = self._database.stamp()
         if stamp == self._refreshed:
             return
+        routes = list(self._routes.items())
         with self._database.read() as session:
             generations = dict(session.execute(select(ModelRow.name, ModelRow.generation)).all())
             serving = session.scalars(select(AliasRow.model).filter_by(name=PRODUCTION)).all()
-        for key, route in list(self._routes.items()):
-            if route.generation != generations.get(key[0]):
-                self._prefetch(*key)
-            elif self._routes.get(key) is route:
-                self._routes[key] = route._replace(stamp=stamp)
+            changed = {name for (name, _), route in routes if route.generation != generations[name]}
+            models = {name: (session.get_one(ModelRow, name), set(version_numbers(session, name))) for name in changed}
+        for (name, ref), route in routes:
+            if name not in changed:
+                self._routes[name, ref] = route._replace(stamp=stamp)
+            elif ref.isdigit() and int(ref) in models[name][1]:
+                self._routes[name, ref] = _route(stamp, models[name][0], route.pointer, route.main, None)
+            else:
+                self._prefetch(name, ref)
+        self._forget_evicted()
         # A replica should hold what it may be asked for while the database is away.
         for name in serving if self._database.shared else ():
             if (name, PRODUCTION) not in self._routes and self._size() < self._capacity / 2:
@@ -135,15 +145,7 @@ class ModelCache:
             return None
         if len(self._routes) >= _MOST_REFS:
             self._routes = {}
-        route = Route(
-            stamp,
-            model.generation,
-            main,
-            canary[0] if canary else None,
-            pointer,
-            model.log_sample,
-            model.called_by_position,
-        )
+        route = _route(stamp, model, pointer, main, canary[0] if canary else None)
         self._routes[name, ref] = route
         return route
 
@@ -169,5 +171,8 @@ class ModelCache:
             excess -= self._versions.pop(key).size
             if excess <= 0:
                 break
-        kept = {None, *self._versions.values()}
+        self._forget_evicted()
+
+    def _forget_evicted(self) -> None:
+        kept = {None, *list(self._versions.values())}
         self._routes = {ref: route for ref, route in list(self._routes.items()) if {route.main, route.canary} <= kept}

@@ -105,9 +105,8 @@ def version_page(database: Database, name: str, paging: Paging) -> VersionPage:
     return VersionPage(items=[_version(row, aliases) for row in rows], next=cursor)
 
 
-def version_numbers(database: Database, name: str) -> list[int]:
-    with database.read() as session:
-        return list(session.scalars(select(VersionRow.number).filter_by(model=name).order_by(VersionRow.number)))
+def version_numbers(session: Session, name: str) -> list[int]:
+    return list(session.scalars(select(VersionRow.number).filter_by(model=name).order_by(VersionRow.number)))
 
 
 def in_production(database: Database, caller: Caller) -> list[tuple[str, int]]:

@@ -19,7 +19,8 @@ _SWEEPS = 1000
 def newton(objective: Objective, point: Floats, max_iterations: int, progress: Progress) -> Solution:
     # Without a ridge, corrections cannot keep up with a curvature that vanishes under separation.
     exact = not objective.l2.any() or objective.likelihood.rows * len(point) ** 2 < _CHEAP_HESSIAN
-    sample = None if exact else objective.likelihood.sample(len(point), least=min(max(objective.likelihood.rows // 10, 2000), 8000))
+    least = min(max(objective.likelihood.rows // 10, 2000), 8000)
+    sample = None if exact else objective.likelihood.sample(len(point), least)
     loss, gradient = objective.evaluate(point)
     losses, hessian = [loss], objective.hessian(point, sample)
     expected, slow_steps = np.inf, 0

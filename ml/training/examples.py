@@ -153,7 +153,9 @@ def useful_features(table: Table, notices: list[Notice]) -> list[Feature]:
     for name, column in table.items():
         values = column.values
         sample = values[:: max(len(values) // _SIGNATURE_ROWS, 1)]
-        alike = by_signature.setdefault((column.type, column.levels, np.where(sample == sample, sample, 0.0).tobytes()), [])
+        alike = by_signature.setdefault(
+            (column.type, column.levels, np.where(sample == sample, sample, 0.0).tobytes()), []
+        )
         if _all_alike(sample) and _all_alike(values):
             code, reason = ("empty_column", "is empty") if np.isnan(values[0]) else ("constant_column", "is constant")
         elif twin := next((other for other in alike if np.array_equal(other.values, values, equal_nan=True)), None):
