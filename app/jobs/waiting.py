@@ -30,7 +30,7 @@ async def wait_for(context: Context, job_id: str, seconds: float, caller: Caller
         if job.status not in UNFINISHED or waited >= seconds or context.stopping.is_set():
             return job
         # Any process may end the job, so the database is asked, at intervals that add a twentieth to the wait.
-        await asyncio.sleep(min(max(waited / 20, 0.005), 0.25, seconds - waited))
+        await asyncio.sleep(min(max(waited / 20, 0.01), 0.25, seconds - waited))
 
 
 @dataclass

@@ -1,7 +1,6 @@
 """Fitting calibrators and thresholds to scores that a model gave rows that it had not seen."""
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from ml.arrays import Flags, Floats
 from ml.evaluation.calibration import Calibrator, Curve, Method, log_odds
@@ -52,6 +51,8 @@ def _bins(chances: Floats, happened: Flags, weights: Floats) -> Curve:
 def _isotonic(chances: Floats, happened: Flags, weights: Floats) -> Curve:
     values, value_of = np.unique(chances, return_inverse=True)
     totals = np.bincount(value_of, weights)
+    from scipy.optimize import isotonic_regression  # Slow to import, and seldom needed.
+
     fitted = isotonic_regression(np.bincount(value_of, weights * happened) / totals, weights=totals)
     corners = np.union1d(fitted.blocks[:-1], fitted.blocks[1:] - 1)
     return Curve(values[corners], np.clip(fitted.x[corners], 0.0, 1.0))

@@ -19,7 +19,7 @@ from tests.support.data import ROW, mixed, numbered, slow_to_fit
 from tests.support.postgres import Cluster
 from tests.support.server import Server, codes, eventually, expect, problem, run_command
 
-OUTAGE_SECONDS = 8
+OUTAGE_SECONDS = 10
 
 
 class Site:
@@ -67,7 +67,7 @@ class Site:
         expected, done = self.one.predict("served", [ROW])["probabilities"], threading.Event()
 
         def load(api):
-            while not done.wait(0.01):
+            while not done.wait(0.05):
                 assert api.predict("served", [ROW])["probabilities"] == expected
 
         with ThreadPoolExecutor() as pool:

@@ -34,6 +34,7 @@ def until_cut_off(step):
     with suppress(httpx.TransportError):
         while True:
             step()
+            time.sleep(0.01)
 
 
 def test_a_kill_loses_nothing_that_was_acknowledged(server):

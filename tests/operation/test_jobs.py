@@ -73,7 +73,7 @@ def test_a_job_is_stopped_at_the_time_limit(server):
 @pytest.mark.parametrize("ending", ["stop", "kill"])
 def test_a_job_cut_off_by_a_restart_publishes_exactly_one_version(server, ending):
     server.start()
-    job = start_slow_job(server, 12_000)
+    job = start_slow_job(server, 9_000)
     job_process(server)
     getattr(server, ending)()
     api = server.start().api
@@ -84,7 +84,7 @@ def test_a_job_cut_off_by_a_restart_publishes_exactly_one_version(server, ending
 
 def test_an_orphan_that_wakes_up_late_publishes_nothing(server):
     server.start()
-    job = start_slow_job(server, 12_000)
+    job = start_slow_job(server, 9_000)
     orphan = job_process(server)
     pause_outside_a_transaction(server, orphan)
     try:

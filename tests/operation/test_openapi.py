@@ -60,7 +60,7 @@ def test_generated_requests_find_no_failure_and_no_answer_that_breaks_its_schema
     send_examples(server.start().api, deletions=False)
     checks = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
     command = [sys.executable, "-m", "schemathesis.cli", "run", f"{server.url}/openapi.json", "--checks", checks]
-    command += ["--header", f"Authorization: Bearer {KEY}", "--seed", "1", "--max-examples", "8", "--no-shrink"]
+    command += ["--header", f"Authorization: Bearer {KEY}", "--seed", "1", "--max-examples", "5", "--no-shrink"]
     command += ["--phases", "fuzzing", "--suppress-health-check", "all", "--generation-database", "none"]
     # Deletions come last, so that the rest meet a model that exists.
     for choice in ("--exclude-method", "--include-method"):

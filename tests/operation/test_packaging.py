@@ -63,14 +63,23 @@ def kernel_cache(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize("package", [as_wheel, as_git_url])
-def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, kernel_cache, package):
+def installed_files(folder):
+    return {
+        path.relative_to(folder)
+        for package in ("app", "ml", "melonserve_client")
+        for path in (folder / package).rglob("*.*")
+    }
+
+
+def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, kernel_cache):
     source, environment, home = tmp_path / "source", tmp_path / "environment", tmp_path / "home"
     source.mkdir()
     for name in SOURCES:
         (shutil.copytree if (ROOT / name).is_dir() else shutil.copy)(ROOT / name, source / name)
     uv("venv", "--python", sys.executable, environment)
-    uv("pip", "install", "--python", environment, "--constraint", ROOT / "constraints.txt", package(source))
+    uv("pip", "install", "--python", environment, "--constraint", ROOT / "constraints.txt", as_wheel(source))
+    uv("pip", "install", "--python", environment, "--no-deps", "--target", tmp_path / "from-git", as_git_url(source))
+    assert installed_files(tmp_path / "from-git") == installed_files(next(environment.glob("lib/*/site-packages")))
     shutil.rmtree(source)
     # A user's own package of the same name must not be picked up.
     (home / "app").mkdir(parents=True)
@@ -84,6 +93,8 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
             assert server.api.predict(algorithm, [{"密度": 0.697, "含糖率": 0.46}])["classes"] == ["否", "是"]
         assert server.events("migrated")
         assert server.api.fetch("/openapi.json")["paths"]
+        for path in ("/ui", "/ui/static/model/try.js", "/v1/models/cart/versions/1/export?format=onnx"):
+            assert server.api.get(path).status_code == 200
 
 
 def test_kernels_run_where_their_cache_cannot_be_written(tmp_path, monkeypatch):

@@ -3,6 +3,7 @@
 import gzip
 import json
 import sqlite3
+import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
@@ -82,6 +83,7 @@ def test_a_running_service_is_backed_up_and_restored(server):
         backup = pool.submit(command, "backup", file)
         while not backup.done():
             api.train("busy", dataset)
+            time.sleep(0.1)
     assert (backup.result().returncode, file.stat().st_mode & 0o777) == (0, 0o600)
     assert "--force" in command("backup", file).stderr
     assert api.train("saved", dataset)["version"] == 2

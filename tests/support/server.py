@@ -16,6 +16,8 @@ from prometheus_client.parser import text_string_to_metric_families
 from tests.support.data import to_csv
 
 KEY = "key-for-tests"
+# No proxy, and no time spent on loading certificates.
+_PLAIN = {"trust_env": False, "verify": False}
 COMMAND = str(Path(sys.executable).with_name("melonserve"))
 
 
@@ -24,7 +26,7 @@ def eventually(check, seconds=90):
     deadline = time.monotonic() + seconds
     while not (value := check()):
         assert time.monotonic() < deadline, "the condition never held"
-        time.sleep(0.03)
+        time.sleep(0.05)
     return value
 
 
@@ -86,9 +88,7 @@ class Api(httpx.Client):
     def with_key(self, scope, name="tester", **limits):
         """A client with a new key."""
         made = expect(self.post("/v1/keys", json={"name": name, "scope": scope, **limits}), 201)
-        client = Api(
-            base_url=self.base_url, headers={"Authorization": f"Bearer {made['key']}"}, timeout=150, trust_env=False
-        )
+        client = Api(base_url=self.base_url, headers={"Authorization": f"Bearer {made['key']}"}, timeout=150, **_PLAIN)
         client.key = made
         return client
 
@@ -135,9 +135,7 @@ class Server:
                 command, stdout=log, stderr=log, env=environment, cwd=self.folder, start_new_session=True
             )
         self.url = f"http://127.0.0.1:{self.port}"
-        self.api = Api(
-            base_url=self.url, headers={"Authorization": f"Bearer {admin_key}"}, timeout=150, trust_env=False
-        )
+        self.api = Api(base_url=self.url, headers={"Authorization": f"Bearer {admin_key}"}, timeout=150, **_PLAIN)
         return self
 
     def start_worker(self, **settings):
@@ -166,7 +164,7 @@ class Server:
         lines = (
             json.loads(line)
             for line in self.log.read_text().splitlines()
-            if line.startswith("{") and line.endswith("}")
+            if name in line and line.startswith("{") and line.endswith("}")
         )
         return [line for line in lines if line["event"] == name]
 
