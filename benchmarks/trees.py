@@ -85,7 +85,9 @@ def c45(rounds: int) -> None:
     with tempfile.TemporaryDirectory() as folder:
         table.write_csv(file := Path(folder, "table.csv"), null_value="?")
         command = ["java", "-cp", _WEKA, Path(__file__).with_name("peers") / "J48Timer.java", file]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as java:
+        with subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, text=True
+        ) as java:
 
             def j48() -> float:
                 print(file=java.stdin, flush=True)

@@ -23,7 +23,7 @@ export async function overviewTab({ path: modelPath, version }) {
     notes(version.warnings),
     version.size && treePlot(path, version),
     h(".pair", plots(path, version, honest?.metrics)),
-    !version.size && coefficients(await get(`${path}/coefficients`), version),
+    !version.size && coefficients(await get(`${path}/coefficients`)),
     version.leaderboard && leaderboard(version.leaderboard),
     h(".pair", facts(version), exportCard(path, version)),
   ];
@@ -77,7 +77,7 @@ function plots(path, version, metrics) {
   ];
 }
 
-function coefficients({ terms }, { classes }) {
+function coefficients({ terms }) {
   const tested = terms.some((term) => term.p_value != null);
   const cellsOf = (term) => [
     term.term,
@@ -89,7 +89,7 @@ function coefficients({ terms }, { classes }) {
   ];
   const headings = [
     "Term",
-    classes.length > 2 ? "Class" : "Towards",
+    "Class",
     "Coefficient",
     "Standardised",
     "Odds ratio",
@@ -113,7 +113,7 @@ function facts(version) {
   const rows = [
     ["Data set", dataset && link(url`#/datasets/${dataset}`, dataset)],
     ["Size", size && `${counted(size.nodes, "node")}, depth ${size.depth}`],
-    ["Positive class", version.positive_class],
+    ["Positive class", version.positive_class?.toString()],
     ["Threshold", version.threshold],
     ["Calibration", version.calibration],
     ["Time to fit", dataset && `${number(version.fit_seconds)} s`],

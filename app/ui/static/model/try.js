@@ -79,7 +79,11 @@ function explained({ classes, predictions, probabilities, warnings, explanations
   const label = classes?.length === 2 ? classes[1] : predictions[0];
   const output = !classes ? "prediction" : `${version.size ? "probability" : "score"} of “${label}”`;
   return [
-    h("", soft(version.target), h("p.figure", { role: "status" }, String(number(predictions[0])))),
+    h(
+      "",
+      soft(version.target),
+      h("p.figure", { role: "status" }, classes ? String(predictions[0]) : number(predictions[0])),
+    ),
     classes && bars(chances.sort((a, b) => b[1] - a[1]).slice(0, 5)),
     notes(warnings),
     h("h2", "Why"),
