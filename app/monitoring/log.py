@@ -89,7 +89,8 @@ def page(database: Database, models: ModelCache, name: str, paging: Paging) -> L
                     break
                 found.append(row)
                 cells += len(row.inputs) // 8
-    return LogPage(items=[_shown(row, models.get(name, row.version).model) for row in found], next=cursor)
+    items = [_shown(row, loaded.model) for row in found if (loaded := models.find(name, row.version))]
+    return LogPage(items=items, next=cursor)
 
 
 def _shown(row: PredictionRow, model: Model) -> LoggedPrediction:
@@ -124,7 +125,7 @@ def label(database: Database, models: ModelCache, name: str, feedback: Feedback)
         raise ServiceError(422, "wrong_label_count", detail)
     given = _encoded(feedback.labels, models.get(name, found.version).model)
     with database.write(lock=feedback.id) as session:
-        if (row := session.get(PredictionRow, (name, feedback.id))) is None:
+        if (row := session.get(PredictionRow, (name, feedback.id), with_for_update=True)) is None:
             return None
         labels = np.where(np.isnan(given), _labels(row), given)
         row.labels = labels.tobytes()

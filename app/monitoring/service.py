@@ -36,7 +36,9 @@ def performance(database: Database, models: ModelCache, name: str, window: Windo
             select(ShadowRow).filter_by(model=name).order_by(ShadowRow.version, ShadowRow.shadow)
         ).all()
     return Performance(
-        versions=[_measured(database, models.get(name, number), kept, rows) for number, rows in logged],
+        versions=[
+            _measured(database, loaded, kept, rows) for number, rows in logged if (loaded := models.find(name, number))
+        ],
         shadows=list(map(_agreement, shadows)),
         warnings=[] if model.log_sample else [_logging_off(name)],
     )

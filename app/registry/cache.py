@@ -133,6 +133,12 @@ class ModelCache:
     def get(self, name: str, ref: str | int) -> Loaded:
         return self.route(name, str(ref)).main
 
+    def find(self, name: str, number: int) -> Loaded | None:
+        """None for a version that has been deleted since it was listed."""
+        with suppress(ServiceError):
+            return self.get(name, number)
+        return None
+
     def _look_up(self, name: str, ref: str) -> Route | None:
         """None if a version was deleted in the meantime."""
         # Read first: a change during the look-up then leaves the route stale, never wrongly fresh.

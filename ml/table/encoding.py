@@ -9,7 +9,7 @@ from ml.table.cells import USUAL_MARKERS, as_text
 from ml.table.dates import parse_times
 from ml.table.numbers import parse_numbers
 from ml.table.profile import ColumnProfile
-from ml.table.schema import ALWAYS_MISSING, Feature, tidy_level
+from ml.table.schema import ALWAYS_MISSING, UNSEEN, Feature, tidy_level
 from ml.table.spelling import date_evidence, number_evidence, settle_date_order, settle_decimal
 from ml.table.table import Column, Reading, Spelling
 
@@ -34,7 +34,7 @@ def read_values(
 def encode_cells(cells: pl.Series, feature: Feature, spelling: Spelling | None, first_row: int = 0) -> Floats:
     """The cells as the feature's numbers or codes, with UNSEEN for a category that it lacks."""
     if feature.type == "categorical":
-        cells = as_text(cells)
+        cells = _as_levels(cells, feature) if cells.dtype.is_float() else as_text(cells)
         if len(cells) <= _FEW_CELLS:
             return np.fromiter(map(feature.code, cells.to_list()), np.float64, len(cells))
         spellings = cells.drop_nulls().unique()
@@ -45,6 +45,15 @@ def encode_cells(cells: pl.Series, feature: Feature, spelling: Spelling | None, 
         faults = [Fault(row=first_row + row, column=feature.name, message=feature.refusal(words[row])) for row in wrong]
         raise row_error("invalid_rows", faults)
     return values.to_numpy(writable=True)
+
+
+def _as_levels(numbers: pl.Series, feature: Feature) -> pl.Series:
+    """A column of narrow floats has been widened, which turned the level 0.1 into 0.10000000149."""
+    wide, narrow = as_text(numbers), numbers.cast(pl.Float32)
+    unseen = [text for text in wide.drop_nulls().unique() if feature.code(text) == UNSEEN]
+    return (
+        as_text(narrow).zip_with((wide.is_in(unseen) & (narrow == numbers)).fill_null(False), wide) if unseen else wide
+    )
 
 
 def read_as(profile: ColumnProfile, like: Reading, cells: pl.Series) -> tuple[tuple[str, ...], Spelling | None]:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 from sklearn import metrics
@@ -120,3 +122,15 @@ def test_metrics_count_by_route_and_never_by_what_a_caller_makes_up(api, name):
     assert api.metric("requests_total", route="/v1/models/{model}", status="404") == before + 1
     assert "made-up" not in api.get("/metrics").text
     assert api.get("/v1/models", headers={"X-Request-Id": "a b"}).headers["X-Request-Id"].isalnum()
+
+
+def test_feedback_that_races_a_deletion_is_taken_or_not_found(api, name):
+    for _ in range(3):
+        api.train(name, mixed(), evaluation={"method": "none"})
+        log(api, name, sample=1)
+        answer = api.predict(name, [ROW])
+        expect(feed(api, name, answer, ["no"]), 200)
+        with ThreadPoolExecutor() as pool:
+            sent = [pool.submit(feed, api, name, answer, [label]) for label in ("yes", "no") * 4]
+            expect(api.delete(f"/v1/models/{name}?force=true"), 204)
+        assert {future.result().status_code for future in sent} <= {200, 404}

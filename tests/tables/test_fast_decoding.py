@@ -15,7 +15,7 @@ from ml.table.arrow_numbers import decode_numbers
 from ml.table.file_batch import decode_file
 from ml.table.json_batch import BatchDecoder
 from ml.table.options import FileOptions, ReadLimits
-from ml.table.schema import Feature, Schema
+from ml.table.schema import UNSEEN, Feature, Schema
 
 NUMBERS = Schema([Feature("a", "numeric"), Feature("b[", "numeric")])
 MIXED = Schema([Feature("a", "numeric"), Feature("b[", "categorical", ("1", "2.5", "9007199254740993", "x"))])
@@ -77,3 +77,10 @@ def test_arrow_read_in_place_is_arrow_read_by_polars(dtype):
 def test_a_damaged_arrow_stream_is_read_within_its_bounds_or_left(damage):
     matrix = in_place(bytes(damage.get(place, byte) for place, byte in enumerate(stream(pl.Int8))))
     assert matrix is None or (matrix.shape[1] == 2 and len(matrix) <= len(stream(pl.Int8)))
+
+
+def test_a_narrow_float_finds_its_level_in_a_file_and_in_a_tensor():
+    schema, values = Schema([Feature("c", "categorical", ("0.1", "2"))]), np.array([2, 0.1, np.nan, 0.3], np.float32)
+    body = pl.DataFrame({"c": values}).write_ipc_stream(None).getvalue()
+    for matrix in (decode_file(body, schema, FileOptions(), ReadLimits())[0], BatchDecoder(schema).flat(["c"], values)):
+        np.testing.assert_array_equal(matrix.ravel(), [1, 0, np.nan, UNSEEN])
