@@ -13,6 +13,8 @@ from app.db.tables import KeyRow
 from app.errors import ServiceError, StartError
 from app.settings import Settings
 
+_MOST_HEADERS = 1000
+
 
 def new_secret() -> str:
     return f"ms_{secrets.token_urlsafe(32)}"
@@ -30,7 +32,8 @@ class Keys:
         if self._given == "":
             raise StartError("MELONSERVE_ADMIN_KEY is blank. Set it to a key, or unset it.")
         self._stamp = b""
-        self._callers: dict[bytes, Caller] = {}
+        # By the hash of the key, and then also by the headers that have been found valid.
+        self._callers: tuple[dict[bytes, Caller], dict[bytes, Caller]] = {}, {}
         self._loading = threading.Lock()
 
     def is_stale(self) -> bool:
@@ -52,10 +55,14 @@ class Keys:
             callers = {row.sha256: _caller(row) for row in rows if not (self._given and row.id == ADMIN.id)}
             if self._given:
                 callers[digest(self._given)] = ADMIN
-            self._callers, self._stamp = {bytes.fromhex(key): caller for key, caller in callers.items()}, stamp
+            self._callers = {bytes.fromhex(key): caller for key, caller in callers.items()}, {}
+            self._stamp = stamp
 
     def identify(self, authorization: bytes) -> Caller:
-        """Who sent this Authorization header. Looking up its hash tells a timer nothing about the keys."""
+        """Who sent this Authorization header. Looking it up by a hash tells a timer nothing about the keys."""
+        by_hash, by_header = self._callers
+        if known := by_header.get(authorization):
+            return known
         scheme, _, key = authorization.partition(b" ")
         if scheme.lower() != b"bearer":
             raise ServiceError(
@@ -64,7 +71,9 @@ class Keys:
                 "Send the header 'Authorization: Bearer KEY'. The admin key is MELONSERVE_ADMIN_KEY, "
                 "or else is in the file admin.key in the server's data folder.",
             )
-        if caller := self._callers.get(sha256(key.strip()).digest()):
+        if caller := by_hash.get(sha256(key.strip()).digest()):
+            if len(by_header) < _MOST_HEADERS:
+                by_header[authorization] = caller
             return caller
         raise ServiceError(401, "invalid_key", "The key is not valid here, or was revoked. Ask an admin for another.")
 

@@ -8,7 +8,7 @@ _TIME_DIGITS = 11
 
 
 def new_id() -> str:
-    return f"{time.time_ns() // 1_000_000 << _RANDOM_BITS | getrandbits(_RANDOM_BITS):024x}"
+    return (time.time_ns() // 1_000_000 << _RANDOM_BITS | getrandbits(_RANDOM_BITS)).to_bytes(12).hex()
 
 
 def time_of(prediction_id: str) -> float:

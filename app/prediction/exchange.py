@@ -34,10 +34,8 @@ class Exchange(ABC):
     def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], body: bytes, limits: ReadLimits) -> None:
         self.options, self.headers, self.body, self.limits = options, headers, body, limits
         self.warnings: list[Notice] = []
-
-    def is_quick(self) -> bool:
-        """Whether the event loop can do the work itself."""
-        return len(self.body) < _INLINE_BYTES and self.body.startswith(b"{")
+        # Whether the event loop can do the work itself.
+        self.is_quick = len(body) < _INLINE_BYTES and body.startswith(b"{")
 
     def unzipped(self) -> bytes:
         if self.body.startswith(GZIP):

@@ -8,12 +8,15 @@ import orjson
 
 from app.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from app.prediction.exchange import JSON, Exchange, Headers, Result
+from app.prediction.schemas import PredictOptions
 from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
 from ml.table.arrow_numbers import CONTINUATION, decode_numbers
+from ml.table.options import ReadLimits
 
 _MOST_CONTRIBUTIONS = 5_000_000
+_FEW_NUMBERS = 20
 # The options that say nothing of how to read a file.
 _PLAIN = {"version", "explain", "strict", "spreadsheet"}
 _KINDS = tuple(MEDIA_TYPES)
@@ -28,12 +31,16 @@ def _formats(sent: bytes, accept: bytes) -> tuple[bool, str]:
 
 
 class Native(Exchange):
-    def is_quick(self) -> bool:
-        return self._formats() == (False, "json") and super().is_quick()
+    def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], body: bytes, limits: ReadLimits) -> None:
+        super().__init__(options, headers, body, limits)
+        self._is_file, self._kind = _formats(headers.get(b"content-type", b""), headers.get(b"accept", b""))
+        self.is_quick &= not self._is_file and self._kind == "json"
 
     def decode(self, loaded: Loaded, order: Sequence[str]) -> Floats:
+        if self.is_quick:
+            return self.decode_json(loaded, order, self.body)
         body = self.unzipped()
-        if not self._formats()[0] and (b"json" in self.headers.get(b"content-type", b"") or _JSON_START.match(body)):
+        if not self._is_file and (b"json" in self.headers.get(b"content-type", b"") or _JSON_START.match(body)):
             return self.decode_json(loaded, order, body)
         if body.startswith(CONTINUATION) and self.options.model_fields_set <= _PLAIN:
             matrix = decode_numbers(body, loaded.model.schema, loaded.decoder.cells, self.limits.columns)
@@ -49,7 +56,7 @@ class Native(Exchange):
 
     def encode(self, result: Result) -> tuple[Headers, bytes]:
         loaded, prediction_id, matrix, outputs, warnings = result
-        model, kind = loaded.model, self._formats()[1]
+        model, kind = loaded.model, self._kind
         if self.options.explain and matrix.size > _MOST_CONTRIBUTIONS:
             most = _MOST_CONTRIBUTIONS // matrix.shape[1]
             raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
@@ -59,20 +66,21 @@ class Native(Exchange):
             headers = [(b"content-type", content_type(kind).encode()), *warning_headers(warnings)]
             parts = loaded.explanations.parts(matrix, outputs) if self.options.explain else None
             return headers, write_file(answer_frame(model, outputs, parts), kind, self.options.spreadsheet)
-        winners = model.decide(outputs) if model.classes else None
+        classes, winners, chances = model.classes, None, None
+        if classes:
+            winners = model.decide(outputs).tolist()
+            # orjson takes longer to look at an array than to write a few numbers.
+            chances = outputs.tolist() if outputs.size <= _FEW_NUMBERS else outputs
         answer: dict[str, object] = {
             "model": loaded.name,
             "version": loaded.version,
             "id": prediction_id,
-            "classes": model.classes or None,
-            "predictions": outputs.ravel() if winners is None else model.labels(winners),
+            "classes": classes or None,
+            "predictions": outputs.ravel() if winners is None else [classes[index] for index in winners],
             "class_indices": winners,
-            "probabilities": None if winners is None else outputs,
+            "probabilities": chances,
             "warnings": warnings,
         }
         if self.options.explain:
             answer["explanations"] = loaded.explanations.as_json(matrix, outputs)
         return [JSON], orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
-
-    def _formats(self) -> tuple[bool, str]:
-        return _formats(self.headers.get(b"content-type", b""), self.headers.get(b"accept", b""))

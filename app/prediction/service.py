@@ -76,7 +76,7 @@ class Predictions:
 
 
 def _is_quick(route: Route, exchange: Exchange) -> bool:
-    return exchange.is_quick() and (len(exchange.body) < _FEW_BYTES or not (route.is_heavy or exchange.options.explain))
+    return exchange.is_quick and (len(exchange.body) < _FEW_BYTES or not (route.is_heavy or exchange.options.explain))
 
 
 def _answer(route: Route, exchange: Exchange, prediction_id: str) -> tuple[Result, tuple[Headers, bytes]]:

@@ -4,6 +4,7 @@ A task, an ASGI exchange and separate writes of the head and the body cost more 
 Whatever the gateway cannot answer at once, every error included, goes on to ASGI as if nothing had happened.
 """
 
+from asyncio import TimerHandle
 from time import monotonic
 from typing import cast
 
@@ -17,6 +18,8 @@ _MOST_BYTES = 500_000
 
 class Connection(HttpToolsProtocol):
     _held: tuple[Shortcut, dict[bytes, bytes], list[bytes]] | None = None
+    _idle_timer: TimerHandle | None = None
+    _answered_at = 0.0
 
     def on_headers_complete(self) -> None:
         parser = self.parser
@@ -42,18 +45,35 @@ class Connection(HttpToolsProtocol):
             in_turn = (self.cycle is None or self.cycle.response_complete) and not self.flow.write_paused
             if (
                 in_turn
-                and monotonic() < self.deadline
+                and (now := monotonic()) < self.deadline
                 and (answer := cast(Gateway, self.app).at_once(quick, headers, body))
             ):
                 head = b"\r\n".join(map(b": ".join, self.server_state.default_headers + answer[0]))
                 self.transport.write(b"HTTP/1.1 200 OK\r\n%b\r\n\r\n%b" % (head, answer[1]))
-                self.on_response_complete()
+                self._note_answer(now)
                 return
             super().on_headers_complete()
             super().on_body(body)
         super().on_message_complete()
 
-    def on_message_begin(self) -> None:
-        # The answer to a request in the same packet has just set the timer for an idle connection.
-        self._unset_keepalive_if_required()
-        super().on_message_begin()
+    def _note_answer(self, now: float) -> None:
+        """One timer that is set again when it is due costs less than uvicorn's new one for each request."""
+        self.server_state.total_requests += 1
+        self._answered_at = now
+        if self._idle_timer is None:
+            self._idle_timer = self.loop.call_later(self.timeout_keep_alive, self._close_if_idle)
+
+    def _close_if_idle(self) -> None:
+        self._idle_timer = None
+        # After a request that went through ASGI, uvicorn's own timer takes over.
+        if self.timeout_keep_alive_task or (self.cycle and not self.cycle.response_complete):
+            return
+        if (left := self._answered_at + self.timeout_keep_alive - monotonic()) > 0 or self._held:
+            self._idle_timer = self.loop.call_later(max(left, 1.0), self._close_if_idle)
+        else:
+            self.timeout_keep_alive_handler()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        if self._idle_timer:
+            self._idle_timer.cancel()
+        super().connection_lost(exc)

@@ -26,7 +26,7 @@ class BatchDecoder:
     def __init__(self, schema: Schema) -> None:
         self._schema = schema
         self.cells = CellDecoder(schema.features)
-        self._by_name = _picker(schema.names)
+        self._names, self._by_name = list(schema.names), _picker(schema.names)
         self._by_position = lru_cache(maxsize=16)(self._bind)
 
     def decode(self, body: bytes) -> Floats:
@@ -107,6 +107,9 @@ class BatchDecoder:
         return picked
 
     def _pick_listed(self, names: Any, rows: list[Any]) -> list[Sequence[Any]]:
+        # The commonest request: one row, in the order of the features.
+        if names == self._names and len(rows) == 1 and type(rows[0]) is list and len(rows[0]) == len(names):
+            return rows
         if type(names) is not list or not set(map(type, names)) <= {str}:
             raise InputError("invalid_request", "columns must be a list of names.")
         if not names and not rows:

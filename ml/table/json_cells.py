@@ -68,6 +68,11 @@ class CellDecoder:
         return not np.isinf(matrix).any()
 
     def validated(self, rows: Sequence[Sequence[Any]]) -> Floats:
+        if len(rows) == 1:
+            try:
+                return np.array(self._validate(rows), np.float64)
+            except ValidationError:
+                pass
         pieces, faults, step = [], list[Fault](), max(_CELLS_AT_ONCE // len(self._features), 1)
         for start in range(0, len(rows), step):
             try:
