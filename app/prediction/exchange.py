@@ -15,7 +15,7 @@ Headers = list[tuple[bytes, bytes]]
 JSON = (b"content-type", b"application/json")
 
 # Up to this size the work mostly holds the GIL, so another thread would free the event loop of little.
-_INLINE_BYTES = 500_000
+INLINE_BYTES = 500_000
 
 
 class Result(NamedTuple):
@@ -35,7 +35,7 @@ class Exchange(ABC):
         self.options, self.headers, self.body, self.limits = options, headers, body, limits
         self.warnings: list[Notice] = []
         # Whether the event loop can do the work itself.
-        self.is_quick = len(body) < _INLINE_BYTES and body.startswith(b"{")
+        self.is_quick = len(body) < INLINE_BYTES and body.startswith(b"{")
 
     def unzipped(self) -> bytes:
         if self.body.startswith(GZIP):

@@ -10,10 +10,9 @@ from typing import cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from app.prediction.exchange import INLINE_BYTES
 from app.server.gateway import Gateway
 from app.server.shortcuts import Shortcut, shortcut_of_url
-
-_MOST_BYTES = 500_000
 
 
 class Connection(HttpToolsProtocol):
@@ -26,7 +25,7 @@ class Connection(HttpToolsProtocol):
         if parser.get_method() == b"POST" and (quick := shortcut_of_url(self.url)):
             headers = dict(self.headers)
             plain = parser.get_http_version() == "1.1" and parser.should_keep_alive() and not parser.should_upgrade()
-            if plain and not self.expect_100_continue and 0 < int(headers.get(b"content-length", 0)) <= _MOST_BYTES:
+            if plain and not self.expect_100_continue and 0 < int(headers.get(b"content-length", 0)) <= INLINE_BYTES:
                 self._held = quick, headers, []
                 return
         super().on_headers_complete()
