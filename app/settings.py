@@ -1,21 +1,24 @@
 """Every setting. Each is read from the environment variable MELONSERVE_ and its name in capitals."""
 
+import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ml.table.options import ReadLimits
 
 MIB = 1 << 20
+_DEFAULT_PORT = 8000
+_LOOPBACK = re.compile(r"127\..*|::1|localhost")
 
 
 class Settings(BaseSettings):
     model_config = SettingsConfigDict(env_prefix="MELONSERVE_", env_ignore_empty=True, hide_input_in_errors=True)
 
     host: str = "127.0.0.1"
-    port: int = Field(8000, ge=0, le=65535)
+    port: int = Field(_DEFAULT_PORT, ge=0, le=65535)
     workers: PositiveInt = 1
     data_dir: Path = Path("melonserve-data")
     database_url: SecretStr | None = None
@@ -26,6 +29,11 @@ class Settings(BaseSettings):
     allowed_hosts: Annotated[tuple[str, ...], NoDecode] = ()
     log_level: Literal["debug", "info", "warning", "error"] = "info"
 
+    keep_alive_seconds: PositiveInt = 75
+    stall_seconds: float = Field(30, gt=0, le=60)
+    drain_seconds: NonNegativeFloat | None = None
+    in_flight_bytes: PositiveInt = 256 * MIB
+
     max_upload_bytes: PositiveInt = 1024 * MIB
     max_prediction_bytes: PositiveInt = 64 * MIB
     max_request_bytes: PositiveInt = 4 * MIB
@@ -35,6 +43,7 @@ class Settings(BaseSettings):
 
     job_seconds: PositiveFloat = 3600
     job_processes: PositiveInt = 1
+    job_memory_bytes: PositiveInt | None = None
     max_queued_jobs: PositiveInt = 100
     # Read by ml.threads; declared here so that a bad value stops the start.
     threads: PositiveInt | None = None
@@ -45,6 +54,16 @@ class Settings(BaseSettings):
     @classmethod
     def _split_commas(cls, value: object) -> object:
         return [name.strip() for name in value.split(",")] if isinstance(value, str) else value
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, value: object) -> object:
+        """Kubernetes sets MELONSERVE_PORT to the address of a Service that is named melonserve."""
+        return _DEFAULT_PORT if isinstance(value, str) and value.startswith("tcp://") else value
+
+    @property
+    def on_loopback(self) -> bool:
+        return bool(_LOOPBACK.fullmatch(self.host))
 
     @property
     def key_file(self) -> Path:
