@@ -3,15 +3,25 @@
 from typing import Annotated, Any
 
 from fastapi import Query, Request, Response
+from fastapi.responses import PlainTextResponse
 
 from app import __version__
 from app.formats import file_contents
 from app.health.service import readiness
+from app.names import VERSION_REF
 from app.prediction.endpoints import respond
 from app.prediction.schemas import PredictOptions
 from app.protocols.mlflow import Mlflow
 from app.protocols.open_inference import OpenInference, describe
-from app.protocols.schemas import IndexEntry, IndexRequest, Inference, Invoked, ModelMetadata, ServerMetadata
+from app.protocols.schemas import (
+    IndexEntry,
+    IndexRequest,
+    InferenceResponse,
+    Invoked,
+    ModelConfig,
+    ModelMetadata,
+    ServerMetadata,
+)
 from app.registry import service as registry
 from app.registry.aliases import PRODUCTION
 from app.registry.endpoints import Models
@@ -20,6 +30,9 @@ from app.web.examples import example
 from app.web.routing import make_router, needs
 
 router = make_router("Standard protocols")
+
+# Callers choose the form of their requests by it, so it is MLflow's number and not ours.
+_MLFLOW_RELEASE = "3.19.0"
 
 
 def _body(schema: str, value: object, files: dict[str, Any]) -> dict[str, Any]:
@@ -30,7 +43,7 @@ def _body(schema: str, value: object, files: dict[str, Any]) -> dict[str, Any]:
 _BINARY = {"application/octet-stream": {"schema": {"type": "string", "format": "binary"}}}
 _MATRIX = {"name": "rows", "datatype": "FP64", "shape": [1, 2], "data": [0.697, 0.46]}
 _INFER: dict[str, Any] = {
-    "response_model": Inference,
+    "response_model": InferenceResponse,
     "responses": {200: {"content": _BINARY}},
     "openapi_extra": _body("InferenceRequest", {"inputs": [_MATRIX]}, _BINARY),
 }
@@ -41,7 +54,9 @@ _INVOKE = _body("Invocation", {"dataframe_records": [{"密度": 0.697, "含糖�
 @needs("predict")
 async def describe_server() -> ServerMetadata:
     """The Open Inference Protocol's server metadata."""
-    return ServerMetadata(name="melonserve", version=__version__, extensions=["binary_tensor_data"])
+    return ServerMetadata(
+        name="melonserve", version=__version__, extensions=["binary_tensor_data", "model_configuration"]
+    )
 
 
 @router.get("/v2/health/live")
@@ -73,6 +88,20 @@ def describe_version(model: ModelName, ref: VersionRef, context: Service, models
     loaded = models.get(model, ref)
     with context.database.read() as session:
         return describe(loaded, registry.version_numbers(session, model))
+
+
+@router.get("/v2/models/{model}/config")
+@needs("predict")
+def describe_model_config(model: ModelName, context: Service, models: Models) -> ModelConfig:
+    """Triton's configuration of the version in production."""
+    return describe_version_config(model, PRODUCTION, context, models)
+
+
+@router.get("/v2/models/{model}/versions/{ref}/config")
+@needs("predict")
+def describe_version_config(model: ModelName, ref: VersionRef, context: Service, models: Models) -> ModelConfig:
+    """Triton's configuration of a version."""
+    return ModelConfig.of(describe_version(model, ref, context, models))
 
 
 @router.get("/v2/models/{model}/ready")
@@ -116,3 +145,22 @@ def index_repository(context: Service, caller: Calling, request: IndexRequest | 
 async def invoke(model: ModelName, options: Annotated[PredictOptions, Query()], request: Request) -> Response:
     """Predict as `mlflow models serve` does."""
     return await respond(request, Mlflow, model, options)
+
+
+@router.get("/mlflow/{model}/ping", name="check_mlflow_ping", response_class=PlainTextResponse)
+@router.get("/mlflow/{model}/health", response_class=PlainTextResponse)
+@needs("predict")
+def check_mlflow_health(
+    model: ModelName, context: Service, models: Models, version: Annotated[str, Query(pattern=VERSION_REF)] = PRODUCTION
+) -> str:
+    """An empty line, if the server can predict and the version loads."""
+    check_inference_ready(context)
+    models.get(model, version)
+    return "\n"
+
+
+@router.get("/mlflow/{model}/version", response_class=PlainTextResponse)
+@needs("predict")
+async def describe_mlflow_version(model: ModelName) -> str:
+    """The release of MLflow whose scoring protocol this follows."""
+    return _MLFLOW_RELEASE

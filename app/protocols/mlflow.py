@@ -1,6 +1,7 @@
 """MLflow's scoring protocol."""
 
 from collections.abc import Sequence
+from copy import copy
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
 from ml.table.json_arrays import parse_arrays
-from ml.table.json_batch import is_list
+from ml.table.json_batch import BatchDecoder, is_list
 from ml.table.strict_json import parse_json_with_nan, refuse_repeated_names
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
@@ -25,8 +26,8 @@ class Mlflow(Native):
 
     def decode_json(self, loaded: Loaded, order: Sequence[str], body: bytes) -> Floats:
         document = parse_arrays(body) or parse_json_with_nan(body)
-        given = list(document.keys() - {"params"}) if type(document) is dict else []
-        if len(given) != 1 or given[0] not in _FORMS:
+        given = [form for form in _FORMS if form in document] if type(document) is dict else []
+        if len(given) != 1:
             raise _refusal(f"The body must have exactly one of {', '.join(_FORMS)}, and may have params.")
         params, rows = document.get("params") or {}, document[given[0]]
         if params not in ({}, *({"predict_method": method} for method in _METHODS)):
@@ -42,7 +43,7 @@ class Mlflow(Native):
         return matrix
 
     def _matrix(self, loaded: Loaded, order: Sequence[str], form: str, rows: Any) -> Floats:
-        decoder = loaded.decoder
+        decoder = _taking_epochs(loaded.decoder)
         if form == "dataframe_split":
             if type(rows) is not dict or not is_list(rows.get("data")):
                 raise _refusal('dataframe_split must be {"columns": [names], "data": [lists]}.')
@@ -72,6 +73,13 @@ class Mlflow(Native):
             predictions = model.labels(model.decide(outputs))
         body = orjson.dumps({"predictions": predictions}, option=orjson.OPT_SERIALIZE_NUMPY)
         return [JSON, *warning_headers(result.warnings)], body
+
+
+def _taking_epochs(decoder: BatchDecoder) -> BatchDecoder:
+    if decoder.cells.has_dates:
+        decoder = copy(decoder)
+        decoder.cells = decoder.cells.with_epochs
+    return decoder
 
 
 def _column(cells: Any) -> Any:

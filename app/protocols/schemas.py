@@ -31,7 +31,7 @@ class InferenceRequest(TypedDict):
     outputs: NotRequired[list[WantedOutput] | None]
 
 
-class Inference(BaseModel, use_attribute_docstrings=True):
+class InferenceResponse(BaseModel, use_attribute_docstrings=True):
     model_name: str
     model_version: str
     id: str
@@ -52,6 +52,40 @@ class ModelMetadata(BaseModel):
     platform: str
     inputs: list[TensorMetadata]
     outputs: list[TensorMetadata]
+
+
+class TensorConfig(BaseModel):
+    name: str
+    data_type: str
+    dims: list[int]
+
+    @classmethod
+    def of(cls, tensor: TensorMetadata) -> "TensorConfig":
+        data_type = "STRING" if tensor.datatype == "BYTES" else tensor.datatype
+        return cls(name=tensor.name, data_type=f"TYPE_{data_type}", dims=tensor.shape)
+
+
+class ModelConfig(BaseModel, use_attribute_docstrings=True):
+    """The metadata in the words of Triton's `ModelConfig`."""
+
+    name: str
+    platform: str
+    backend: str
+    max_batch_size: int
+    """Always 0, which says that `dims` are whole shapes. Their -1 stands for any number of rows."""
+    input: list[TensorConfig]
+    output: list[TensorConfig]
+
+    @classmethod
+    def of(cls, metadata: ModelMetadata) -> "ModelConfig":
+        return cls(
+            name=metadata.name,
+            platform=metadata.platform,
+            backend=metadata.platform,
+            max_batch_size=0,
+            input=list(map(TensorConfig.of, metadata.inputs)),
+            output=list(map(TensorConfig.of, metadata.outputs)),
+        )
 
 
 class ServerMetadata(BaseModel):
@@ -76,7 +110,10 @@ class V2Error(BaseModel):
 
 
 class Invocation(BaseModel):
-    """Exactly one of the first four. `{"params": {"predict_method": "predict_proba"}}` gives probabilities."""
+    """Exactly one of the first four. `{"params": {"predict_method": "predict_proba"}}` gives probabilities.
+
+    Other keys are ignored.
+    """
 
     dataframe_split: dict[str, Any] | None = None
     dataframe_records: list[dict[str, Any]] | None = None

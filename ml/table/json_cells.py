@@ -1,7 +1,7 @@
 """Cells from JSON or a tensor to a model's numbers. Pydantic defines what is valid; plain columns go round it."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
@@ -11,6 +11,7 @@ from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_sch
 from ml.arrays import Floats, Records
 from ml.messages import ROWS_NAMED, Fault, row_error
 from ml.table.schema import Feature
+from ml.table.times import not_an_epoch, parse_epoch
 
 Values = Records | Sequence[Any]
 
@@ -21,12 +22,18 @@ _NUMBER_TYPES = {float, int, type(None)}
 
 
 class CellDecoder:
-    def __init__(self, features: Sequence[Feature]) -> None:
-        self._features = features
-        row = core_schema.tuple_schema([_cell_schema(feature) for feature in features])
+    def __init__(self, features: Sequence[Feature], epochs: bool = False) -> None:
+        self._features, self._epochs = features, epochs
+        row = core_schema.tuple_schema([_cell_schema(feature, epochs) for feature in features])
         self._validate = SchemaValidator(core_schema.list_schema(row)).validate_python
-        self._for_some = lru_cache(maxsize=4)(lambda places: CellDecoder([features[place] for place in places]))
+        self._for_some = lru_cache(maxsize=4)(lambda places: CellDecoder([features[place] for place in places], epochs))
         self.all_numeric = all(feature.type == "numeric" for feature in features)
+        self.has_dates = any(map(_is_date, features))
+
+    @cached_property
+    def with_epochs(self) -> "CellDecoder":
+        """One that also takes a date as a count since 1970."""
+        return CellDecoder(self._features, epochs=True)
 
     def from_rows(self, rows: Sequence[Sequence[Any]]) -> Floats:
         width = len(self._features)
@@ -94,6 +101,8 @@ class CellDecoder:
         feature = self._features[position]
         if isinstance(value, list | dict):
             message = "A list or an object is not a value. Send a number, text or null."
+        elif self._epochs and _is_date(feature) and isinstance(value, int | float) and not isinstance(value, bool):
+            message = not_an_epoch(value)
         else:
             message = feature.refusal(str(value).lower() if isinstance(value, bool) else value)
         return Fault(row=start + row, column=feature.name, message=message)
@@ -124,15 +133,18 @@ def _as_cells(values: Values) -> Sequence[Any]:
     return [None if cell != cell else cell for cell in widened.tolist()]
 
 
-def _cell_schema(feature: Feature) -> CoreSchema:
+def _is_date(feature: Feature) -> bool:
+    return feature.type == "datetime" and feature.spelling != "time"
+
+
+def _cell_schema(feature: Feature, epochs: bool) -> CoreSchema:
     """Validates a cell and gives its number in the matrix, or None."""
     text, number = core_schema.str_schema(strict=True), core_schema.float_schema(strict=True, allow_inf_nan=False)
-    after = core_schema.no_info_after_validator_function
+    whole, after = core_schema.int_schema(strict=True), core_schema.no_info_after_validator_function
     if feature.type == "categorical":
-        cell: CoreSchema = after(
-            feature.code,
-            _first_of(text, core_schema.bool_schema(strict=True), core_schema.int_schema(strict=True), number),
-        )
+        cell: CoreSchema = after(feature.code, _first_of(text, core_schema.bool_schema(strict=True), whole, number))
+    elif epochs and _is_date(feature):
+        cell = _first_of(after(feature.number, text), after(parse_epoch, _first_of(whole, number)))
     elif feature.type == "datetime":
         cell = after(feature.number, text)
     else:

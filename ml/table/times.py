@@ -8,6 +8,8 @@ MICROSECONDS_A_DAY = 86_400_000_000
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896.99999
+# The years that pandas holds, 1677 to 2262, need counts of under 10**10 seconds, and so on for each finer unit.
+_SECONDS, _MILLISECONDS, _MICROSECONDS, _NANOSECONDS = 10**10, 10**13, 10**16, 2**63
 
 
 def parse_iso(text: str, time_of_day: bool) -> float | None:
@@ -17,6 +19,25 @@ def parse_iso(text: str, time_of_day: bool) -> float | None:
         return None
     return (
         float(((moment if moment.tzinfo else moment.replace(tzinfo=UTC)) - _EPOCH) // _MICROSECOND) / MICROSECONDS_A_DAY
+    )
+
+
+def parse_epoch(count: float) -> float:
+    """Nanoseconds since 1970, as MLflow reads a number, or milliseconds, as pandas writes a date.
+
+    The size tells which. A size that seconds or microseconds would have is refused, and not read as a day near 1970.
+    """
+    if count == 0 or _SECONDS <= abs(count) < _MILLISECONDS:
+        return float(round(count * 1000)) / MICROSECONDS_A_DAY
+    if _MICROSECONDS <= abs(count) < _NANOSECONDS:
+        return float(int(count) // 1000) / MICROSECONDS_A_DAY
+    raise ValueError(count)
+
+
+def not_an_epoch(count: float) -> str:
+    return (
+        f"The unit of the date {count} is not clear. Write it as 2024-03-31T14:30:00Z, "
+        "or as milliseconds or nanoseconds since 1970 if it is over 116 days from then."
     )
 
 

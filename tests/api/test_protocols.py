@@ -2,6 +2,7 @@ import json
 import struct
 import subprocess
 import sys
+from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
@@ -37,7 +38,7 @@ def test_the_clients_of_triton_and_kserve_get_the_answers_of_v1(models):
     rows = {"v2-mixed": as_rows(NEW), "v2-numbers": as_rows(numbered(MATRIX, MATRIX[:, 0]))}
     for model, answers in json.loads(run.stdout).items():
         native = models.predict(model, rows[model])
-        assert answers == [[native["predictions"], native["probabilities"]]] * 7
+        assert answers == [[native["predictions"], native["probabilities"]]] * 8
 
 
 def test_tensors_may_be_nested_narrow_or_columns(models):
@@ -96,6 +97,7 @@ def test_every_mlflow_body_gets_the_answers_of_v1(models):
         {"instances": lists},
         {"inputs": NEW},
         {"inputs": lists, "params": {}},
+        {"dataframe_records": rows, "client_request_id": "a", "options": {"data": [1, 2], "rows": [{"b": 1}]}},
     ):
         assert expect(models.post(path, content=json.dumps(body)), 200) == {"predictions": native["predictions"]}
     as_file = models.post(path, content=to_csv(NEW), headers={"Content-Type": "text/csv"})
@@ -112,3 +114,35 @@ def test_every_mlflow_body_gets_the_answers_of_v1(models):
     ):
         assert expect(models.post(path, json=body), 400).keys() == {"error_code", "message"}
     assert expect(models.post("/mlflow/absent/invocations", json={}), 404)["error_code"] == "RESOURCE_DOES_NOT_EXIST"
+
+
+def test_mlflow_takes_dates_in_nanoseconds_or_milliseconds_and_guesses_no_other_unit(api):
+    moments = [datetime(1931, 1, 1, 6, tzinfo=UTC) + timedelta(days=500 * step) for step in range(60)]
+    texts, seconds = [moment.isoformat() for moment in moments], [int(moment.timestamp()) for moment in moments]
+    api.train("v2-dates", {"day": texts, "y": [step / 2 for step in range(60)]}, algorithm="cart")
+    path = "/mlflow/v2-dates/invocations"
+    native = api.predict("v2-dates", [{"day": text} for text in [*texts, None]])["predictions"]
+    assert len(set(native)) > 3
+    for unit in (10**3, 1e3, 10**9):
+        counts = [second * unit for second in seconds]
+        for body, expected in (
+            ({"dataframe_records": [{"day": count} for count in [*counts, None]]}, native),
+            ({"dataframe_split": {"columns": ["day"], "data": [[count] for count in counts * 5]}}, native[:-1] * 5),
+            ({"inputs": {"day": [texts[0], *counts[1:], None]}}, native),
+        ):
+            assert expect(api.post(path, json=body), 200)["predictions"] == expected
+    for unclear in (seconds[-1], seconds[-1] * 10**6, 20240331, 2**63, 1e300):
+        assert "unit of the date" in expect(api.post(path, json={"inputs": {"day": unclear}}), 400)["message"]
+    expect(api.post(path, json={"inputs": {"day": False}}), 400)
+    expect(api.post("/v1/models/v2-dates/predict", json={"rows": [{"day": seconds[-1] * 10**3}]}), 422)
+
+
+def test_mlflows_checks_answer_for_the_model_to_those_who_may_call_it(models):
+    for check in ("ping", "health"):
+        answer = models.get(f"/mlflow/v2-mixed/{check}")
+        assert (answer.status_code, answer.text) == (200, "\n")
+        expect(models.get(f"/mlflow/v2-mixed/{check}?version=7"), 404)
+        assert expect(models.get(f"/mlflow/absent/{check}"), 404)["error_code"] == "RESOURCE_DOES_NOT_EXIST"
+        expect(models.get(f"/mlflow/v2-mixed/{check}", headers={"Authorization": ""}), 401)
+    major, _, _ = map(int, models.get("/mlflow/v2-mixed/version").text.split("."))
+    assert major >= 2, "Callers send an older form of request to MLflow 1."

@@ -12,6 +12,7 @@ from kserve.protocol.infer_type import RequestedOutput
 address, key, tables = json.load(sys.stdin)
 headers = {"Authorization": f"Bearer {key}"}
 OUTPUTS = ("predictions", "probabilities")
+CONFIG_TYPES = {"BYTES": "TYPE_STRING", "FP64": "TYPE_FP64", "INT64": "TYPE_INT64"}
 
 
 def tensors(table, encode):
@@ -45,6 +46,25 @@ def ask_triton(model, table, binary, compression=None):
     return [plain(result.as_numpy(name)) for name in OUTPUTS]
 
 
+def ask_triton_by_config(model, table):
+    """As a generic caller does, which knows the tensors only from the configuration."""
+    client = triton.InferenceServerClient(address)
+    config = client.get_model_config(model, headers=headers)
+    assert client.get_model_config(model, "1", headers) == config
+    assert (config["name"], config["max_batch_size"]) == (model, 0)
+    if "input" in table:
+        table = {f"x{place}": column for place, column in enumerate(zip(*table["input"], strict=True))}
+    inputs = []
+    for wanted, (name, kind, array) in zip(config["input"], tensors(table, str.encode), strict=True):
+        assert wanted == {"name": name, "data_type": CONFIG_TYPES[kind], "dims": [-1]}
+        inputs.append(triton.InferInput(name, array.shape, kind).set_data_from_numpy(array))
+    result = client.infer(model, inputs, headers=dict(headers))
+    for output in config["output"]:
+        given = result.get_output(output["name"])
+        assert (output["data_type"], output["dims"]) == (CONFIG_TYPES[given["datatype"]], [-1, *given["shape"][1:]])
+    return [plain(result.as_numpy(output["name"])) for output in config["output"]]
+
+
 async def ask_kserve(model, table, binary, outputs=None):
     client, url = kserve.InferenceRESTClient(kserve.RESTConfig(protocol="v2")), f"http://{address}"
     assert await client.is_server_live(url)
@@ -62,6 +82,7 @@ async def ask_kserve(model, table, binary, outputs=None):
 in_binary = [RequestedOutput(name, {"binary_data": True}) for name in OUTPUTS]
 answers = {
     model: [
+        ask_triton_by_config(model, table),
         *(ask_triton(model, table, *mode) for mode in ([True], [False], [True, "gzip"], [True, "deflate"])),
         *(asyncio.run(ask_kserve(model, table, *mode)) for mode in ([True], [False], [True, in_binary])),
     ]
