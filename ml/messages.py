@@ -38,6 +38,10 @@ class InputError(Exception):
         self.detail = detail
         self.faults = list(faults[:ROWS_NAMED])
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It may be raised in a child process."""
+        return InputError, (self.code, self.detail, self.faults)
+
 
 def notice(code: str, message: str, column: str | None = None, rows: Iterable[int] | None = None) -> Notice:
     result = Notice(code=code, message=message)

@@ -12,6 +12,7 @@ from ml.arrays import Floats, Ints
 from ml.decision import most_probable
 from ml.evaluation.calibration import Calibrator
 from ml.evaluation.drift import Profile
+from ml.json_pieces import dump_large_json
 from ml.messages import InputError
 from ml.problem import Label, Predictor
 from ml.table.schema import Feature, Schema
@@ -73,7 +74,7 @@ class Model:
             "kind": self.predictor.kind,
             "fitted": self.predictor.to_json(),
         }
-        return orjson.dumps(stored, option=orjson.OPT_SERIALIZE_NUMPY)
+        return dump_large_json(stored)
 
     @classmethod
     def load(cls, text: bytes | str) -> "Model":

@@ -14,7 +14,6 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from app import __version__
-from app.allocator import keep_freed_memory
 from app.auth.service import Keys
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
@@ -45,6 +44,7 @@ from app.training import endpoints as training
 from app.ui.endpoints import add_console
 from app.web.context import Context
 from app.web.responses import answer_error
+from ml.allocator import keep_freed_memory
 from ml.warmup import warm_prediction
 
 FEATURES = (

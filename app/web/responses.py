@@ -12,6 +12,7 @@ from starlette.requests import ClientDisconnect
 
 from app.errors import Problem, problem, problem_for
 from app.names import PATTERN_HINTS
+from ml.json_pieces import dump_large_json
 from ml.messages import MORE_FAULTS, ROWS_NAMED, Fault
 
 PROBLEM_JSON = "application/problem+json"
@@ -32,7 +33,7 @@ _HEADERS_OF_STATUS = {401: {"WWW-Authenticate": "Bearer"}, 429: {"Retry-After": 
 
 
 def json_response(content: object) -> Response:
-    return Response(orjson.dumps(content, option=orjson.OPT_SERIALIZE_NUMPY), media_type="application/json")
+    return Response(dump_large_json(content), media_type="application/json")
 
 
 def problem_response(document: Problem, headers: Mapping[str, str] | None = None) -> Response:

@@ -7,12 +7,12 @@ import sys
 import threading
 import time
 
-from app.allocator import keep_freed_memory
 from app.db.opening import open_database
 from app.jobs.attempts import Attempt
 from app.logs import configure_logs, log, log_failure
 from app.settings import Settings
 from app.worker.execute import execute
+from ml.allocator import keep_freed_memory
 from ml.table.warmup import warm_reading
 from ml.warmup import warm_training
 

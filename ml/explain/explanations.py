@@ -1,6 +1,7 @@
 """Explanations of a model's answers."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from typing_extensions import TypedDict
 from ml.arrays import Floats
 from ml.explain.linear import LinearExplainer
 from ml.explain.trees import TreeExplainer
+from ml.json_pieces import LazyList
 from ml.logistic.model import LogisticModel
 from ml.model import Model
 from ml.problem import Explainer, Parts
@@ -41,10 +43,17 @@ class Explanations:
         return self._explainer.explain(matrix, classes)
 
     def as_json(self, matrix: Floats, outputs: Floats) -> list[Explanation]:
-        names, (bases, contributions, paths) = self._model.schema.names, self.parts(matrix, outputs)
-        return [
-            {"base": base, "contributions": dict(zip(names, amounts, strict=True)), "path": path}
-            for base, amounts, path in zip(
-                bases.tolist(), contributions.tolist(), paths or [[]] * len(matrix), strict=True
-            )
-        ]
+        return self.as_lazy_json(matrix, outputs)[:]
+
+    def as_lazy_json(self, matrix: Floats, outputs: Floats) -> LazyList[Explanation]:
+        """As objects, a large batch's explanations would take many times the memory of their numbers."""
+        return LazyList(len(matrix), partial(_as_objects, self._model.schema.names, self.parts(matrix, outputs)))
+
+
+def _as_objects(names: tuple[str, ...], parts: Parts, rows: slice) -> list[Explanation]:
+    bases, contributions = parts.bases[rows].tolist(), parts.contributions[rows].tolist()
+    paths = parts.paths[rows] if parts.paths else [[]] * len(bases)
+    return [
+        {"base": base, "contributions": dict(zip(names, amounts, strict=True)), "path": path}
+        for base, amounts, path in zip(bases, contributions, paths, strict=True)
+    ]

@@ -1,6 +1,7 @@
 """A row's way down a tree, in words."""
 
-from functools import lru_cache
+from collections.abc import Callable
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 from ml.arrays import Floats, Ints
@@ -11,6 +12,7 @@ from ml.tree.readable import describe_branches
 from ml.tree.tree import Tree
 
 _MOST_STEPS = 5_000_000
+_REMEMBERED_STEPS = 200_000
 
 
 class _Doubt(NamedTuple):
@@ -21,11 +23,16 @@ class _Doubt(NamedTuple):
     listed: frozenset[int] | None
 
 
+_Conditions = list[tuple[str, _Doubt | None]]
+
+
 class PathWriter:
     def __init__(self, tree: Tree, schema: Schema) -> None:
-        self._tree, self._schema, self._parents, self._depths = tree, schema, tree.parents, tree.depths
-        self._conditions = lru_cache(maxsize=4096)(self._conditions_below)
-        self._way_to = lru_cache(maxsize=max(200_000 // (int(self._depths[-1]) + 1), 1))(self._trace)
+        self._schema, self._depths = schema, tree.depths
+        # Neither cache refers to the writer: that cycle would keep the tree in memory after its last use.
+        conditions = lru_cache(maxsize=4096)(partial(_conditions_below, tree, schema, self._depths))
+        most_ways = max(_REMEMBERED_STEPS // (int(self._depths[-1]) + 1), 1)
+        self._way_to = lru_cache(most_ways)(partial(_trace, tree, schema, tree.parents, conditions))
 
     def paths(self, ends: Ints, matrix: Floats) -> list[list[str]]:
         if len(ends) > 1 and self._depths[ends].sum() > _MOST_STEPS:
@@ -45,29 +52,32 @@ class PathWriter:
                     path = [*path[:step], f"{fact} (taken as {path[step]})", *path[step + 1 :]]
         return path
 
-    def _trace(self, end: int) -> tuple[list[str], list[_Doubt]]:
-        nodes, path, doubts = self._tree.nodes, list[str](), list[_Doubt]()
-        if nodes["children"][end]:
-            path.append(f"{self._schema.names[nodes['feature'][end]]} is missing (its branches are blended)")
-        while end:
-            parent = int(self._parents[end])
-            branch = end - nodes["first_child"].item(parent)
-            condition, doubt = self._conditions(parent)[branch]
-            path.append(condition)
-            if doubt:
-                doubts.append(doubt)
-            end = parent
-        return path[::-1], doubts
 
-    def _conditions_below(self, index: int) -> list[tuple[str, _Doubt | None]]:
-        node, step = self._tree.nodes[index], int(self._depths[index])
-        feature, listed = int(node["feature"]), None
-        doubtful = set() if feature == OBLIQUE or node["threshold"] == ANY_VALUE else {node["missing_branch"]}
-        if feature != OBLIQUE and self._schema.categorical[feature]:
-            listed = frozenset(self._tree.entries["key"][node["first_entry"] :][: node["entries"]].tolist())
-            doubtful.add(node["other_branch"])
-        conditions = describe_branches(self._tree, index, self._schema)
-        return [
-            (text, _Doubt(step, feature, listed) if branch in doubtful else None)
-            for branch, text in enumerate(conditions)
-        ]
+def _trace(
+    tree: Tree, schema: Schema, parents: Ints, conditions: Callable[[int], _Conditions], end: int
+) -> tuple[list[str], list[_Doubt]]:
+    nodes, path, doubts = tree.nodes, list[str](), list[_Doubt]()
+    if nodes["children"][end]:
+        path.append(f"{schema.names[nodes['feature'][end]]} is missing (its branches are blended)")
+    while end:
+        parent = int(parents[end])
+        branch = end - nodes["first_child"].item(parent)
+        condition, doubt = conditions(parent)[branch]
+        path.append(condition)
+        if doubt:
+            doubts.append(doubt)
+        end = parent
+    return path[::-1], doubts
+
+
+def _conditions_below(tree: Tree, schema: Schema, depths: Ints, index: int) -> _Conditions:
+    node, step = tree.nodes[index], int(depths[index])
+    feature, listed = int(node["feature"]), None
+    doubtful = set() if feature == OBLIQUE or node["threshold"] == ANY_VALUE else {node["missing_branch"]}
+    if feature != OBLIQUE and schema.categorical[feature]:
+        listed = frozenset(tree.entries["key"][node["first_entry"] :][: node["entries"]].tolist())
+        doubtful.add(node["other_branch"])
+    conditions = describe_branches(tree, index, schema)
+    return [
+        (text, _Doubt(step, feature, listed) if branch in doubtful else None) for branch, text in enumerate(conditions)
+    ]

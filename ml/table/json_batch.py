@@ -17,6 +17,7 @@ from ml.table.schema import Feature, Schema
 from ml.table.strict_json import parse_json, refuse_repeated_names
 
 _MANY_ROWS = 50
+_MOST_EXTRA_NAMES = 1000
 _SHAPES = 'Send {"rows": [objects]}, or {"columns": [names], "data": [lists]}.'
 
 Picker = Callable[[Any], Sequence[Any]]
@@ -27,7 +28,8 @@ class BatchDecoder:
         self._schema = schema
         self.cells = CellDecoder(schema.features)
         self._names, self._by_name = list(schema.names), _picker(schema.names)
-        self._by_position = lru_cache(maxsize=16)(self._bind)
+        # A cache of one of its own methods would be a cycle, which keeps the model in memory after its last use.
+        self._bind_again = lru_cache(maxsize=8)(partial(_bind, schema.names))
 
     def decode(self, body: bytes) -> Floats:
         document = parse_arrays(body) or parse_json(body)
@@ -61,7 +63,7 @@ class BatchDecoder:
         if isinstance(values, list):
             return self.columns(names, [values[place :: len(names)] for place in range(len(names))])
         table = values.reshape(-1, len(names))
-        if self.cells.all_numeric and not self._by_position(tuple(names)) and values.dtype.kind != "b":
+        if self.cells.all_numeric and not self._by_position(names) and values.dtype.kind != "b":
             matrix = table.astype(np.float64)
             if not np.isinf(matrix).any():
                 return matrix
@@ -69,7 +71,7 @@ class BatchDecoder:
 
     def columns(self, names: Sequence[str], columns: Sequence[Values]) -> Floats:
         """From a list of cells or an array for each name."""
-        pick = self._by_position(tuple(names))
+        pick = self._by_position(names)
         chosen = pick(columns) if pick else columns
         if len(lengths := set(map(len, chosen))) > 1:
             detail = f"The columns have from {min(lengths):,} to {max(lengths):,} values. Give each one for every row."
@@ -114,15 +116,21 @@ class BatchDecoder:
             raise InputError("invalid_request", "columns must be a list of names.")
         if not names and not rows:
             return []
-        pick = self._by_position(tuple(names))
+        pick = self._by_position(names)
         if not (set(map(type, rows)) <= {list} and set(map(len, rows)) <= {len(names)}):
             message = f"A row must be a list of {len(names)} values, one for each column."
             wrong = (index for index, row in enumerate(rows) if type(row) is not list or len(row) != len(names))
             raise row_error("invalid_rows", [Fault(row=row, message=message) for row in islice(wrong, ROWS_NAMED)])
         return list(map(pick, rows)) if pick else rows
 
-    def _bind(self, names: tuple[str, ...]) -> Picker | None:
-        return None if names == self._schema.names else _picker(bind(self._schema.names, names))
+    def _by_position(self, names: Sequence[str]) -> Picker | None:
+        """None if these are the features, in order. Callers' names are remembered unless most of them are extra."""
+        worth_keeping = len(names) <= len(self._names) + _MOST_EXTRA_NAMES
+        return self._bind_again(tuple(names)) if worth_keeping else _bind(self._schema.names, tuple(names))
+
+
+def _bind(features: tuple[str, ...], names: tuple[str, ...]) -> Picker | None:
+    return None if names == features else _picker(bind(features, names))
 
 
 def is_list(value: object) -> bool:

@@ -72,7 +72,7 @@ class Feature:
         return missing | {level: float(code) for code, level in enumerate(self.levels)}
 
     @cached_property
-    def _codes_by_meaning(self) -> dict[float | None, float]:
+    def codes_by_meaning(self) -> dict[float | None, float]:
         meanings = [_meaning(level) for level in self.levels]
         uses = Counter(meanings)
         return {key: float(code) for code, key in enumerate(meanings) if key is not None and uses[key] == 1}
@@ -93,7 +93,7 @@ class Feature:
         else:
             text = str(cell).lower()
         code = self.codes.get(text)
-        return self._codes_by_meaning.get(_meaning(text), UNSEEN) if code is None else code
+        return self.codes_by_meaning.get(_meaning(text), UNSEEN) if code is None else code
 
     def number(self, text: str) -> float:
         """The number or ISO 8601 time that a text spells, or NaN for a missing marker."""
