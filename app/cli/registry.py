@@ -45,7 +45,8 @@ def models(
         ]
         table(["Version", "Aliases", "Algorithm", "On unseen rows", "Made (UTC)", "By"], rows, left=6)
         for alias in client.model(model).aliases:
-            line(state_of(client.alias(model, alias)))
+            state = client.alias(model, alias)
+            line(f"{state_of(state)} Its revision is {state.revision}.")
     elif found := client.models():
         listed = [
             (m.name, m.version_count, m.latest_version, ", ".join(f"{name} → {at}" for name, at in m.aliases.items()))

@@ -16,7 +16,12 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Expected = Annotated[int | None, typer.Option(metavar="NUMBER", help="Move only if the alias is at this version.")]
+ExpectedVersion = Annotated[
+    int | None, typer.Option(metavar="NUMBER", help="Move only if the alias is at this version.")
+]
+ExpectedRevision = Annotated[
+    int | None, typer.Option(metavar="NUMBER", help="Move only if the alias is at this revision, as `models` shows it.")
+]
 
 
 @remote(commands, reads=options.READ_OPTIONS)
@@ -38,7 +43,8 @@ def promote(
     ] = None,
     shadow: Annotated[bool, typer.Option("--shadow", help="Let it see the requests, and answer none.")] = False,
     force: Annotated[bool, typer.Option("--force", help="Even if that would break callers.")] = False,
-    expected_version: Expected = None,
+    expected_version: ExpectedVersion = None,
+    expected_revision: ExpectedRevision = None,
     as_json: options.Json = False,
 ) -> None:
     """Put a version in production, or on trial beside it. Exits with 3 if --if-better finds it no better."""
@@ -50,7 +56,7 @@ def promote(
     if if_better:
         state = client.alias(model, alias)
         # What was compared is what gets replaced, whatever happens meanwhile.
-        expected_version = expected_version or state.version
+        expected_revision = state.revision if expected_revision is None else expected_revision
         if number != state.version:
             with progress("Comparing", quiet=True) as told:
                 pair = state.version, number
@@ -62,7 +68,14 @@ def promote(
         passed = comparison is not None and comparison.winner == number
     if passed:
         state = client.promote(
-            model, number, alias=alias, canary=canary, shadow=shadow, force=force, expected_version=expected_version
+            model,
+            number,
+            alias=alias,
+            canary=canary,
+            shadow=shadow,
+            force=force,
+            expected_version=expected_version,
+            expected_revision=expected_revision,
         )
     assert state
     if as_json:
@@ -78,11 +91,12 @@ def rollback(
     client: "Client",
     model: options.Model,
     alias: options.AliasName = "production",
-    expected_version: Expected = None,
+    expected_version: ExpectedVersion = None,
+    expected_revision: ExpectedRevision = None,
     as_json: options.Json = False,
 ) -> None:
     """End a canary or a shadow, or else return to the version before."""
-    state = client.rollback(model, alias=alias, expected_version=expected_version)
+    state = client.rollback(model, alias=alias, expected_version=expected_version, expected_revision=expected_revision)
     if as_json:
         show_json(state)
     else:

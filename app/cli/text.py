@@ -14,6 +14,7 @@ _PHRASES = {
     "set header=true": "add --header",
     "set header=false": "add --no-header",
     "add force=true": "add --force",
+    "add expected_revision=": "add --expected-revision ",
     "name it in features": "name it in --features",
     "GET /v1/models lists": "`melonserve models` lists",
     "GET /v1/keys lists": "`melonserve keys list` shows",

@@ -26,6 +26,8 @@ def tried(models: ModelCache, name: str, number: int) -> Loaded:
 def breakages(old: Model, new: Model, by_position: bool) -> list[str]:
     """What the new model does that callers of the old one are not ready for."""
     found = []
+    if not match_names([new.target], [old.target]):
+        found.append(f"predicts {quote(new.target)}, not {quote(old.target)}")
     places = match_names(new.schema.names, old.schema.names)
     if added := [name for name in new.schema.names if name not in places]:
         found.append(f"needs the new feature{'s' * (len(added) > 1)} {quote_some(added)}")

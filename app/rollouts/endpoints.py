@@ -7,7 +7,7 @@ from fastapi import Body, Path, Query
 from app.names import ALIAS_NAME
 from app.registry.endpoints import Models
 from app.rollouts import service
-from app.rollouts.schemas import Alias, AliasMove, MovePage, Rollback
+from app.rollouts.schemas import Alias, AliasMove, MovePage, Revision, Rollback
 from app.web.context import Calling, IdempotencyKey, ModelName, Paged, Service
 from app.web.examples import example
 from app.web.routing import make_router, needs
@@ -37,7 +37,7 @@ def set_alias(
 @router.get("")
 @needs("train")
 def get_alias(model: ModelName, alias: AliasName, context: Service) -> Alias:
-    """An alias's version, canary and shadow."""
+    """An alias's version, canary, shadow and revision."""
     return service.get(context.database, model, alias)
 
 
@@ -49,7 +49,7 @@ def roll_back_alias(
     context: Service,
     models: Models,
     caller: Calling,
-    request: Annotated[Rollback | None, Body(openapi_examples=example({"expected_version": 1}))] = None,
+    request: Annotated[Rollback | None, Body(openapi_examples=example({"expected_revision": 1}))] = None,
     idempotency_key: IdempotencyKey = None,
 ) -> Alias:
     """End a canary or a shadow, or else return to the version before. Each call goes one step further back."""
@@ -65,6 +65,14 @@ def get_alias_history(model: ModelName, alias: AliasName, paging: Paged, context
 
 @router.delete("", status_code=204)
 @needs("admin")
-def delete_alias(model: ModelName, alias: AliasName, context: Service, caller: Calling) -> None:
+def delete_alias(
+    model: ModelName,
+    alias: AliasName,
+    context: Service,
+    caller: Calling,
+    expected_revision: Annotated[
+        Revision | None, Query(description="Delete it only if this is its `revision`.")
+    ] = None,
+) -> None:
     """Delete an alias. Its version and its history stay."""
-    service.remove(context.database, model, alias, caller)
+    service.remove(context.database, model, alias, caller, expected_revision)

@@ -9,6 +9,7 @@ from app.paging import Page
 from ml.params import Options
 
 Number = Annotated[int, Field(ge=1, lt=10**9)]
+Revision = Annotated[int, Field(ge=0, json_schema_extra={"format": "int64"})]
 
 
 class Canary(Options):
@@ -18,8 +19,10 @@ class Canary(Options):
 
 
 class Rollback(Options):
+    expected_revision: Revision | None = None
+    """Move only if the alias has not changed since it had this `revision`. 0 expects that it does not exist."""
     expected_version: Number | None = None
-    """Move only if the alias is at this version now."""
+    """Move only if the alias is at this version now. Alone, it is not enough after a canary or a shadow has ended."""
 
 
 class AliasMove(Rollback):
@@ -33,9 +36,11 @@ class AliasMove(Rollback):
     """Move even if that would break callers."""
 
 
-class Alias(BaseModel):
+class Alias(BaseModel, use_attribute_docstrings=True):
     model: str
     alias: str
+    revision: Revision
+    """Every change raises it."""
     version: int
     previous_version: int | None
     canary: Canary | None
@@ -45,6 +50,7 @@ class Alias(BaseModel):
 class Move(BaseModel, use_attribute_docstrings=True):
     action: Literal["first_version", "move", "rollback", "delete", "found"]
     """`found` is where an alias stood when its history began to be kept."""
+    revision: Revision
     version: int | None
     previous_version: int | None
     canary: Canary | None

@@ -14,6 +14,7 @@ from app.registry import service as registry
 from app.registry.aliases import LATEST, Pointer, last_move, point, pointers_of
 from app.registry.cache import ModelCache
 from app.rollouts.compatibility import breakages, tried
+from app.rollouts.revisions import check_expected, current_revision, revision_after
 from app.rollouts.schemas import Alias, AliasMove, Canary, Move, MovePage, Rollback
 from ml.messages import quote
 
@@ -21,7 +22,7 @@ from ml.messages import quote
 def get(database: Database, name: str, alias: str) -> Alias:
     with database.read() as session:
         registry.require_alias(session, name, alias)
-        return _alias(last_move(session, name, alias))
+        return _alias(session, last_move(session, name, alias))
 
 
 def move(database: Database, models: ModelCache, name: str, alias: str, wanted: AliasMove, caller: Caller) -> Alias:
@@ -38,22 +39,24 @@ def move(database: Database, models: ModelCache, name: str, alias: str, wanted: 
     # Loading may be slow, so it comes before the transaction, which starts over if the alias moved meanwhile.
     while True:
         with database.read() as session:
+            registry.require_model(session, name)
+            revision = check_expected(session, name, alias, wanted)
             current = pointers_of(session, name).get(alias)
             by_position = bool(session.scalar(select(ModelRow.called_by_position).filter_by(name=name)))
         for number in numbers:
             tried(models, name, number)
-        _check_expected(alias, current, wanted)
         broken = _breakages(models, name, current, pointer, by_position, wanted.force)
         with database.write() as session:
-            if pointers_of(session, name).get(alias) != current:
+            if current_revision(session, name, alias) != revision:
                 continue
             for number in numbers:
                 registry.resolve(session, name, str(number))
             if pointer == current:
-                return _alias(last_move(session, name, alias)).model_copy(update={"previous_version": current.version})
+                unchanged = _alias(session, last_move(session, name, alias))
+                return unchanged.model_copy(update={"previous_version": current.version})
             done = point(session, name, alias, pointer, caller, "move")
             done.forced = broken
-            return _alias(done)
+            return _alias(session, done)
 
 
 def _breakages(
@@ -90,21 +93,29 @@ def roll_back(
     while True:
         with database.read() as session:
             if key and (earlier := session.scalar(repeated)):
-                return _alias(earlier)
-            _check_expected(alias, Pointer.of(registry.require_alias(session, name, alias)), wanted)
-            last, target = _way_back(session, name, alias)
+                return _alias(session, earlier)
+            revision = _require_as_expected(session, name, alias, wanted)
+            target = _way_back(session, name, alias)
         assert target.version
         tried(models, name, target.version)
         with database.write() as session:
             registry.resolve(session, name, str(target.version))
-            if (now := last_move(session, name, alias)) and now.sequence == last.sequence:
+            if current_revision(session, name, alias) == revision:
                 done = point(session, name, alias, Pointer(target.version), caller, "rollback")
                 done.back, done.idempotency_key = target.back, key
-                return _alias(done)
+                return _alias(session, done)
 
 
-def _way_back(session: Session, name: str, alias: str) -> tuple[MoveRow, MoveRow]:
-    """The last move, and the one whose version a rollback leaves serving alone."""
+def _require_as_expected(session: Session, name: str, alias: str, wanted: Rollback) -> int:
+    """The alias's revision. To a caller who names one, a deleted alias is one that has changed."""
+    if not wanted.expected_revision:
+        registry.require_alias(session, name, alias)
+    registry.require_model(session, name)
+    return check_expected(session, name, alias, wanted)
+
+
+def _way_back(session: Session, name: str, alias: str) -> MoveRow:
+    """The move whose version a rollback leaves serving alone."""
     last = last_move(session, name, alias)
     assert last
     if not last.back and not last.canary_version and not last.shadow_version:
@@ -118,12 +129,13 @@ def _way_back(session: Session, name: str, alias: str) -> tuple[MoveRow, MoveRow
             f"The alias was at version {target.version} before, which has been deleted. PUT the version that you want."
         )
         raise ServiceError(409, "nothing_to_roll_back", detail)
-    return last, target
+    return target
 
 
-def remove(database: Database, name: str, alias: str, caller: Caller) -> None:
+def remove(database: Database, name: str, alias: str, caller: Caller, expected_revision: int | None) -> None:
     with database.write() as session:
         registry.require_alias(session, name, alias)
+        check_expected(session, name, alias, Rollback(expected_revision=expected_revision))
         point(session, name, alias, None, caller, "delete")
 
 
@@ -135,21 +147,16 @@ def history(database: Database, name: str, alias: str, paging: Paging) -> MovePa
         if last_move(session, name, alias) is None:
             registry.require_alias(session, name, alias)
         rows, cursor = paging.split(session.scalars(query.limit(paging.limit + 1)).all(), lambda row: row.sequence)
-    return MovePage(items=[Move(**_shown(row)) for row in rows], next=cursor)
+        newest = revision_after(session, rows[0]) if rows else 0
+    moves = [Move(**_shown(row), revision=newest - age) for age, row in enumerate(rows)]
+    return MovePage(items=moves, next=cursor)
 
 
-def _check_expected(alias: str, current: Pointer | None, wanted: Rollback) -> None:
-    if wanted.expected_version not in (None, current and current.version):
-        place = f"is at version {current.version}" if current else "does not exist"
-        detail = (
-            f"The alias {quote(alias)} {place}, not at {wanted.expected_version}. Look at it again before moving it."
-        )
-        raise ServiceError(409, "alias_moved", detail)
-
-
-def _alias(row: MoveRow | None) -> Alias:
+def _alias(session: Session, row: MoveRow | None) -> Alias:
     assert row
-    return Alias(**_shown(row))
+    # A new move gets its sequence when it is written.
+    session.flush()
+    return Alias(**_shown(row), revision=revision_after(session, row))
 
 
 def _shown(row: MoveRow) -> dict[str, Any]:

@@ -128,6 +128,7 @@ class Comparison(Result):
 class Alias(Result):
     model: str
     alias: str
+    revision: int
     version: int
     previous_version: int | None
     canary: Canary | None
@@ -136,6 +137,7 @@ class Alias(Result):
 
 class Move(Result):
     action: str
+    revision: int
     version: int | None
     previous_version: int | None
     canary: Canary | None

@@ -14,7 +14,7 @@ from melonserve_client.errors import (
 from melonserve_client.registry import Registry
 from melonserve_client.results import Alias, Move
 from melonserve_client.shapes import Canary, Ref
-from melonserve_client.transport import path
+from melonserve_client.transport import path, stated
 
 
 class Rollouts(Registry):
@@ -35,20 +35,22 @@ class Rollouts(Registry):
         shadow: bool = False,
         force: bool = False,
         expected_version: int | None = None,
+        expected_revision: int | None = None,
     ) -> Alias:
         """Point an alias at a version. With a `canary` share or as a `shadow`, it joins the serving version instead."""
         if canary is not None and shadow:
             raise InvalidInputError("invalid_request", "A version is either a canary or a shadow. Choose one.")
         number = self._number(model, version)
         state: dict[str, Any] = {"version": number, "canary": None, "shadow": None}
+        expected = stated({"expected_version": expected_version, "expected_revision": expected_revision})
         if canary is not None or shadow:
             before = self.alias(model, alias)
-            state["version"], expected_version = before.version, expected_version or before.version
+            state["version"], expected = before.version, expected or {"expected_revision": before.revision}
             # Another version's trial of the other kind goes on.
             state["canary"] = before.canary if before.canary and before.canary["version"] != number else None
             state["shadow"] = before.shadow if before.shadow != number else None
             state |= {"shadow": number} if canary is None else {"canary": Canary(version=number, share=canary)}
-        request = state | {"force": force, "expected_version": expected_version}
+        request = state | expected | {"force": force}
         try:
             return Alias(self._call("PUT", _of(model, alias), request, repeatable=False))
         except OutcomeUnknownError:
@@ -58,18 +60,26 @@ class Rollouts(Registry):
                     return now
             raise
 
-    def rollback(self, model: str, *, alias: str = "production", expected_version: int | None = None) -> Alias:
+    def rollback(
+        self,
+        model: str,
+        *,
+        alias: str = "production",
+        expected_version: int | None = None,
+        expected_revision: int | None = None,
+    ) -> Alias:
         """One step back, and never two: it ends a canary or a shadow, or else returns to the version before."""
-        request = {"expected_version": expected_version or self.alias(model, alias).version}
-        # Ending a trial leaves the version as it was, so expected_version alone would let a second rollback through.
+        expected = stated({"expected_version": expected_version, "expected_revision": expected_revision})
+        request = expected or {"expected_revision": self.alias(model, alias).revision}
+        # With the key, a repeat gets the first answer and is not refused as stale.
         headers = {"Idempotency-Key": secrets.token_hex(16)}
         try:
             return Alias(self._call("POST", _of(model, alias, "rollback"), request, headers))
         except UnavailableError as error:
             raise outcome_unknown("The rollback", error) from error
 
-    def delete_alias(self, model: str, alias: str) -> None:
-        self._send("DELETE", _of(model, alias))
+    def delete_alias(self, model: str, alias: str, *, expected_revision: int | None = None) -> None:
+        self._send("DELETE", _of(model, alias), {"expected_revision": expected_revision})
 
 
 def _of(model: str, alias: str, *rest: str) -> str:

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pytest
 
@@ -59,11 +61,56 @@ def test_a_rollback_never_leaves_traffic_on_what_it_withdraws(api, three):
 
 def test_a_repeated_rollback_goes_back_once_and_deleting_its_target_warns(api, three):
     expect(api.move(three, 2), 200)
-    expect(api.move(three, 2, canary={"version": 3, "share": 0.1}), 200)
+    seen = expect(api.move(three, 2, canary={"version": 3, "share": 0.1}), 200)["revision"]
     path = f"/v1/models/{three}/aliases/production/rollback"
-    assert [expect(api.post(path, headers={"Idempotency-Key": "once"}), 200)["version"] for _ in range(2)] == [2, 2]
+    for _ in range(2):
+        done = expect(api.post(path, json={"expected_revision": seen}, headers={"Idempotency-Key": "once"}), 200)
+        assert (done["version"], done["revision"]) == (2, seen + 1)
     assert "Melonserve-Warnings" not in api.delete(f"/v1/models/{three}/versions/3").headers
     assert "rolled back" in api.delete(f"/v1/models/{three}/versions/1").headers["Melonserve-Warnings"]
+
+
+def test_of_admins_who_end_the_same_canary_one_succeeds(api, three):
+    expect(api.move(three, 2), 200)
+    for guard in ("version", "revision"):
+        seen = expect(api.move(three, 2, canary={"version": 3, "share": 0.1}), 200)
+        expected = {f"expected_{guard}": seen[guard]}
+        with ThreadPoolExecutor(4) as admins:
+            calls = [admins.submit(roll_back, api, three, **expected) for _ in range(4)]
+        assert sorted(call.result().status_code for call in calls) == [200, 409, 409, 409]
+        problem(api.move(three, 2, canary={"version": 3, "share": 0.5}, **expected), 409, "alias_moved")
+        now = api.fetch(f"/v1/models/{three}/aliases/production")
+        assert (now["version"], now["canary"], now["revision"]) == (2, None, seen["revision"] + 1)
+
+    # The alias is at the same version again after its canary was promoted and rolled back.
+    expect(api.move(three, 3, expected_version=2), 200)
+    back = expect(roll_back(api, three, expected_version=3), 200)
+    assert "expected_revision" in problem(roll_back(api, three, expected_version=2), 409, "alias_moved")["detail"]
+    assert expect(roll_back(api, three, expected_version=2, expected_revision=back["revision"]), 200)["version"] == 1
+
+
+def test_every_change_raises_the_revision_and_none_comes_again(api, three):
+    path = f"/v1/models/{three}/aliases/production"
+    states = [{"version": 1}, {"version": 2}, {"version": 2, "shadow": 3}, {"version": 2}, {"version": 2}]
+    expect(api.move(three, 3, alias="staging", expected_revision=0), 200)
+    assert [expect(api.put(path, json=state), 200)["revision"] for state in states] == [1, 2, 3, 4, 4]
+    problem(api.move(three, 1, expected_revision=0), 409, "alias_moved")
+    problem(api.delete(path, params={"expected_revision": 3}), 409, "alias_moved")
+    expect(api.delete(path, params={"expected_revision": 4}), 204)
+    problem(api.move(three, 2, expected_revision=4), 409, "alias_moved")
+    problem(roll_back(api, three, expected_revision=4), 409, "alias_moved")
+    problem(roll_back(api, three), 404, "alias_not_found")
+    assert expect(api.move(three, 2, expected_revision=0), 200)["revision"] == 6
+    for stale in range(6):
+        problem(api.move(three, 2, force=True, expected_revision=stale), 409, "alias_moved")
+        problem(roll_back(api, three, expected_revision=stale), 409, "alias_moved")
+    first = api.fetch(f"{path}/history", limit=4)
+    moves = first["items"] + api.fetch(f"{path}/history", cursor=first["next"])["items"]
+    assert [move["revision"] for move in moves] == [6, 5, 4, 3, 2, 1]
+
+    expect(api.delete(f"/v1/models/{three}?force=true"), 204)
+    api.train(three, mixed(), algorithm="cart", evaluation={"method": "none"})
+    assert api.fetch(path)["revision"] > 6
 
 
 def test_a_canary_gets_its_share_and_a_caller_stays_with_its_version(api, three):
@@ -116,6 +163,7 @@ def test_a_shadow_reports_its_agreement_and_its_failures_stay_its_own(api, name)
         ({}, {"positive_class": "no"}, "classes"),
         ({"colour": [1.5, 2.5, 4] * 100}, {}, "'colour' as numeric"),
         ({"y": np.linspace(0, 1, 300)}, {"algorithm": "cart"}, "numbers"),
+        ({"left": mixed()["y"]}, {"target": "left", "ignore": ["y"]}, "predicts 'left', not 'y'"),
     ],
 )
 def test_a_move_that_would_break_callers_needs_force(api, name, change, request_, words):

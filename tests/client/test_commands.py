@@ -117,9 +117,12 @@ def test_if_better_promotes_only_a_winner(run, api, name):
     assert (moved["promoted"], moved["version"], moved["comparison"]["winner"]) == (True, 2, 2)
     assert not json.loads(run(f"promote {name} 2 --if-better new.csv --json", code=3).stdout)["promoted"]
     run(f"promote {name} 3 --shadow")
-    assert "version 3 is its shadow" in run(f"models {name}").stdout
+    assert "version 3 is its shadow. Its revision is 3." in run(f"models {name}").stdout
     run(f"rollback {name} --expected-version 1", code=1)
     assert api.fetch(f"/v1/models/{name}/aliases/production")["shadow"] == 3
+    run(f"rollback {name} --expected-revision 3")
+    run(f"promote {name} 3 --expected-revision 3 --force", code=1)
+    assert "--expected-revision 4" in run(f"rollback {name} --expected-version 2", code=1).stderr
 
 
 def test_an_export_comes_back_with_the_same_answers(run, name, versions):

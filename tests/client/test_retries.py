@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import httpx
 import pytest
 
-from melonserve_client import OutcomeUnknownError, UnavailableError, transport
+from melonserve_client import ConflictError, OutcomeUnknownError, UnavailableError, transport
 from tests.support.data import mixed, to_csv
 
 
@@ -52,6 +52,33 @@ def test_a_rollback_goes_one_step(client, network, name, versions, mishap, canar
     network.on("/rollback", mishap)
     assert client.rollback(name).version == client.alias(name).version == left
     assert [move.action for move in client.history(name)].count("rollback") == 1
+
+
+def test_a_move_is_refused_if_another_came_between_the_look_and_it(client, network, api, name, versions):
+    def withdraw_first(deliver):
+        api.move(name, 2)
+        return deliver()
+
+    versions(3)
+    client.promote(name, 2)
+    for request, move in [
+        ("/rollback", lambda: client.rollback(name)),
+        (f"PUT /v1/models/{name}/aliases/production", lambda: client.promote(name, 1, shadow=True)),
+    ]:
+        seen = client.promote(name, 3, canary=0.1)
+        network.on(request, withdraw_first)
+        with pytest.raises(ConflictError, match="revision"):
+            move()
+        now = client.alias(name)
+        assert (now.version, now.canary, now.shadow) == (2, None, None)
+    for stale in ({"expected_version": 2}, {"expected_revision": seen.revision}):
+        with pytest.raises(ConflictError):
+            client.rollback(name, **stale)
+        with pytest.raises(ConflictError):
+            client.promote(name, 3, canary=0.5, **stale)
+    with pytest.raises(ConflictError):
+        client.delete_alias(name, "production", expected_revision=seen.revision)
+    assert client.rollback(name, expected_revision=now.revision).version == 1
 
 
 def test_a_promotion_is_looked_up_instead_of_repeated(client, network, name, versions):

@@ -11,7 +11,7 @@ from playwright.sync_api import expect as see
 from playwright.sync_api import sync_playwright
 
 from tests.support.data import mixed, to_csv
-from tests.support.server import KEY, require
+from tests.support.server import KEY, expect, require
 
 QUIET = [
     "--disable-background-networking",
@@ -38,7 +38,7 @@ def page(browser, api):
     with browser.new_context(base_url=origin, permissions=["clipboard-read", "clipboard-write"]) as context:
         page = context.new_page()
         page.set_default_timeout(60_000)
-        page.on("console", lambda message: message.type == "error" and faults.append((message.text, message.location)))
+        page.on("console", lambda message: is_fault(message) and faults.append((message.text, message.location)))
         page.on("pageerror", faults.append)
         page.on("dialog", faults.append)
         page.on(
@@ -47,6 +47,12 @@ def page(browser, api):
         )
         yield page
     assert faults == []
+
+
+def is_fault(message):
+    """Chromium also logs a move that was refused, which the page explains."""
+    is_refused_move = "409" in message.text and "/aliases/" in message.location["url"]
+    return message.type == "error" and not is_refused_move
 
 
 def log_in(page):
@@ -151,6 +157,13 @@ def test_from_an_upload_to_a_rollback(page, api):
     press(page, "Apply")
     see(page.get_by_text("Version 2, canary")).to_be_visible()
     look(page, "rollout")
+    # Someone else withdraws the canary. The page still shows it, and may neither restart it nor go further back.
+    expect(api.move("customers", 1), 200)
+    press(page, "Apply")
+    confirm(page, "Roll back")
+    see(page.get_by_text("Production has changed")).to_have_count(2)
+    look(page, "stale")
+    assert api.fetch("/v1/models/customers/aliases/production")["canary"] is None
     open_tab(page, "Versions")
     confirm(page, "Promote")
     see(page.get_by_role("row").filter(has_text="production")).to_contain_text("v2")

@@ -23,7 +23,8 @@ const LATEST_SHOWN = 50;
 export async function modelPage(me, name, ref, tab = "overview") {
   const path = url`/v1/models/${name}`;
   const model = await get(path);
-  const production = model.aliases.production;
+  const alias = model.aliases.production && (await get(`${path}/aliases/production`));
+  const production = alias?.version;
   const [version, recent] = await Promise.all([
     get(path + url`/versions/${ref ?? production ?? "latest"}`),
     get(`${path}/versions?limit=${LATEST_SHOWN}&cursor=${Math.max(model.latest_version - LATEST_SHOWN, 0)}`),
@@ -38,6 +39,7 @@ export async function modelPage(me, name, ref, tab = "overview") {
     path,
     model,
     version,
+    alias,
     production,
     recent: recent.items.reverse(),
     choices,
@@ -53,7 +55,7 @@ export async function modelPage(me, name, ref, tab = "overview") {
     heading(
       name,
       about,
-      version.aliases.map((alias) => aliasBadge(alias)),
+      version.aliases.map((held) => aliasBadge(held)),
       picker,
       promoteButton(view, version.version, "primary"),
     ),

@@ -12,16 +12,27 @@ const ACTIONS = {
 };
 const aliasPath = ({ path }) => `${path}/aliases/production`;
 
-/** `expected_version` keeps a page that is out of date from undoing someone else's move. */
-async function move(view, state) {
-  const body = { ...state, expected_version: view.production };
+/** It keeps a page that is out of date from undoing someone else's move. 0 stands for no alias. */
+const expected = (view) => ({ expected_revision: view.alias?.revision ?? 0 });
+
+async function change(method, path, body) {
   try {
-    await call("PUT", aliasPath(view), body);
+    await call(method, path, body);
+  } catch (error) {
+    if (error.code !== "alias_moved") throw error;
+    throw new Error("Production has changed since this page was loaded, so nothing was done. Reload it and look again.");
+  }
+}
+
+async function move(view, state) {
+  const body = { ...state, ...expected(view) };
+  try {
+    await change("PUT", aliasPath(view), body);
   } catch (error) {
     if (error.code !== "breaking_change") throw error;
     if (!(await confirmed("This would break callers", error.message.replace(/ Once they.*/, ""), "Move anyway")))
       return;
-    await call("PUT", aliasPath(view), { ...body, force: true });
+    await change("PUT", aliasPath(view), { ...body, force: true });
   }
   reload();
 }
@@ -37,14 +48,15 @@ export function promoteButton(view, number, style) {
 
 export async function rolloutTab(view) {
   if (!view.production) return card("Production", soft("No version is in production. Promote one."));
-  const [alias, latest] = await Promise.all([get(aliasPath(view)), get(`${aliasPath(view)}/history?limit=2`)]);
+  const { alias } = view;
+  const latest = await get(`${aliasPath(view)}/history?limit=2`);
   const share = alias.canary?.share ?? 0;
   const traffic = [[`Version ${alias.version}`, 1 - share, percent(1 - share)]];
   if (alias.canary) traffic.push([`Version ${alias.canary.version}, canary`, share, percent(share)]);
   const rollBack = async () => {
     const detail = "A canary or a shadow ends first. Otherwise the version before this one serves again.";
     if (!(await confirmed("Roll production back?", detail, "Roll back"))) return;
-    await call("POST", `${aliasPath(view)}/rollback`, { expected_version: alias.version });
+    await change("POST", `${aliasPath(view)}/rollback`, expected(view));
     reload();
   };
   const cellsOf = (entry) => [
@@ -87,7 +99,7 @@ function trialCard(view, alias) {
     canary: canary.value ? { version: Number(canary.value), share: share.value / 100 } : undefined,
     shadow: Number(shadow.value) || undefined,
   });
-  const command = curl(() => ["PUT", aliasPath(view), state()]);
+  const command = curl(() => ["PUT", aliasPath(view), { ...state(), ...expected(view) }]);
   const fields = h(
     ".fields",
     { oninput: command.update },
