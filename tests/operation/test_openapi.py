@@ -75,5 +75,7 @@ def test_the_document_suits_client_generators(api):
     assert all(re.fullmatch(r"[a-z]+(_[a-z]+){0,2}", name) for name in ids)
     schemas, text = document["components"]["schemas"], json.dumps(document)
     assert set(re.findall(r'"\$ref": "([^"]+)"', text)) == {f"#/components/schemas/{name}" for name in schemas}
+    # Generators name a class by its title, and FastAPI makes only the keys unique.
+    assert [schema["title"] for schema in schemas.values()] == list(schemas)
     assert text.count('"type": "number"') == text.count('"format": "double"')
     assert {"l2", "max_depth"} <= schemas["Params"]["properties"].keys()
