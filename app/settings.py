@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, SecretStr, field_validator
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt, SecretStr, field_validator
 from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from ml.table.options import ReadLimits
@@ -31,7 +31,7 @@ class Settings(BaseSettings):
 
     keep_alive_seconds: PositiveInt = 75
     stall_seconds: float = Field(30, gt=0, le=60)
-    drain_seconds: NonNegativeFloat | None = None
+    drain_seconds: NonNegativeInt | None = None
     in_flight_bytes: PositiveInt = 256 * MIB
 
     max_upload_bytes: PositiveInt = 1024 * MIB

@@ -1,6 +1,7 @@
 """A model's answers as a table, and that table as a file."""
 
 import io
+from collections.abc import Iterator
 
 import polars as pl
 
@@ -8,6 +9,7 @@ from ml.arrays import Floats
 from ml.model import Model, answer_names, explanation_names
 from ml.problem import Parts
 
+_CELLS_IN_A_PIECE = 200_000
 _FORMULA = r"^[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 
@@ -41,6 +43,11 @@ def write_file(frame: pl.DataFrame, kind: str, spreadsheet: bool = False, header
             )
         frame.write_csv(buffer, include_header=False)
     return buffer.getvalue()
+
+
+def csv_pieces(frame: pl.DataFrame, spreadsheet: bool) -> Iterator[bytes]:
+    for place, rows in enumerate(frame.iter_slices(max(_CELLS_IN_A_PIECE // frame.width, 1))):
+        yield write_file(rows, "csv", spreadsheet, header=place == 0)
 
 
 def _guarded(cells: pl.Series) -> pl.Series:

@@ -10,12 +10,14 @@ from app.exports.schemas import ExportOptions, Format
 from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
 from app.registry.cache import ModelCache
+from app.registry.loading import LARGE_MODEL_CHARACTERS
 from app.registry.schemas import Version, VersionMetrics, VersionRecord
 from ml.export.dot import to_dot
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
 from ml.export.rules import to_rules
 from ml.export.sql.query import to_sql
+from ml.isolation import call_isolated
 from ml.model import Model
 from ml.tree.model import TreeModel
 from ml.tree.tree import size_of
@@ -72,8 +74,20 @@ def export(database: Database, models: ModelCache, name: str, ref: str, options:
 
 
 def import_file(database: Database, name: str, body: bytes, most_features: int, caller: Caller) -> Version:
+    if len(body) < LARGE_MODEL_CHARACTERS:
+        model_json, record = _examine(body, most_features)
+    else:
+        model_json, record = call_isolated(_examine, body, most_features)
+    with database.write() as session:
+        number = registry.publish(session, name, record, model_json, set(), caller, None)
+        unpromoted = promotion_warnings(session, name, number)
+    version = registry.get_version(database, name, str(number))
+    version.warnings += unpromoted
+    return version
+
+
+def _examine(body: bytes, most_features: int) -> tuple[str, VersionRecord]:
     model, origin, notices = read_model(body, most_features)
-    model_json = registry.storable(model)
     record = VersionRecord.of(
         model,
         **origin.model_dump(),
@@ -86,9 +100,4 @@ def import_file(database: Database, name: str, body: bytes, most_features: int, 
         fit_seconds=None,
         warnings=notices,
     )
-    with database.write() as session:
-        number = registry.publish(session, name, record, model_json, set(), caller, None)
-        unpromoted = promotion_warnings(session, name, number)
-    version = registry.get_version(database, name, str(number))
-    version.warnings += unpromoted
-    return version
+    return registry.storable(model), record

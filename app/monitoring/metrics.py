@@ -10,6 +10,8 @@ from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.multiprocess import MultiProcessCollector
 from prometheus_client.registry import Collector
 
+from app.registry.census import Census
+
 CONTENT_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 _SECONDS = (0.0001, 0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10, 60)
 _VERSION = ("model", "version")
@@ -36,6 +38,9 @@ class Meters:
         self.logged = counter("logged_predictions", "Requests written to the prediction log.", "model")
         self.dropped = counter("dropped_predictions", "Sampled requests that the log lost.", "model", "reason")
         self.shadowed = counter("shadow_requests", "Requests meant for a shadow.", "model", "outcome")
+        self._by_model = [predictions, rows, self.warnings, self.logged, self.dropped, self.shadowed]
+        self._census = Census({}, {})
+        self._in_files = "PROMETHEUS_MULTIPROC_DIR" in os.environ
         # Finding a metric by its labels costs more than counting.
         self.of_request = lru_cache(maxsize=4096)(
             lambda method, route, status: (
@@ -45,10 +50,27 @@ class Meters:
         )
         self.of_version = lru_cache(maxsize=4096)(lambda *key: (predictions.labels(*key).inc, rows.labels(*key).inc))
 
-    def collect(self) -> Iterable[Metric]:
-        if "PROMETHEUS_MULTIPROC_DIR" in os.environ:
-            return MultiProcessCollector(None).collect()  # type: ignore[no-untyped-call, no-any-return]
-        return self._registry.collect()
+    def forget_deleted(self, census: Census) -> None:
+        self._census = census
+        # The files cannot lose a series, so there it is only left out of what is collected.
+        if self._in_files:
+            return
+        for counter in self._by_model:
+            for sample in (sample for family in counter.collect() for sample in family.samples):
+                if self._is_deleted(sample.labels):
+                    counter.remove(*sample.labels.values())
+        self.of_version.cache_clear()
+
+    def _is_deleted(self, labels: dict[str, str]) -> bool:
+        number = int(labels["version"]) if "version" in labels else None
+        return "model" in labels and self._census.is_deleted(labels["model"], number)
+
+    def collect(self) -> list[Metric]:
+        source = MultiProcessCollector(None) if self._in_files else self._registry  # type: ignore[no-untyped-call]
+        families = list(source.collect())
+        for family in families:
+            family.samples = [sample for sample in family.samples if not self._is_deleted(sample.labels)]
+        return families
 
     def exposition(self, jobs: dict[str, int] | None) -> bytes:
         """`jobs` is None when the database does not answer."""

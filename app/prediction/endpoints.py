@@ -3,12 +3,13 @@
 from typing import Annotated
 
 from fastapi import Header, Query, Request, Response
+from fastapi.responses import StreamingResponse
 
 from app.formats import file_contents
-from app.monitoring.prediction_ids import new_id
 from app.prediction.exchange import Exchange
 from app.prediction.native import Native
 from app.prediction.schemas import ListedRows, NamedRows, Prediction, PredictOptions
+from app.prediction.service import Answer
 from app.web.context import ModelName
 from app.web.examples import example
 from app.web.routing import make_router, needs
@@ -60,9 +61,9 @@ async def predict(
 
 
 async def respond(request: Request, protocol: type[Exchange], model: str, options: PredictOptions) -> Response:
-    state = request.app.state
-    exchange = protocol(
-        options, dict(request.scope["headers"]), await request.body(), state.context.settings.prediction_limits
-    )
-    headers, body = await state.predictions.answer(model, exchange, new_id())
-    return Response(body, headers={name.decode(): value.decode() for name, value in headers})
+    state, scope = request.app.state, request.scope
+    exchange = protocol(options, dict(scope["headers"]), state.prediction_limits)
+    answer: Answer = await state.predictions.answer(model, exchange, await request.body(), scope["id"], scope["share"])
+    response = StreamingResponse(answer.parts()) if answer.rest else Response(answer.body)
+    response.raw_headers = answer.headers
+    return response

@@ -1,52 +1,63 @@
 """What a protocol must do to use the one prediction path: read a request, and write its answer."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from app.prediction.schemas import PredictOptions
-from app.registry.cache import Loaded
+from app.registry.loading import Loaded
 from ml.arrays import Floats
+from ml.json_pieces import dump_json, json_pieces
 from ml.messages import Notice
-from ml.table.compression import GZIP, gunzip, inflate
+from ml.table.json_batch import BatchDecoder
 from ml.table.options import ReadLimits
 
 Headers = list[tuple[bytes, bytes]]
+# A long answer is made as it is sent. Whatever can be refused has been by then.
+Body = bytes | Iterator[bytes | memoryview]
 JSON = (b"content-type", b"application/json")
 
-# Up to this size the work mostly holds the GIL, so another thread would free the event loop of little.
-INLINE_BYTES = 500_000
+# JSON of this size is read in a few milliseconds, whatever it holds.
+SMALL_BYTES = 1 << 16
 
 
 class Result(NamedTuple):
+    """`is_long` if writing the answer in one call would hold the GIL for long."""
+
     loaded: Loaded
     id: str
     matrix: Floats
     outputs: Floats
     warnings: list[Notice]
+    is_long: bool
+
+    def json(self, document: object) -> Body:
+        return json_pieces(document) if self.is_long else dump_json(document)
 
 
 class Exchange(ABC):
-    """One request. `by_position` is set once it turns out that its rows have no names."""
+    """One request. It may be sent to a child process to decode its body, so it keeps nothing large of that.
+
+    `by_position` is set once it turns out that its rows have no names.
+    """
 
     by_position = False
 
-    def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], body: bytes, limits: ReadLimits) -> None:
-        self.options, self.headers, self.body, self.limits = options, headers, body, limits
+    def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], limits: ReadLimits) -> None:
+        self.options, self.headers, self.limits = options, headers, limits
         self.warnings: list[Notice] = []
-        # Whether the event loop can do the work itself.
-        self.is_quick = len(body) < INLINE_BYTES and body.startswith(b"{")
 
-    def unzipped(self) -> bytes:
-        if self.body.startswith(GZIP):
-            return gunzip(self.body, self.limits.unzipped_bytes)
-        if self.headers.get(b"content-encoding") == b"deflate":
-            return inflate(self.body, self.limits.unzipped_bytes)
-        return self.body
+    @property
+    def answers_with_table(self) -> bool:
+        return False
 
     @abstractmethod
-    def decode(self, loaded: Loaded, order: Sequence[str]) -> Floats:
-        """The matrix for this version. `order` names the values of rows that come without names."""
+    def json_bytes(self, body: bytes) -> int:
+        """How much of an unzipped body is JSON."""
 
     @abstractmethod
-    def encode(self, result: Result) -> tuple[Headers, bytes]: ...
+    def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+        """The matrix of an unzipped body. `order` names the values of rows that come without names."""
+
+    @abstractmethod
+    def encode(self, result: Result) -> tuple[Headers, Body]: ...

@@ -4,15 +4,13 @@ import re
 from collections.abc import Sequence
 from functools import lru_cache
 
-import orjson
-
 from app.formats import MEDIA_TYPES, accepted, content_type, warning_headers
-from app.prediction.exchange import JSON, Exchange, Headers, Result
+from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
 from app.prediction.schemas import PredictOptions
-from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
 from ml.table.arrow_numbers import CONTINUATION, decode_numbers
+from ml.table.json_batch import BatchDecoder
 from ml.table.options import ReadLimits
 
 _MOST_CONTRIBUTIONS = 5_000_000
@@ -24,63 +22,77 @@ _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
 
 
-@lru_cache(maxsize=256)
+@lru_cache(maxsize=64)
 def _formats(sent: bytes, accept: bytes) -> tuple[bool, str]:
     """Whether the body is labelled as a file, and the format of the answer."""
     return bool(_FILE_TYPE.search(sent)), accepted(accept.decode("latin-1"), _KINDS)
 
 
 class Native(Exchange):
-    def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], body: bytes, limits: ReadLimits) -> None:
-        super().__init__(options, headers, body, limits)
-        self._is_file, self._kind = _formats(headers.get(b"content-type", b""), headers.get(b"accept", b""))
-        self.is_quick &= not self._is_file and self._kind == "json"
+    def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], limits: ReadLimits) -> None:
+        super().__init__(options, headers, limits)
+        self._sent_type = headers.get(b"content-type", b"")
+        self._is_file, self._kind = _formats(self._sent_type, headers.get(b"accept", b""))
 
-    def decode(self, loaded: Loaded, order: Sequence[str]) -> Floats:
-        if self.is_quick:
-            return self.decode_json(loaded, order, self.body)
-        body = self.unzipped()
-        if not self._is_file and (b"json" in self.headers.get(b"content-type", b"") or _JSON_START.match(body)):
-            return self.decode_json(loaded, order, body)
+    @property
+    def answers_with_table(self) -> bool:
+        return self._kind != "json"
+
+    def json_bytes(self, body: bytes) -> int:
+        return len(body) if self._is_json(body) else 0
+
+    def _is_json(self, body: bytes) -> bool:
+        return not self._is_file and (b"json" in self._sent_type or bool(_JSON_START.match(body)))
+
+    def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+        if self._is_json(body):
+            return self.decode_json(body, decoder, order)
         if body.startswith(CONTINUATION) and self.options.model_fields_set <= _PLAIN:
-            matrix = decode_numbers(body, loaded.model.schema, loaded.decoder.cells, self.limits.columns)
+            matrix = decode_numbers(body, decoder.schema, decoder.cells, self.limits.columns)
             if matrix is not None:
                 return matrix
         from ml.table.file_batch import decode_file  # Loads polars, which JSON never needs.
 
-        matrix, self.warnings = decode_file(body, loaded.model.schema, self.options, self.limits)
+        matrix, self.warnings = decode_file(body, decoder.schema, self.options, self.limits)
         return matrix
 
-    def decode_json(self, loaded: Loaded, order: Sequence[str], body: bytes) -> Floats:
-        return loaded.decoder.decode(body)
+    def decode_json(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+        return decoder.decode(body)
 
-    def encode(self, result: Result) -> tuple[Headers, bytes]:
-        loaded, prediction_id, matrix, outputs, warnings = result
-        model, kind = loaded.model, self._kind
-        if self.options.explain and matrix.size > _MOST_CONTRIBUTIONS:
-            most = _MOST_CONTRIBUTIONS // matrix.shape[1]
+    def encode(self, result: Result) -> tuple[Headers, Body]:
+        if self.options.explain and result.matrix.size > _MOST_CONTRIBUTIONS:
+            most = _MOST_CONTRIBUTIONS // result.matrix.shape[1]
             raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
-        if kind != "json":
-            from ml.answers import answer_frame, write_file
+        return self._as_json(result) if self._kind == "json" else self._as_table(result)
 
-            headers = [(b"content-type", content_type(kind).encode()), *warning_headers(warnings)]
-            parts = loaded.explanations.parts(matrix, outputs) if self.options.explain else None
-            return headers, write_file(answer_frame(model, outputs, parts), kind, self.options.spreadsheet)
-        classes, winners, chances = model.classes, None, None
+    def _as_table(self, result: Result) -> tuple[Headers, Body]:
+        from ml.answers import answer_frame, csv_pieces, write_file
+
+        headers = [(b"content-type", content_type(self._kind).encode()), *warning_headers(result.warnings)]
+        parts = result.loaded.explanations.parts(result.matrix, result.outputs) if self.options.explain else None
+        frame = answer_frame(result.loaded.model, result.outputs, parts)
+        if self._kind == "csv" and result.is_long:
+            return headers, csv_pieces(frame, self.options.spreadsheet)
+        return headers, write_file(frame, self._kind, self.options.spreadsheet)
+
+    def _as_json(self, result: Result) -> tuple[Headers, Body]:
+        loaded, outputs = result.loaded, result.outputs
+        classes, winners, chances = loaded.model.classes, None, None
         if classes:
-            winners = model.decide(outputs).tolist()
+            winners = loaded.model.decide(outputs).tolist()
             # orjson takes longer to look at an array than to write a few numbers.
             chances = outputs.tolist() if outputs.size <= _FEW_NUMBERS else outputs
         answer: dict[str, object] = {
             "model": loaded.name,
             "version": loaded.version,
-            "id": prediction_id,
+            "id": result.id,
             "classes": classes or None,
             "predictions": outputs.ravel() if winners is None else [classes[index] for index in winners],
             "class_indices": winners,
             "probabilities": chances,
-            "warnings": warnings,
+            "warnings": result.warnings,
         }
         if self.options.explain:
-            answer["explanations"] = loaded.explanations.as_json(matrix, outputs)
-        return [JSON], orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
+            explain = loaded.explanations.as_lazy_json if result.is_long else loaded.explanations.as_json
+            answer["explanations"] = explain(result.matrix, outputs)
+        return [JSON], result.json(answer)

@@ -1,37 +1,64 @@
 """The one path from a request's body to its answer, for every protocol."""
 
 import asyncio
+from collections.abc import AsyncIterator, Iterator
 from hashlib import blake2b
 from random import random
 from time import monotonic
+from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from app.errors import ServiceError
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import is_sampled
 from app.monitoring.recorder import Recorder
 from app.monitoring.shadows import Shadows
+from app.prediction import decoding, lanes
 from app.prediction.exchange import Exchange, Headers, Result
-from app.registry.cache import Loaded, ModelCache, Route
+from app.registry.cache import ModelCache, Route
+from app.registry.loading import Loaded
+from app.web.budget import Share
+from ml.arrays import Floats
 from ml.table.gaps import Gaps
 
 _MOST_PROBABILITIES = 50_000_000
 _NOTE_SECONDS = 1.0
-_FEW_BYTES = 4000
+_LONG_ANSWER_BYTES = 1 << 20
+# An answer up to this size is sent whole, with its length.
+_PART_BYTES = 16 << 20
+
+
+class Answer(NamedTuple):
+    """`body` is all of it, unless there is a `rest`."""
+
+    headers: Headers
+    body: bytes
+    rest: Iterator[bytes | memoryview] | None = None
+
+    async def parts(self) -> AsyncIterator[bytes]:
+        yield self.body
+        while self.rest and (part := await lanes.SLOW.run(_next_part, self.rest)):
+            yield part
 
 
 class Predictions:
     def __init__(self, models: ModelCache, meters: Meters, recorder: Recorder, shadows: Shadows) -> None:
         self._models, self._meters, self._recorder, self._shadows = models, meters, recorder, shadows
         self._next_note: dict[str, float] = {}
+        self._look_ups = WeakValueDictionary[tuple[str, str], asyncio.Lock]()
 
-    async def answer(self, name: str, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes]:
-        ref = exchange.options.version
-        route = self._models.held(name, ref) or await asyncio.to_thread(self._models.route, name, ref)
-        if _is_quick(route, exchange):
-            result, answer = _answer(route, exchange, prediction_id)
-        else:
-            result, answer = await asyncio.to_thread(_answer, route, exchange, prediction_id)
-        self._observe(route, exchange, result)
+    async def answer(self, name: str, exchange: Exchange, body: bytes, prediction_id: str, share: Share) -> Answer:
+        route = await self._route(name, exchange.options.version)
+        loaded, reading = _chosen(route, exchange), decoding.lane_for(exchange, body)
+        matrix = await reading.run(_decode, loaded, route, exchange, body)
+        needed = len(body) + _room_to_answer(loaded, exchange, len(matrix))
+        if not share.try_resize(needed):
+            # It waits with no more than it has room for.
+            del matrix
+            await share.resize(needed)
+            matrix = await reading.run(_decode, loaded, route, exchange, body)
+        result, answer = await _lane_for(loaded, exchange, matrix).run(_answer, loaded, exchange, matrix, prediction_id)
+        self._observe(route, exchange, body, result)
         if self._is_first_by_position(route, exchange):
             # Once for a model, and before the answer, so that a move that follows at once already knows.
             self._next_note[name] = monotonic() + _NOTE_SECONDS
@@ -39,16 +66,27 @@ class Predictions:
             await asyncio.wait([noting], timeout=_NOTE_SECONDS)
         return answer
 
-    def at_once(self, name: str, exchange: Exchange, prediction_id: str) -> tuple[Headers, bytes] | None:
+    def at_once(self, name: str, exchange: Exchange, body: bytes, prediction_id: str) -> tuple[Headers, bytes] | None:
         """None, with nothing counted or logged, if `answer` would have to wait for anything."""
         route = self._models.held(name, exchange.options.version)
-        if route is None or not _is_quick(route, exchange):
+        if route is None or decoding.lane_for(exchange, body) is not lanes.INLINE:
             return None
-        result, answer = _answer(route, exchange, prediction_id)
-        if self._is_first_by_position(route, exchange):
+        loaded = _chosen(route, exchange)
+        matrix = _decode(loaded, route, exchange, body)
+        if _lane_for(loaded, exchange, matrix) is not lanes.INLINE or self._is_first_by_position(route, exchange):
             return None
-        self._observe(route, exchange, result)
-        return answer
+        result, answer = _answer(loaded, exchange, matrix, prediction_id)
+        if answer.rest:
+            return None
+        self._observe(route, exchange, body, result)
+        return answer.headers, answer.body
+
+    async def _route(self, name: str, ref: str) -> Route:
+        if route := self._models.held(name, ref):
+            return route
+        # Those who wait for one large model would otherwise take every thread from the others.
+        async with self._look_ups.setdefault((name, ref), asyncio.Lock()):
+            return self._models.held(name, ref) or await lanes.LOOK_UPS.run(self._models.route, name, ref)
 
     def _is_first_by_position(self, route: Route, exchange: Exchange) -> bool:
         return (
@@ -57,54 +95,85 @@ class Predictions:
             and monotonic() > self._next_note.get(route.main.name, 0.0)
         )
 
-    def _observe(self, route: Route, exchange: Exchange, result: Result) -> None:
-        loaded, prediction_id, matrix, outputs, warnings = result
+    def _observe(self, route: Route, exchange: Exchange, body: bytes, result: Result) -> None:
+        loaded, matrix = result.loaded, result.matrix
         count_request, count_rows = self._meters.of_version(loaded.name, loaded.version)
         count_request()
         count_rows(len(matrix))
-        for warning in warnings:
+        for warning in result.warnings:
             self._meters.warnings.labels(loaded.name, loaded.version, warning["code"]).inc()
-        if route.log_sample and len(matrix) and is_sampled(prediction_id, route.log_sample):
-            self._recorder.record(loaded, prediction_id, matrix, outputs)
+        if route.log_sample and len(matrix) and is_sampled(result.id, route.log_sample):
+            self._recorder.record(loaded, result.id, matrix, result.outputs)
         if number := route.pointer.shadow_version:
-            # A new exchange holds the body alone, and nothing that was parsed from it.
-            again = type(exchange)(exchange.options, exchange.headers, exchange.body, exchange.limits)
-            size = len(again.body) + sum(map(len, again.headers.values()))
-            self._shadows.follow(
-                loaded, outputs, number, lambda shadow: _predict(shadow, route, again, "").outputs, size
-            )
+            again = type(exchange)(exchange.options, exchange.headers, exchange.limits)
+
+            def outputs_of(shadow: Loaded) -> Floats:
+                return _predict(shadow, again, _decode(shadow, route, again, body), "").outputs
+
+            size = len(body) + sum(map(len, again.headers.values()))
+            self._shadows.follow(loaded, result.outputs, number, outputs_of, size)
 
 
-def _is_quick(route: Route, exchange: Exchange) -> bool:
-    return exchange.is_quick and (len(exchange.body) < _FEW_BYTES or not (route.is_heavy or exchange.options.explain))
+def _chosen(route: Route, exchange: Exchange) -> Loaded:
+    """A caller's place is fixed for one canary, so raising the share only adds callers."""
+    if route.canary is None:
+        return route.main
+    if key := exchange.headers.get(b"melonserve-caller-key"):
+        seed = f"{route.main.name}/{route.pointer.canary_version}/".encode()
+        place = int.from_bytes(blake2b(seed + key, digest_size=6).digest()) / 2**48
+    else:
+        place = random()
+    return route.canary if place < (route.pointer.canary_share or 0.0) else route.main
 
 
-def _answer(route: Route, exchange: Exchange, prediction_id: str) -> tuple[Result, tuple[Headers, bytes]]:
-    loaded = route.canary if route.canary and _goes_to_canary(route, exchange) else route.main
-    result = _predict(loaded, route, exchange, prediction_id)
+def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Floats:
+    matrix = decoding.decode(exchange, body, loaded.decoder, route.main.model.schema.names)
+    if len(matrix) * len(loaded.model.classes) > _MOST_PROBABILITIES:
+        most = _MOST_PROBABILITIES // len(loaded.model.classes)
+        raise ServiceError(422, "too_many_rows", f"With so many classes a batch holds {most:,} rows. Send several.")
+    return matrix
+
+
+def _lane_for(loaded: Loaded, exchange: Exchange, matrix: Floats) -> lanes.Lane:
+    lane = lanes.lane_for(loaded.costs.seconds(matrix, exchange.options.explain))
+    return lanes.QUICK if lane is lanes.INLINE and exchange.answers_with_table else lane
+
+
+def _room_to_answer(loaded: Loaded, exchange: Exchange, rows: int) -> int:
+    costs, explain = loaded.costs, exchange.options.explain
+    # The first part is kept, while the next is there as pieces and joined.
+    return costs.held_bytes(rows, explain) + min(2 * costs.written_bytes(rows, explain), 3 * _PART_BYTES)
+
+
+def _predict(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> Result:
+    gaps = Gaps(loaded.model.schema, exchange.options.strict)
+    gaps.settle(matrix)
+    is_long = loaded.costs.written_bytes(len(matrix), exchange.options.explain) > _LONG_ANSWER_BYTES
+    warnings = exchange.warnings + gaps.notices()
+    return Result(loaded, prediction_id, matrix, loaded.model.outputs(matrix), warnings, is_long)
+
+
+def _answer(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> tuple[Result, Answer]:
+    result = _predict(loaded, exchange, matrix, prediction_id)
     headers, body = exchange.encode(result)
     headers += (
-        (b"content-length", b"%d" % len(body)),
         (b"melonserve-version", b"%d" % loaded.version),
         (b"melonserve-prediction-id", prediction_id.encode()),
     )
-    return result, (headers, body)
+    if not isinstance(body, bytes):
+        pieces, body = body, _next_part(body)
+        if len(body) >= _PART_BYTES:
+            return result, Answer(headers, body, pieces)
+    headers.append((b"content-length", b"%d" % len(body)))
+    return result, Answer(headers, body)
 
 
-def _goes_to_canary(route: Route, exchange: Exchange) -> bool:
-    """A caller's place is fixed for one canary, so raising the share only adds callers."""
-    share = route.pointer.canary_share or 0.0
-    if key := exchange.headers.get(b"melonserve-caller-key"):
-        seed = f"{route.main.name}/{route.pointer.canary_version}/".encode()
-        return int.from_bytes(blake2b(seed + key, digest_size=6).digest()) < share * 2**48
-    return random() < share
-
-
-def _predict(loaded: Loaded, route: Route, exchange: Exchange, prediction_id: str) -> Result:
-    model, matrix = loaded.model, exchange.decode(loaded, route.main.model.schema.names)
-    if len(matrix) * len(model.classes) > _MOST_PROBABILITIES:
-        most = _MOST_PROBABILITIES // len(model.classes)
-        raise ServiceError(422, "too_many_rows", f"With so many classes a batch holds {most:,} rows. Send several.")
-    gaps = Gaps(model.schema, exchange.options.strict)
-    gaps.settle(matrix)
-    return Result(loaded, prediction_id, matrix, model.outputs(matrix), exchange.warnings + gaps.notices())
+def _next_part(pieces: Iterator[bytes | memoryview]) -> bytes:
+    """Shorter than `_PART_BYTES` only at the end."""
+    taken, size = [], 0
+    for piece in pieces:
+        taken.append(piece)
+        size += len(piece)
+        if size >= _PART_BYTES:
+            break
+    return b"".join(taken)

@@ -5,12 +5,10 @@ from copy import copy
 from typing import Any
 
 import numpy as np
-import orjson
 
 from app.formats import warning_headers
-from app.prediction.exchange import JSON, Headers, Result
+from app.prediction.exchange import JSON, Body, Headers, Result
 from app.prediction.native import Native
-from app.registry.cache import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
 from ml.table.json_arrays import parse_arrays
@@ -24,7 +22,7 @@ _METHODS = {"predict": False, "predict_proba": True}
 class Mlflow(Native):
     _wants_probabilities = False
 
-    def decode_json(self, loaded: Loaded, order: Sequence[str], body: bytes) -> Floats:
+    def decode_json(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
         document = parse_arrays(body) or parse_json_with_nan(body)
         given = [form for form in _FORMS if form in document] if type(document) is dict else []
         if len(given) != 1:
@@ -33,7 +31,7 @@ class Mlflow(Native):
         if params not in ({}, *({"predict_method": method} for method in _METHODS)):
             raise _refusal("The only param is predict_method, which is predict or predict_proba.")
         self._wants_probabilities = _METHODS[params.get("predict_method", "predict")]
-        matrix = self._matrix(loaded, order, given[0], rows)
+        matrix = self._matrix(_taking_epochs(decoder), order, given[0], rows)
         objects = [
             document,
             params,
@@ -42,8 +40,7 @@ class Mlflow(Native):
         refuse_repeated_names(body, sum(map(len, objects)))
         return matrix
 
-    def _matrix(self, loaded: Loaded, order: Sequence[str], form: str, rows: Any) -> Floats:
-        decoder = _taking_epochs(loaded.decoder)
+    def _matrix(self, decoder: BatchDecoder, order: Sequence[str], form: str, rows: Any) -> Floats:
         if form == "dataframe_split":
             if type(rows) is not dict or not is_list(rows.get("data")):
                 raise _refusal('dataframe_split must be {"columns": [names], "data": [lists]}.')
@@ -62,7 +59,7 @@ class Mlflow(Native):
             return decoder.flat(order, rows)
         return decoder.listed(list(order), rows)
 
-    def encode(self, result: Result) -> tuple[Headers, bytes]:
+    def encode(self, result: Result) -> tuple[Headers, Body]:
         model, outputs = result.loaded.model, result.outputs
         if self.options.explain:
             raise _refusal("This protocol has no place for explanations. Use /v1/models/{model}/predict.")
@@ -71,8 +68,7 @@ class Mlflow(Native):
         predictions: object = outputs if model.classes else outputs.ravel()
         if model.classes and not self._wants_probabilities:
             predictions = model.labels(model.decide(outputs))
-        body = orjson.dumps({"predictions": predictions}, option=orjson.OPT_SERIALIZE_NUMPY)
-        return [JSON, *warning_headers(result.warnings)], body
+        return [JSON, *warning_headers(result.warnings)], result.json({"predictions": predictions})
 
 
 def _taking_epochs(decoder: BatchDecoder) -> BatchDecoder:

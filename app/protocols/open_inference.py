@@ -1,24 +1,27 @@
 """Inference by the Open Inference Protocol (V2)."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from app.prediction.exchange import JSON, Exchange, Headers, Result
+from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
 from app.protocols.schemas import InferenceRequest, ModelMetadata, TensorMetadata, WantedOutput
-from app.protocols.tensors import bad_tensor, label_type, pack_labels, read_values
-from app.registry.cache import Loaded
+from app.protocols.tensors import Tensor, bad_tensor, label_type, pack_labels, read_values
+from app.registry.loading import Loaded
 from ml.arrays import Floats
+from ml.json_pieces import dump_json, dump_large_json
 from ml.messages import InputError, quote_some
 from ml.model import Model
 from ml.table.binding import check_batch_size, match_names
 from ml.table.json_arrays import parse_arrays
+from ml.table.json_batch import BatchDecoder
 from ml.table.strict_json import parse_json_with_nan
 
 _HEADER_LENGTH = b"inference-header-content-length"
+_PIECE_BYTES = 1 << 20
 _validate = TypeAdapter(InferenceRequest).validator.validate_python
 
 
@@ -42,9 +45,17 @@ def describe(loaded: Loaded, versions: list[int]) -> ModelMetadata:
 
 
 class OpenInference(Exchange):
-    def decode(self, loaded: Loaded, order: Sequence[str]) -> Floats:
-        binary = self._read_request()
-        tensors = self._request["inputs"]
+    def json_bytes(self, body: bytes) -> int:
+        declared = self.headers.get(_HEADER_LENGTH)
+        if declared is None:
+            return len(body)
+        if declared.isdigit() and len(declared) < 12 and int(declared) <= len(body):
+            return int(declared)
+        raise InputError("invalid_request", "Inference-Header-Content-Length must be the length of the body's JSON.")
+
+    def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+        length = self.json_bytes(body)
+        tensors, binary = self._read_request(body[:length]), memoryview(body)[length:]
         for tensor in tensors:
             if len(tensor["shape"]) not in (1, 2):
                 raise bad_tensor(tensor, "must have the shape [rows], or [rows, columns].")
@@ -56,35 +67,28 @@ class OpenInference(Exchange):
                 remedy = f"Send the shape [rows, {len(order)}] for {quote_some(order)}, or an input for each of them."
                 raise bad_tensor(tensors[0], f"has the shape {shape}. {remedy}")
             self.by_position = len(order) > 1
-            return loaded.decoder.flat(order, values[0])
+            return decoder.flat(order, values[0])
         for tensor in tensors:
             if tensor["shape"][1:] not in ([], [1]):
                 raise bad_tensor(tensor, "is one feature, so it must have the shape [rows] or [rows, 1].")
-        return loaded.decoder.columns(names, values)
+        return decoder.columns(names, values)
 
-    def _read_request(self) -> memoryview:
-        """Returns the binary data that follows the JSON."""
-        body, declared = self.unzipped(), self.headers.get(_HEADER_LENGTH)
-        if declared is not None and not (declared.isdigit() and len(declared) < 12 and int(declared) <= len(body)):
-            raise InputError(
-                "invalid_request", "Inference-Header-Content-Length must be the length of the body's JSON."
-            )
-        length = len(body) if declared is None else int(declared)
+    def _read_request(self, head: bytes) -> list[Tensor]:
+        """Keeps all but the inputs, which it returns."""
         try:
-            self._request: InferenceRequest = _validate(
-                parse_arrays(head := body[:length]) or parse_json_with_nan(head)
-            )
+            request: InferenceRequest = _validate(parse_arrays(head) or parse_json_with_nan(head))
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "The body"
             raise InputError(
                 "invalid_request", f"{place}: {fault['msg']}. See /docs for the request's shape."
             ) from None
-        if (self._request.get("parameters") or {}).get("strict"):
+        self._request: InferenceRequest = {**request, "inputs": []}
+        if (request.get("parameters") or {}).get("strict"):
             self.options = self.options.model_copy(update={"strict": True})
-        return memoryview(body)[length:]
+        return request["inputs"]
 
-    def encode(self, result: Result) -> tuple[Headers, bytes]:
+    def encode(self, result: Result) -> tuple[Headers, Body]:
         model, outputs, request = result.loaded.model, result.outputs, self._request
         offered = {tensor["name"]: tensor for tensor in output_tensors(model, len(outputs))}
         wanted: dict[str, WantedOutput] = {output["name"]: output for output in request.get("outputs") or ()}
@@ -92,12 +96,13 @@ class OpenInference(Exchange):
             raise InputError("invalid_request", "A regression has no probabilities. Ask for the output predictions.")
         if any((output.get("parameters") or {}).get("classification") for output in wanted.values()):
             raise InputError("invalid_request", "There is no classification extension. Ask for the output predictions.")
-        binary_by_default, raw = (request.get("parameters") or {}).get("binary_data_output", False), []
+        binary_by_default = (request.get("parameters") or {}).get("binary_data_output", False)
+        raw: list[bytes | memoryview] = []
         for name in wanted or offered:
             labels = name == "predictions" and model.classes
             values = model.decide(outputs) if labels else outputs.ravel()
             if ((wanted and wanted[name].get("parameters")) or {}).get("binary_data", binary_by_default):
-                raw.append(pack_labels(model.classes, values) if labels else np.asarray(values, "<f8").tobytes())
+                raw.append(pack_labels(model.classes, values) if labels else np.asarray(values, "<f8").view("u1").data)
                 offered[name]["parameters"] = {"binary_data_size": len(raw[-1])}
             else:
                 offered[name]["data"] = model.labels(values) if labels else values  # type: ignore[arg-type]
@@ -109,8 +114,14 @@ class OpenInference(Exchange):
             "parameters": {"prediction_id": result.id} | {k: orjson.dumps(v).decode() for k, v in lists.items() if v},
             "outputs": [offered[name] for name in wanted or offered],
         }
-        head = orjson.dumps(answer, option=orjson.OPT_SERIALIZE_NUMPY)
         if not raw:
-            return [JSON], head
+            return [JSON], result.json(answer)
+        head = dump_large_json(answer) if result.is_long else dump_json(answer)
         headers = [(b"content-type", b"application/octet-stream"), (_HEADER_LENGTH, b"%d" % len(head))]
-        return headers, b"".join([head, *raw])
+        return headers, _in_pieces([head, *raw])
+
+
+def _in_pieces(blocks: list[bytes | memoryview]) -> Iterator[memoryview]:
+    for block in blocks:
+        for start in range(0, len(block), _PIECE_BYTES):
+            yield memoryview(block)[start : start + _PIECE_BYTES]

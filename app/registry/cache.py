@@ -3,9 +3,8 @@
 import threading
 import time
 from contextlib import suppress
-from dataclasses import dataclass
-from functools import cached_property
 from typing import NamedTuple
+from weakref import WeakValueDictionary
 
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
@@ -14,33 +13,13 @@ from app.db.database import Database
 from app.db.tables import AliasRow, ModelRow
 from app.errors import ServiceError
 from app.registry.aliases import PRODUCTION, Pointer
-from app.registry.service import follow, model_json_of, version_numbers
-from ml.explain.explanations import Explanations
+from app.registry.census import Census
+from app.registry.loading import Loaded as Loaded
+from app.registry.loading import load
+from app.registry.service import follow, version_numbers
 from ml.messages import InputError
-from ml.model import Model
-from ml.table.json_batch import BatchDecoder
 
 _MOST_REFS = 20_000
-_HEAVY_BYTES = 1_000_000
-# What a loaded model takes, by its features, besides the numbers that its JSON shows.
-_BYTES_PER_FEATURE = 4000
-
-
-@dataclass(eq=False)
-class Loaded:
-    name: str
-    version: int
-    model: Model
-    size: int
-    last_used: float = 0.0
-
-    @cached_property
-    def decoder(self) -> BatchDecoder:
-        return BatchDecoder(self.model.schema)
-
-    @cached_property
-    def explanations(self) -> Explanations:
-        return Explanations(self.model)
 
 
 class Route(NamedTuple):
@@ -54,11 +33,6 @@ class Route(NamedTuple):
     log_sample: float
     called_by_position: bool
 
-    @property
-    def is_heavy(self) -> bool:
-        """Whether a batch may take long in the kernel, as a forest's does."""
-        return max(self.main.size, self.canary.size if self.canary else 0) > _HEAVY_BYTES
-
 
 def _route(stamp: bytes, model: ModelRow, pointer: Pointer, main: Loaded, canary: Loaded | None) -> Route:
     return Route(stamp, model.generation, main, canary, pointer, model.log_sample, model.called_by_position)
@@ -71,7 +45,8 @@ class ModelCache:
         self._database, self._capacity = database, capacity
         self._routes: dict[tuple[str, str], Route] = {}
         self._versions: dict[tuple[str, int], Loaded] = {}
-        self._loading = threading.Lock()
+        self._loading = WeakValueDictionary[tuple[str, int], threading.Lock]()
+        self._changing = threading.Lock()
         self._refreshed = b""
 
     def held(self, name: str, ref: str) -> Route | None:
@@ -122,7 +97,7 @@ class ModelCache:
     def _prefetch(self, name: str, ref: str) -> None:
         route = None
         # The request that needs it gets the error.
-        with suppress(ServiceError, InputError, ValueError, LookupError, TypeError):
+        with suppress(ServiceError, InputError, ValueError, LookupError, TypeError, MemoryError):
             route = self._look_up(name, ref)
         if route is None:
             self._routes.pop((name, ref), None)
@@ -156,18 +131,22 @@ class ModelCache:
         return route
 
     def _load(self, name: str, number: int, spared: list[int]) -> Loaded | None:
-        with self._loading:
+        with self._changing:
+            loading = self._loading.setdefault((name, number), threading.Lock())
+        # Each version has its own lock, so that a small one never waits for a large one.
+        with loading:
             if loaded := self._versions.get((name, number)):
                 return loaded
-            with self._database.read() as session:
-                text = model_json_of(session, name, number)
-            if text is None:
-                return None
-            model = Model.load(text)
-            size = len(text) + _BYTES_PER_FEATURE * len(model.schema.names)
-            self._make_room(size, {(name, other) for other in spared})
-            self._versions[name, number] = loaded = Loaded(name, number, model, size, time.monotonic())
+            if loaded := load(self._database, name, number):
+                with self._changing:
+                    self._make_room(loaded.size, {(name, other) for other in spared})
+                    self._versions[name, number] = loaded
             return loaded
+
+    def forget_deleted(self, census: Census) -> None:
+        with self._changing:
+            self._versions = {key: loaded for key, loaded in self._versions.items() if not census.is_deleted(*key)}
+            self._forget_evicted()
 
     def _make_room(self, size: int, spared: set[tuple[str, int]]) -> None:
         excess = size + self._size() - self._capacity

@@ -2,7 +2,10 @@
 
 import asyncio
 import gc
+import multiprocessing
+import os
 import signal
+import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from functools import cache
@@ -17,6 +20,7 @@ from app import __version__
 from app.auth.service import Keys
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
+from app.db.backups import in_use
 from app.db.opening import open_database
 from app.exports import endpoints as exports
 from app.health import endpoints as health
@@ -38,7 +42,7 @@ from app.rollouts import endpoints as rollouts
 from app.scoring import endpoints as scoring
 from app.server.gateway import Gateway
 from app.server.openapi import DESCRIPTION, complete
-from app.server.watcher import watch
+from app.server.watcher import Watcher
 from app.settings import Settings
 from app.training import endpoints as training
 from app.ui.endpoints import add_console
@@ -69,6 +73,7 @@ _ANSWERED = (RequestValidationError, HTTPException, Exception)
 def create_app() -> Gateway:
     settings = Settings()
     configure_logs(settings.log_level)
+    _end_with_parent()
     keep_freed_memory()
     app = FastAPIOffline(
         static_url="/docs/assets",
@@ -77,6 +82,7 @@ def create_app() -> Gateway:
         description=DESCRIPTION,
         lifespan=_lifespan,
         redoc_url=None,
+        redirect_slashes=False,
         swagger_ui_parameters={"validatorUrl": None},
         exception_handlers=dict.fromkeys(_ANSWERED, answer_error),
         separate_input_output_schemas=False,
@@ -93,30 +99,46 @@ def create_app() -> Gateway:
     shadows = Shadows(database, state.models, state.meters, settings.monitor_buffer_bytes)
     state.backlogs = [recorder.backlog, shadows.backlog]
     state.predictions = Predictions(state.models, state.meters, recorder, shadows)
+    state.prediction_limits = settings.prediction_limits
     state.keys = Keys(database, settings)
     return Gateway(app, settings, database, state.keys, state.predictions, state.meters)
 
 
 @asynccontextmanager
 async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
-    context: Context = app.state.context
+    state = app.state
+    context: Context = state.context
     _announce_stops(context)
     runner = Runner(context.database, context.settings, context.job_queued, context.stopping)
-    runner.start()
-    warm_prediction()
-    for backlog in app.state.backlogs:
-        backlog.start()
-    # Spares every later collection a walk over the objects of all the imported modules.
-    gc.freeze()
-    # A large JSON batch is a great many lists, none of them in a cycle.
-    gc.set_threshold(100_000)
-    watch(context.database, app.state.keys, app.state.models, context.stopping)
-    try:
-        yield
-    finally:
-        await asyncio.to_thread(runner.stop)
-        for backlog in app.state.backlogs:
-            await asyncio.to_thread(backlog.stop, 2.0)
+    watcher = Watcher(context.database, state.keys, state.models, state.meters)
+    with in_use(context.database):
+        runner.start()
+        warm_prediction()
+        for backlog in state.backlogs:
+            backlog.start()
+        # Spares every later collection a walk over the objects of all the imported modules.
+        gc.freeze()
+        # A large JSON batch is a great many lists, none of them in a cycle.
+        gc.set_threshold(100_000)
+        watcher.start()
+        try:
+            yield
+        finally:
+            watcher.stop()
+            await asyncio.to_thread(runner.stop)
+            for backlog in state.backlogs:
+                await asyncio.to_thread(backlog.stop, 2.0)
+
+
+def _end_with_parent() -> None:
+    """One of several workers dies when the server is killed, as a lone one does, and so frees the port at once."""
+
+    def wait_and_end(parent: multiprocessing.process.BaseProcess) -> None:
+        parent.join()
+        os._exit(1)
+
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=wait_and_end, args=(parent,), daemon=True).start()
 
 
 def _announce_stops(context: Context) -> None:

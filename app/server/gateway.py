@@ -1,12 +1,13 @@
-"""What every request passes through: its id, the key check, the limit on its body, the metrics and the log."""
+"""What every request passes through: its id, the key check, the limits, the metrics and the log."""
 
 import asyncio
 import logging
 import re
+import traceback
 from time import perf_counter
 
-from starlette.requests import ClientDisconnect, Request
-from starlette.types import ASGIApp, Message, Receive, Scope, Send
+from starlette.requests import Request
+from starlette.types import ASGIApp, Receive, Scope, Send
 
 from app.auth.browsers import BrowserGuard
 from app.auth.callers import ADMIN, Caller
@@ -16,11 +17,16 @@ from app.errors import ServiceError
 from app.logs import log, request_id
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import new_id
+from app.prediction import lanes
+from app.prediction.endpoints import respond
 from app.prediction.exchange import Headers
 from app.prediction.service import Predictions
 from app.server.shortcuts import Shortcut, is_prediction, shortcut
+from app.server.transfer import Transfer
 from app.settings import Settings
+from app.web.budget import Budget, Share
 from app.web.responses import answer_error
+from ml.messages import InputError
 
 OPEN_PATHS = frozenset(
     {"/", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json", "/ui"}
@@ -28,7 +34,8 @@ OPEN_PATHS = frozenset(
 # They hold only the files of the pages, which get everything that they show from the API.
 _OPEN_FOLDERS = ("/ui/", "/docs/assets/")
 _REQUEST_ID = re.compile(rb"[\w.:/+=-]{1,128}")
-_UPLOAD = re.compile(r"/v1/datasets|/v1/models/[^/]+/import")
+_DATASETS = "/v1/datasets"
+_IMPORT = re.compile(r"/v1/models/[^/]+/import")
 _METHODS = frozenset({"GET", "HEAD", "POST", "PUT", "PATCH", "DELETE"})
 
 
@@ -36,75 +43,68 @@ class Gateway:
     def __init__(
         self, app: ASGIApp, settings: Settings, database: Database, keys: Keys, predictions: Predictions, meters: Meters
     ) -> None:
-        self._app, self._settings, self._predictions, self._meters = app, settings, predictions, meters
+        self._app, self.settings, self._predictions, self._meters = app, settings, predictions, meters
         self._keys, self._guard = keys if settings.auth == "on" else None, BrowserGuard(settings)
         self._limits, self._database = settings.prediction_limits, database
+        self._budget = Budget(settings.in_flight_bytes, settings.stall_seconds)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
-        started, path, headers, own_id = perf_counter(), scope["path"], dict(scope["headers"]), new_id()
-        id_header = _id_header(headers, own_id)
+        started, headers, share = perf_counter(), dict(scope["headers"]), Share(self._budget)
+        # A redirect would have the caller send its rows again, and behind a proxy to an address without TLS.
+        path = scope["path"].rstrip("/") or "/"
+        scope.update(path=path, app=self._app, id=new_id(), share=share)
+        id_header = _id_header(headers, scope["id"])
         request_id.set(id_header[1])
         quick = shortcut(path, scope["query_string"]) if scope["method"] == "POST" else None
-        status, is_open = 0, not quick and (path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS))
-
-        async def send_noting_status(message: Message) -> None:
-            nonlocal status
-            if "status" in message:
-                status, message["headers"] = message["status"], [*message["headers"], id_header]
-            await send(message)
-
+        transfer = Transfer(receive, send, share, id_header)
         try:
-            if not is_open and self._keys and self._keys.is_stale():
-                await asyncio.to_thread(self._keys.refresh)
-            caller = None if is_open else self._identify(headers)
-            receive = self._limited(receive, "max_prediction_bytes" if quick else _limit_of(path), headers)
-            if quick and caller:
-                caller.require("predict", quick.model)
-                exchange = quick.protocol(quick.options, headers, await _read(receive), self._limits)
-                sent, body = await self._predictions.answer(quick.model, exchange, own_id)
-                sent.append(id_header)
-                self._count("POST", quick.route, 200, started)
-                await send({"type": "http.response.start", "status": 200, "headers": sent})
-                # Successful predictions are not logged: that would cost more than making them.
-                return await send({"type": "http.response.body", "body": body})
-            scope["caller"] = caller
-            await self._app(scope, receive, send_noting_status)
+            await self._pass_on(scope, headers, quick, transfer)
         except Exception as error:
-            # FastAPI raises an unexpected error again after answering it.
-            if not status:
-                await (await answer_error(Request(scope), error))(scope, receive, send_noting_status)
-        route = quick.route if quick else getattr(scope.get("route"), "path", "other")
-        seconds = self._count(scope["method"] if scope["method"] in _METHODS else "other", route, status, started)
-        level = logging.DEBUG if status < 400 and (is_open or path == "/metrics") else logging.INFO
-        log(
-            "request",
-            level,
-            method=scope["method"],
-            path=path[:300],
-            status=status,
-            milliseconds=round(seconds * 1000, 1),
-        )
-        return None
+            await _report(error, scope, transfer)
+        except asyncio.CancelledError:
+            # Uvicorn does this to the requests that outlast a stop.
+            detail = "The server stopped before it could answer. Retry; a change that you asked for may have been made."
+            await _report(ServiceError(503, "stopping", detail), scope, transfer)
+        finally:
+            share.try_resize(0)
+        return self._account_for(scope, quick, transfer.status, started)
 
     def at_once(self, quick: Shortcut, headers: dict[bytes, bytes], body: bytes) -> tuple[Headers, bytes] | None:
-        """The answer to a prediction request, if it succeeds with what is in memory."""
+        """The answer to a prediction request, if it succeeds quickly and with what is in memory."""
         started, own_id = perf_counter(), new_id()
         if len(body) > self._limits.unzipped_bytes or (self._keys and self._keys.is_stale()):
             return None
         try:
             self._identify(headers).require("predict", quick.model)
-            answer = self._predictions.at_once(
-                quick.model, quick.protocol(quick.options, headers, body, self._limits), own_id
-            )
-        except Exception:
+            exchange = quick.protocol(quick.options, headers, self._limits)
+            answer = self._predictions.at_once(quick.model, exchange, body, own_id)
+        except (ServiceError, InputError):
             # The usual way meets it again, and reports it.
             return None
         if answer:
             answer[0].append(_id_header(headers, own_id))
             self._count("POST", quick.route, 200, started)
         return answer
+
+    async def _pass_on(
+        self, scope: Scope, headers: dict[bytes, bytes], quick: Shortcut | None, transfer: Transfer
+    ) -> None:
+        path = scope["path"]
+        if quick or not _is_open(path):
+            if self._keys and self._keys.is_stale():
+                await lanes.LOOK_UPS.run(self._keys.refresh)
+            scope["caller"] = self._identify(headers)
+        setting = "max_prediction_bytes" if quick else _limit_of(path)
+        transfer.limit_body(getattr(self.settings, setting), setting, int(headers.get(b"content-length", 0)))
+        transfer.is_spooled = path == _DATASETS
+        transfer.may_refuse_answer = scope["method"] == "GET"
+        answering = self._app
+        if quick:
+            scope["caller"].require("predict", quick.model)
+            answering = await respond(Request(scope, transfer.receive), quick.protocol, quick.model, quick.options)
+        await answering(scope, transfer.receive, transfer.send)
 
     def _identify(self, headers: dict[bytes, bytes]) -> Caller:
         self._database.require_recent_contact()
@@ -113,30 +113,34 @@ class Gateway:
         self._guard.check(headers)
         return ADMIN
 
+    def _account_for(self, scope: Scope, quick: Shortcut | None, status: int, started: float) -> None:
+        method, path = scope["method"], scope["path"]
+        route = quick.route if quick else getattr(scope.get("route"), "path", "other")
+        seconds = self._count(method if method in _METHODS else "other", route, status, started)
+        # Successful predictions are not logged: that would cost more than making them.
+        if quick and status == 200:
+            return
+        level = logging.DEBUG if status < 400 and (_is_open(path) or path == "/metrics") else logging.INFO
+        log("request", level, method=method, path=path[:300], status=status, milliseconds=round(seconds * 1000, 1))
+
     def _count(self, method: str, route: str, status: int, started: float) -> float:
         count, observe = self._meters.of_request(method, route, status)
         count()
         observe(seconds := perf_counter() - started)
         return seconds
 
-    def _limited(self, receive: Receive, setting: str, headers: dict[bytes, bytes]) -> Receive:
-        limit: int = getattr(self._settings, setting)
-        if b"content-length" in headers:
-            # The HTTP parser holds the body to its declared length.
-            if int(headers[b"content-length"]) > limit:
-                raise _too_large(limit, setting)
-            return receive
-        received = 0
 
-        async def receive_counting() -> Message:
-            nonlocal received
-            message = await receive()
-            received += len(message.get("body", b""))
-            if received > limit:
-                raise _too_large(limit, setting)
-            return message
+async def _report(error: Exception, scope: Scope, transfer: Transfer) -> None:
+    # FastAPI raises an unexpected error again after answering it.
+    if not transfer.status:
+        response = await answer_error(Request(scope), error)
+        await response(scope, transfer.receive, transfer.send)
+    # An error from a thread is in a cycle with its frames, which hold the body.
+    traceback.clear_frames(error.__traceback__)
 
-        return receive_counting
+
+def _is_open(path: str) -> bool:
+    return path in OPEN_PATHS or path.startswith(_OPEN_FOLDERS)
 
 
 def _id_header(headers: dict[bytes, bytes], own_id: str) -> tuple[bytes, bytes]:
@@ -145,22 +149,6 @@ def _id_header(headers: dict[bytes, bytes], own_id: str) -> tuple[bytes, bytes]:
 
 
 def _limit_of(path: str) -> str:
-    if _UPLOAD.fullmatch(path):
+    if path == _DATASETS or _IMPORT.fullmatch(path):
         return "max_upload_bytes"
     return "max_prediction_bytes" if is_prediction(path) else "max_request_bytes"
-
-
-def _too_large(limit: int, setting: str) -> ServiceError:
-    detail = f"The body is over the limit of {limit:,} bytes. Send less at once, or raise MELONSERVE_{setting.upper()}."
-    return ServiceError(413, "body_too_large", detail)
-
-
-async def _read(receive: Receive) -> bytes:
-    chunks = []
-    while True:
-        message = await receive()
-        if message["type"] != "http.request":
-            raise ClientDisconnect
-        chunks.append(message["body"])
-        if not message["more_body"]:
-            return b"".join(chunks)

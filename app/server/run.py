@@ -22,6 +22,7 @@ from app.logs import log
 from app.settings import Settings
 
 _GRACE_SECONDS = 8
+_DRAIN_SECONDS = 5
 
 
 def serve(settings: Settings) -> None:
@@ -69,10 +70,18 @@ def _listen(settings: Settings) -> None:
         access_log=False,
         server_header=False,
         proxy_headers=False,
-        timeout_keep_alive=75,
+        timeout_keep_alive=settings.keep_alive_seconds,
+        timeout_lame_duck=_drain_seconds(settings),
         timeout_graceful_shutdown=_GRACE_SECONDS,
         timeout_worker_healthcheck=60,
     )
+
+
+def _drain_seconds(settings: Settings) -> int:
+    """How long a balancer gets to see readiness fail. One on another machine cannot reach a loopback address."""
+    if settings.drain_seconds is not None:
+        return settings.drain_seconds
+    return 0 if settings.on_loopback else _DRAIN_SECONDS
 
 
 def _check_address(settings: Settings) -> None:

@@ -20,6 +20,7 @@ _PROTOCOLS: dict[str, type[Exchange]] = {
     "/v2/models/{model}/versions/{ref}/infer": OpenInference,
     "/mlflow/{model}/invocations": Mlflow,
 }
+_LONGEST_REMEMBERED = 1000
 _PATTERNS = {route: re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", route)) for route in _PROTOCOLS}
 
 
@@ -34,13 +35,16 @@ def is_prediction(path: str) -> bool:
     return any(pattern.fullmatch(path) for pattern in _PATTERNS.values())
 
 
-@lru_cache(maxsize=1024)
 def shortcut_of_url(url: bytes) -> Shortcut | None:
+    return _remembered(url) if len(url) <= _LONGEST_REMEMBERED else None
+
+
+@lru_cache(maxsize=1024)
+def _remembered(url: bytes) -> Shortcut | None:
     path, _, query = url.partition(b"?")
     return shortcut(unquote(path), query) if url.isascii() and b"#" not in url else None
 
 
-@lru_cache(maxsize=1024)
 def shortcut(path: str, query: bytes) -> Shortcut | None:
     """None for any other POST, and for a faulty prediction request: its route words the error."""
     for route, pattern in _PATTERNS.items():

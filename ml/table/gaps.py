@@ -37,7 +37,7 @@ class Gaps:
         schema = self._schema
         for index, numbers in schema.marked_numbers:
             matrix[np.isin(matrix[:, index], numbers), index] = np.nan
-        if not _has_gaps(matrix, schema.categorical, schema.had_missing):
+        if not has_gaps(matrix, schema.categorical, schema.had_missing):
             return
         for feature, values in zip(schema.features, matrix.T, strict=True):
             if not feature.had_missing:
@@ -75,7 +75,7 @@ class Gaps:
 
 
 @kernel
-def _has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
+def has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
     """Usually not, and numpy takes longer to say so than a model to answer."""
     found = False
     for row in range(len(matrix)):

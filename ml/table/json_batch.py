@@ -25,7 +25,7 @@ Picker = Callable[[Any], Sequence[Any]]
 
 class BatchDecoder:
     def __init__(self, schema: Schema) -> None:
-        self._schema = schema
+        self.schema = schema
         self.cells = CellDecoder(schema.features)
         self._names, self._by_name = list(schema.names), _picker(schema.names)
         # A cache of one of its own methods would be a cycle, which keeps the model in memory after its last use.
@@ -85,13 +85,13 @@ class BatchDecoder:
                 return list(map(self._by_name, rows))
             # The parser gives every row the same objects as names, and those are found without comparing their text.
             own = {name: name for name in rows[0]}
-            return list(map(_picker([own[name] for name in self._schema.names]), rows))
+            return list(map(_picker([own[name] for name in self.schema.names]), rows))
         except (KeyError, TypeError):
             return self._pick_loosely(rows)
 
     def _pick_loosely(self, rows: list[Any]) -> list[Sequence[Any]]:
         """For names that differ from the features' in case or spaces, and to say what is absent."""
-        names, picked, faults = self._schema.names, list[Sequence[Any]](), list[Fault]()
+        names, picked, faults = self.schema.names, list[Sequence[Any]](), list[Fault]()
         matches = lru_cache(maxsize=64)(partial(match_names, names))
         for index, row in enumerate(rows):
             if type(row) is not dict:
@@ -126,7 +126,7 @@ class BatchDecoder:
     def _by_position(self, names: Sequence[str]) -> Picker | None:
         """None if these are the features, in order. Callers' names are remembered unless most of them are extra."""
         worth_keeping = len(names) <= len(self._names) + _MOST_EXTRA_NAMES
-        return self._bind_again(tuple(names)) if worth_keeping else _bind(self._schema.names, tuple(names))
+        return self._bind_again(tuple(names)) if worth_keeping else _bind(self.schema.names, tuple(names))
 
 
 def _bind(features: tuple[str, ...], names: tuple[str, ...]) -> Picker | None:

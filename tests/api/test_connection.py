@@ -1,30 +1,25 @@
-"""Predictions that are answered as they are read, among requests that are not."""
+"""What clients do with a connection, and predictions that are answered as they are read."""
 
-import http.client
 import json
-import socket
+import subprocess
+
+import pytest
 
 from tests.support.data import ROW, mixed
-from tests.support.server import KEY
+from tests.support.server import KEY, expect, problem, require
+from tests.support.wire import Wire, request
+
+H2C = {"connection": "Upgrade, HTTP2-Settings", "upgrade": "h2c", "http2_settings": "AAMAAABkAAQCAAAAAAIAAAAA"}
 
 
-class Unclosed:
-    """Lets several responses be read from one connection."""
-
-    def __init__(self, connection):
-        self._file = connection.makefile("rb")
-
-    def makefile(self, mode):
-        return self
-
-    def close(self):
-        pass
-
-    def __getattr__(self, name):
-        return getattr(self._file, name)
+@pytest.fixture(scope="module")
+def api(on_sqlite):
+    """Nothing here depends on the database."""
+    return on_sqlite
 
 
-def test_pipelined_and_divided_requests_are_answered_in_order_and_counted_once(api, name):
+@pytest.mark.parametrize("offer", [{}, H2C], ids=["plain", "offering_an_upgrade"])
+def test_pipelined_and_divided_requests_are_answered_in_order_and_counted_once(api, name, offer):
     api.train(name, mixed())
     api.predict(name, [ROW])
     predict = f"POST /v1/models/{name}/predict"
@@ -36,27 +31,82 @@ def test_pipelined_and_divided_requests_are_answered_in_order_and_counted_once(a
         (predict, [ROW], "wrong", 401),
         (predict, [ROW] * 3, KEY, 200),
     ]
-    requests = []
-    for number, (line, rows, key, _) in enumerate(plan):
-        body = json.dumps({"rows": rows}) if rows else ""
-        headers = f"Host: a\r\nAuthorization: Bearer {key}\r\nX-Request-Id: {number}\r\nContent-Length: {len(body)}"
-        requests.append(f"{line} HTTP/1.1\r\n{headers}\r\n\r\n{body}".encode())
+    requests = [
+        request(line, {"rows": rows} if rows else b"", key, x_request_id=number, **offer)
+        for number, (line, rows, key, _) in enumerate(plan)
+    ]
 
-    def check(reader, number):
-        response = http.client.HTTPResponse(reader)
-        response.begin()
+    def check(wire, number):
+        response = wire.response()
         answer, (_, rows, _, status) = json.loads(response.read()), plan[number]
         assert (response.status, response.headers["X-Request-Id"]) == (status, str(number))
         assert status != 200 or len(answer.get("predictions", [])) == len(rows or [])
 
-    with socket.create_connection(("127.0.0.1", api.base_url.port), 60) as connection:
-        connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        reader = Unclosed(connection)
-        connection.sendall(b"".join(requests))
+    with Wire(api) as wire:
+        wire.send(b"".join(requests))
         for number in range(len(plan)):
-            check(reader, number)
-        for number, request in enumerate(requests):
-            for start in range(0, len(request), 7):
-                connection.sendall(request[start : start + 7])
-            check(reader, number)
+            check(wire, number)
+        for number, whole in enumerate(requests):
+            for start in range(0, len(whole), 7):
+                wire.send(whole[start : start + 7])
+            check(wire, number)
     assert api.metric("predictions_total", model=name) == 7
+
+
+def test_an_offer_to_upgrade_loses_no_body(api, name):
+    require("curl")
+    for _ in range(2):
+        api.train(name, mixed())
+    expect(api.move(name, 2), 200)
+    url = api.base_url.join(f"/v1/models/{name}/aliases/production/rollback")
+    options = ["-sS", "--noproxy", "*", "--http2", "-H", f"Authorization: Bearer {KEY}"]
+    refusal = subprocess.check_output(["curl", *options, str(url), "-d", '{"expected_version": 7}'])
+    assert json.loads(refusal)["code"] == "alias_moved"
+
+    body = json.dumps({"rows": [ROW] * 9000}).encode()
+    chunked = b"%x\r\n%b\r\n0\r\n\r\n" % (len(body), body)
+    with Wire(api) as wire:
+        for sent, headers in ((body, H2C), (chunked, {"transfer_encoding": "chunked", **H2C})):
+            status, answer = wire.send(request(f"POST /v1/models/{name}/predict", sent, **headers)).answer()
+            assert (status, answer["version"], len(answer["predictions"])) == (200, 2, 9000)
+
+
+def test_a_trailing_slash_is_served_and_never_redirected(api, name):
+    api.train(name, mixed())
+    assert expect(api.post(f"/v1/models/{name}/predict/", json={"rows": [ROW]}), 200)["predictions"]
+    assert api.fetch(f"/v1/models/{name}/") == api.fetch(f"/v1/models/{name}")
+    problem(api.get("/v1/models/", headers={"Authorization": ""}), 401)
+    problem(api.get("/docs/assets"), 404)
+    assert api.get("/").headers["Location"] == "/ui"
+
+
+@pytest.mark.parametrize(
+    ("sent", "status"),
+    [
+        (request("GET /health/live", cookie="x" * 60_000), 200),
+        (request("GET /health/live", cookie="x" * 66_000), 431),
+        (request("GET /health/live", cookie="x" * (8 << 20)), 431),
+        (request("GET /health/live", **{f"h{number}": "" for number in range(20_000)}), 431),
+        (request(f"GET /health/live?{'x' * 70_000}"), 431),
+        (request("POST /v1/datasets", b"0\r\ntrailer: " + b"x" * (1 << 20), transfer_encoding="chunked"), 431),
+        (request("POST /v1/datasets", b"no size\r\n", transfer_encoding="chunked"), 400),
+        (request("CONNECT a:80"), 400),
+        (b"\x16\x03\x01 the start of TLS", 400),
+    ],
+    ids=lambda value: len(value) if isinstance(value, bytes) else None,
+)
+def test_a_head_is_limited_and_a_refusal_says_why(api, sent, status):
+    with Wire(api) as wire:
+        found, answer = wire.send(sent).answer()
+        assert found == status
+        assert status == 200 or (answer["status"] == status and wire.has_ended())
+
+
+def test_an_endless_pipeline_is_cut_short_after_whole_answers(api):
+    with Wire(api) as wire:
+        wire.send(request("GET /health/live") * 500)
+        answered = 1
+        while not (response := wire.response()).will_close:
+            assert json.loads(response.read())["status"] == "ok"
+            answered += 1
+    assert 100 <= answered < 500

@@ -1,0 +1,62 @@
+"""What answering a batch will take of a model, known before the work begins."""
+
+import time
+
+import numpy as np
+
+from ml.arrays import Floats
+from ml.model import Model
+from ml.table.gaps import has_gaps
+
+_PROBE_ROWS, _PROBE_BYTES = 64, 16 << 20
+_NUMBER_BYTES = 20
+_SECONDS_PER_WRITTEN_BYTE = 3e-9
+# Explaining walks the model twice more, and makes an object of each contribution.
+_EXPLAINING_WALKS, _SECONDS_PER_CONTRIBUTION = 3, 3e-7
+# The outputs, their table and its file.
+_COPIES_OF_OUTPUTS = 3
+
+
+class Costs:
+    """The model is timed as it loads, so that no kind of model has to say what it costs."""
+
+    def __init__(self, model: Model, model_bytes: int) -> None:
+        self._width, self._outputs = len(model.schema.names), max(len(model.classes), 1)
+        self._schema, self._never_missing = model.schema, np.zeros(self._width, np.bool_)
+        longest_label = max((len(str(label).encode()) for label in model.classes), default=0)
+        self._written_bytes = _NUMBER_BYTES * self._outputs + longest_label
+        rows = min(max(_PROBE_BYTES // model_bytes, 1), _PROBE_ROWS)
+        self._whole_row = _seconds_a_row(model, np.zeros((rows, self._width)))
+        # A tree may send such a row down all its branches.
+        self._empty_row = max(_seconds_a_row(model, np.full((rows, self._width), np.nan)), self._whole_row)
+
+    def seconds(self, matrix: Floats, explain: bool) -> float:
+        in_model = self._empty_row
+        if in_model > 2 * self._whole_row and not self._may_have_gaps(matrix):
+            in_model = self._whole_row
+        if explain:
+            in_model = _EXPLAINING_WALKS * in_model + _SECONDS_PER_CONTRIBUTION * self._width
+        return len(matrix) * (in_model + _SECONDS_PER_WRITTEN_BYTE * self._written_bytes)
+
+    def _may_have_gaps(self, matrix: Floats) -> bool:
+        """The matrix has not been settled: an unseen category or a marked number will become a gap."""
+        schema = self._schema
+        return bool(schema.marked_numbers) or has_gaps(matrix, schema.categorical, self._never_missing)
+
+    def written_bytes(self, rows: int, explain: bool) -> int:
+        """About the size of the answer as text."""
+        return rows * (self._written_bytes + explain * 2 * _NUMBER_BYTES * self._width)
+
+    def held_bytes(self, rows: int, explain: bool) -> int:
+        """The numbers that are in memory while the answer is made."""
+        return 8 * rows * (self._width + _COPIES_OF_OUTPUTS * (self._outputs + explain * self._width))
+
+
+def _seconds_a_row(model: Model, matrix: Floats) -> float:
+    """The less of two runs, in the thread's own time, so that neither a cold start nor other work counts."""
+    runs = []
+    for _ in range(2):
+        started = time.thread_time()
+        model.outputs(matrix)
+        runs.append(time.thread_time() - started)
+    return min(runs) / len(matrix)
