@@ -60,5 +60,9 @@ def in_onnx(file, columns, types):
     return outputs["predictions"].tolist(), outputs.get("probabilities")
 
 
+def onnxruntime_version():
+    return onnxruntime.__version__
+
+
 def types_of(model, names=None):
     return {feature.name: names[feature.type] if names else feature.type for feature in model.schema.features}

@@ -1,11 +1,16 @@
+import multiprocessing
+import sys
+from concurrent.futures import ProcessPoolExecutor
+
 import numpy as np
 import pytest
 
 from ml.export.onnx.model import to_onnx
 from ml.messages import InputError
 from tests.exports.models import PAIRS, RECIPES, assert_same_answers, chain, learned, probes, probes_for
-from tests.exports.running import in_onnx, types_of
+from tests.exports.running import in_onnx, onnxruntime_version, types_of
 from tests.support.learn import learn, unpruned
+from tests.support.programs import uv
 
 
 def run(model, columns):
@@ -20,6 +25,19 @@ def test_onnxruntime_gives_the_services_answers(name):
         batch = {feature: cells[rows] for feature, cells in columns.items()}
         assert_same_answers(fitted, batch, *run(fitted.model, batch), tolerance=0 if exact else 1e-12)
     assert run(fitted.model, {feature: [] for feature in columns})[0] == []
+
+
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="these releases have no wheel for this Python")
+@pytest.mark.parametrize("release", ["1.21.0", "1.23.2"])
+def test_old_onnxruntimes_give_the_services_answers(release, tmp_path, monkeypatch):
+    uv("pip", "install", "--python", sys.executable, "--no-deps", "--target", tmp_path, f"onnxruntime=={release}")
+    monkeypatch.syspath_prepend(tmp_path)
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as old:
+        assert old.submit(onnxruntime_version).result() == release
+        for name in RECIPES:
+            fitted, columns = learned(name), probes(name)
+            answers = old.submit(in_onnx, to_onnx(fitted.model), columns, types_of(fitted.model)).result()
+            assert_same_answers(fitted, columns, *answers)
 
 
 def test_close_values_are_separated():

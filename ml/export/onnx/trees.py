@@ -1,5 +1,7 @@
 """Trees in ONNX. TreeEnsemble is quick, but cannot spread a row; the rows and trees beyond it go to the walk."""
 
+from typing import NamedTuple
+
 import numpy as np
 from onnx import numpy_helper
 
@@ -62,33 +64,60 @@ def _level_splits(tree: Tree, schema: Schema) -> tuple[Ints, dict[int, Floats]] 
 def _leaves(op: Graph, tree: Tree, roots: Ints, inputs: Inputs, columns: Ints, tables: dict[int, Floats]) -> str:
     """For each tree and row, the leaf's number. A leaf of a TreeEnsemble holds just one number."""
     sides = [op("Gather", table, inputs.slots[feature]) for feature, table in tables.items()]
-    nodes, inner = tree.nodes, tree.inner
-    numbers = np.arange(len(nodes))
-    # A tree that is one leaf needs a split, both of whose branches lead to it.
-    splitting = inner | np.isin(numbers, roots)
-    split_number, leaf_number = np.cumsum(splitting) - 1, np.cumsum(~inner) - 1
-    branches = {}
-    for side, name in enumerate(("true", "false")):
-        children = np.where(inner, nodes["first_child"] + side, numbers)[splitting]
-        branches[f"nodes_{name}leafs"] = (~inner[children]).astype(np.int64).tolist()
-        branches[f"nodes_{name}nodeids"] = np.where(inner, split_number, leaf_number)[children].tolist()
-    thresholds = np.where(inner & (columns != nodes["feature"]), 0.5, nodes["threshold"])[splitting]
-    op.reserve(30 * len(nodes))
+    numbering = _number_nodes(tree, roots)
+    splits, features = tree.nodes[numbering.splits], columns[numbering.splits]
+    by_level = features != splits["feature"]
+    thresholds = np.where(by_level, 0.5, splits["threshold"])
+    op.reserve(30 * len(tree.nodes))
     leaves = op(
         "TreeEnsemble",
         op("Concat", inputs.matrix, *sides, axis=1) if sides else inputs.matrix,
         domain=ML,
         n_targets=len(roots),
-        tree_roots=split_number[roots].tolist(),
-        nodes_featureids=np.maximum(columns, 0)[splitting].tolist(),
-        nodes_modes=numpy_helper.from_array(np.zeros(len(thresholds), np.uint8)),
+        tree_roots=list(range(len(roots))),
+        nodes_featureids=np.maximum(features, 0).tolist(),
+        nodes_modes=numpy_helper.from_array(np.zeros(len(splits), np.uint8)),
         nodes_splits=numpy_helper.from_array(thresholds),
-        nodes_missing_value_tracks_true=(nodes["missing_branch"] == 0)[splitting].astype(np.int64).tolist(),
-        leaf_targetids=(np.searchsorted(roots, numbers[~inner], side="right") - 1).tolist(),
-        leaf_weights=numpy_helper.from_array(numbers[~inner].astype(np.float64)),
-        **branches,
+        nodes_missing_value_tracks_true=(splits["missing_branch"] == 0).astype(np.int64).tolist(),
+        nodes_trueleafs=numbering.to_leaf[:, 0].tolist(),
+        nodes_falseleafs=numbering.to_leaf[:, 1].tolist(),
+        nodes_truenodeids=numbering.branches[:, 0].tolist(),
+        nodes_falsenodeids=numbering.branches[:, 1].tolist(),
+        leaf_targetids=(np.searchsorted(roots, numbering.leaves, side="right") - 1).tolist(),
+        leaf_weights=numpy_helper.from_array(numbering.leaves.astype(np.float64)),
     )
     return op("Transpose", op("Cast", leaves, to=INT64))
+
+
+class _Numbering(NamedTuple):
+    """The nodes in a TreeEnsemble's two lists, and for each split's two branches which list and which place in it."""
+
+    splits: Ints
+    leaves: Ints
+    to_leaf: Ints
+    branches: Ints
+
+
+def _number_nodes(tree: Tree, roots: Ints) -> _Numbering:
+    """No root's branches have the same place, even in different lists: older onnxruntimes then read a wrong leaf.
+
+    The roots lead the splits, and their leaves that lie beside a split lead the leaves. Such a leaf's place is
+    therefore below the number of trees, and its neighbour's is not.
+    """
+    splits = np.concatenate([roots, np.setdiff1d(np.flatnonzero(tree.inner), roots)])
+    children = tree.nodes["first_child"][splits, None] + np.arange(2)
+    # A tree that is one leaf needs a split, and each branch gets its own copy of the leaf.
+    children = np.where(tree.inner[splits, None], children, splits[:, None])
+    to_leaf = ~tree.inner[children]
+    beside_leaf = to_leaf & to_leaf[:, ::-1]
+    beside_split = to_leaf & ~beside_leaf
+    leaves = np.concatenate([children[beside_split], children[beside_leaf]])
+
+    place_of_split = np.zeros(len(tree.nodes), np.int64)
+    place_of_split[splits] = np.arange(len(splits))
+    branches = place_of_split[children]
+    branches[beside_split], branches[beside_leaf] = np.split(np.arange(len(leaves)), [beside_split.sum()])
+    return _Numbering(splits, leaves, to_leaf.astype(np.int64), branches)
 
 
 def _summed(op: Graph, leaves: str, outputs: str, trees: int, width: int) -> str:
