@@ -1,7 +1,7 @@
 """The project, installed away from the checkout."""
 
+import os
 import shutil
-import subprocess
 import sys
 from pathlib import Path
 
@@ -13,19 +13,10 @@ from ml.logistic import model
 from ml.table import gaps
 from ml.tree import traversal
 from tests.support.data import ROOT, watermelon
+from tests.support.programs import run, uv
 from tests.support.server import Server, require
 
 SOURCES = ["app", "ml", "alembic", "client", "pyproject.toml", "README.md", "LICENSE", ".gitignore"]
-
-
-def run(*command, cwd=None):
-    done = subprocess.run([str(part) for part in command], cwd=cwd, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
-
-
-def uv(*arguments):
-    return run(sys.executable, "-m", "uv", "--quiet", *arguments)
 
 
 def as_wheel(source):
@@ -86,6 +77,10 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
     (home / "app/__init__.py").write_text("raise SystemExit('not ours')")
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(kernel_cache))
     monkeypatch.delenv("PYTHONPATH", raising=False)
+    # Nor may kernels that were cut short stop the start.
+    damaged = [*kernel_cache.glob("ml/decision._vote-*.nbi"), *kernel_cache.glob("table/gaps._has_gaps-*.nbc")]
+    for path in damaged:
+        os.truncate(path, 10)
 
     with Server(home, str(environment / "bin/melonserve")).start() as server:
         for algorithm in ("logistic", "cart"):
@@ -95,6 +90,7 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
         assert server.api.fetch("/openapi.json")["paths"]
         for path in ("/ui", "/ui/static/model/try.js", "/v1/models/cart/versions/1/export?format=onnx"):
             assert server.api.get(path).status_code == 200
+    assert {path.suffix for path in damaged if path.stat().st_size > 10} == {".nbi", ".nbc"}
 
 
 def test_kernels_run_where_their_cache_cannot_be_written(tmp_path, monkeypatch):
