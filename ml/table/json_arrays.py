@@ -1,11 +1,16 @@
 """JSON whose bulk is arrays of numbers, parsed straight into numpy. Anything irregular is left to the usual parser."""
 
+import sys
 from typing import Any
 
 import numpy as np
-import simdjson
 
 from ml.table.strict_json import count_byte
+
+# pysimdjson has no wheels for later Pythons, so there the usual parser reads everything.
+HAS_SIMDJSON = sys.version_info < (3, 14)
+if HAS_SIMDJSON:
+    import simdjson
 
 # Below this size the usual parser is as quick.
 LEAST_BYTES = 3000
@@ -21,8 +26,10 @@ class _IrregularError(Exception):
 
 def parse_arrays(body: bytes) -> Any:
     """The document, with arrays in place of its lists of numbers and of rows of numbers; or None."""
+    if len(body) < LEAST_BYTES or not HAS_SIMDJSON or body.startswith(b'{"rows"'):
+        return None
     # A bracket that is written as an escape would upset the count.
-    if len(body) < LEAST_BYTES or body.startswith(b'{"rows"') or (b"\\" in body and b"\\u005" in body):
+    if b"\\" in body and b"\\u005" in body:
         return None
     walk = _Walk()
     try:

@@ -48,6 +48,7 @@ def test_json_by_simdjson_and_by_columns_is_json_by_pydantic(schema, rows, names
     assert outcome(BatchDecoder(schema).decode, body.ljust(json_arrays.LEAST_BYTES)) == plain
 
 
+@pytest.mark.skipif(not json_arrays.HAS_SIMDJSON, reason="pysimdjson has no wheel for this Python")
 @pytest.mark.parametrize("data", [[[1, [2]]], [[1, 2], [[], [3, 4]]], [1, [2]], [[1, 2], 3, 4], [[1], [2, 3, 4]]])
 def test_lists_that_flatten_to_the_right_length_are_not_taken_for_rows(data):
     assert json_arrays.parse_arrays(json.dumps({"data": [[1, 2]]}).encode().ljust(5000))["data"].tolist() == [[1, 2]]
