@@ -17,7 +17,7 @@ x-melonserve: &melonserve
   init: true
   cap_drop: [ALL]
   security_opt: ["no-new-privileges:true"]
-  stop_grace_period: 15s
+  stop_grace_period: 30s
   restart: unless-stopped
 
 services:
