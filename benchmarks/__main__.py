@@ -15,14 +15,17 @@ _MODULES = {
     "growth": ("growth", "overhead"),
     "upload": ("upload",),
     "interfaces": ("workflow", "interfaces"),
+    "pressure": ("pressure",),
     "cluster": ("cluster",),
     "soak": ("soak",),
 }
 BENCHMARKS = {name: f"benchmarks.{module}:{name}" for module, names in _MODULES.items() for name in names}
-_ON_REQUEST = ("cluster", "soak")
+_ON_REQUEST = ("pressure", "cluster", "soak")
 
 parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
-parser.add_argument("names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)} (default: all but the last two)")
+parser.add_argument(
+    "names", nargs="*", help=f"some of: {', '.join(BENCHMARKS)} (default: all but {', '.join(_ON_REQUEST)})"
+)
 parser.add_argument("--rounds", type=int, default=3)
 parser.add_argument("--alone", action="store_true", help=argparse.SUPPRESS)
 arguments = parser.parse_args()

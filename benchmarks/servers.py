@@ -32,7 +32,16 @@ class Running(httpx.Client):
 
     def resident_bytes(self, children: bool = False) -> int:
         server = psutil.Process(self.process.pid)
-        return sum(process.memory_info().rss for process in (server, *(server.children(True) if children else ())))
+        return _resident([server, *(server.children(True) if children else ())])
+
+    def worker_bytes(self) -> int:
+        """The web worker with the children that parse for it, and without the job process."""
+        server = psutil.Process(self.process.pid)
+        return _resident([server, *server.children()], leaving_out="app.worker")
+
+    def callers_ports(self) -> set[int]:
+        """Of the connections that the server has open."""
+        return {found.raddr.port for found in psutil.Process(self.process.pid).net_connections() if found.raddr}
 
     def send_to(self, path: str, body: object, **headers: str) -> httpx.Response:
         content = body if isinstance(body, bytes) else orjson.dumps(body, option=orjson.OPT_SERIALIZE_NUMPY)
@@ -48,6 +57,14 @@ class Running(httpx.Client):
         dataset: str = self.send_to(f"/v1/datasets?name={model}", file).json()["id"]
         self.send_to(f"/v1/models/{model}/train?wait=800", {"dataset": dataset, "target": "y", **request})
         return dataset
+
+
+def _resident(processes: list[psutil.Process], leaving_out: str | None = None) -> int:
+    total = 0
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            total += 0 if leaving_out in process.cmdline() else process.memory_info().rss
+    return total
 
 
 def free_port() -> int:

@@ -20,6 +20,7 @@ _Reply = tuple[Literal["item", "end", "error"], Any]
 
 _SILENT_SECONDS = 600
 _MOST_IDLE = 2
+_IS_CHILD = getattr(sys.modules["__main__"], "__file__", None) == __file__
 
 
 class ChildLostError(MemoryError):
@@ -68,6 +69,9 @@ def stream_isolated(
     function: Callable[..., Iterator[Result]], *arguments: object, keep_child: bool = True
 ) -> Iterator[Result]:
     """What a generator yields or raises there. Unless it is kept warm, the child then ends."""
+    if _IS_CHILD:
+        yield from function(*arguments)
+        return
     child, is_free = _free_child(), False
     try:
         for kind, value in child.replies((function, arguments)):

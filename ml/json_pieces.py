@@ -10,7 +10,7 @@ import orjson
 
 Item = TypeVar("Item")
 
-_PIECE_BYTES = 1 << 18
+_PIECE_BYTES = 1 << 16
 # So few items may each be large.
 _FEW_ITEMS = 8
 

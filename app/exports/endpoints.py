@@ -14,7 +14,7 @@ from app.registry.endpoints import Models
 from app.registry.schemas import Version
 from app.web.context import Calling, ModelName, Service, VersionRef
 from app.web.examples import example
-from app.web.routing import make_router, needs
+from app.web.routing import make_router, needs, whole_body
 
 router = make_router("Exports", "/v1/models")
 
@@ -47,7 +47,7 @@ async def import_version(
     model: ModelName, request: Request, response: Response, context: Service, caller: Calling
 ) -> Version:
     """Check a file from `export?format=json`, and add it as the next version. A model's first goes into production."""
-    body = await request.body()
+    body = await whole_body(request)
     async with context.parsing:
         version = await asyncio.to_thread(
             service.import_file, context.database, model, body, context.settings.max_columns, caller

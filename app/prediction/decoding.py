@@ -2,11 +2,13 @@
 
 import threading
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from app.prediction import lanes
 from app.prediction.exchange import SMALL_BYTES, Exchange
 from ml.arrays import Floats
-from ml.isolation import call_isolated
+from ml.isolation import ChildLostError, call_isolated
+from ml.messages import InputError
 from ml.table.compression import GZIP, gunzip, inflate
 from ml.table.json_batch import BatchDecoder
 from ml.table.schema import Schema
@@ -15,27 +17,34 @@ from ml.table.strict_json import count_byte
 _QUICK_BYTES = 500_000
 # Numbers are parsed many times as fast as texts, which may be dates.
 _FEW_QUOTES = 4000
-# The parsers hold the GIL throughout, for about 20 ms at this size.
-_LARGE_JSON = 2 << 20
-# Parsing takes about ten times the body's size.
-_one_large_body = threading.Lock()
+# From this size, a JSON parser would hold the GIL for long, and polars would keep small files waiting.
+_LARGE_BYTES = 2 << 20
+# Parsing takes about ten times a body's size, so these take turns.
+_HUGE_BYTES = 16 << 20
+_one_huge_body = threading.Lock()
 
 
 def lane_for(exchange: Exchange, body: bytes) -> lanes.Lane:
     if len(body) > _QUICK_BYTES:
         return lanes.SLOW
-    if body.startswith(b"{") and exchange.json_bytes(body):
-        return lanes.INLINE if len(body) <= SMALL_BYTES or count_byte(body, b'"') < _FEW_QUOTES else lanes.QUICK
-    return lanes.QUICK
+    if not (body.startswith(b"{") and exchange.is_json(body)):
+        return lanes.QUICK
+    return lanes.INLINE if len(body) <= SMALL_BYTES or count_byte(body, b'"') < _FEW_QUOTES else lanes.QUICK
 
 
 def decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
     body = _unzipped(exchange, body)
-    if len(body) < _LARGE_JSON or exchange.json_bytes(body) < _LARGE_JSON:
+    if (matrix := exchange.decode_in_place(body, decoder, order)) is not None:
+        return matrix
+    if len(body) < _LARGE_BYTES:
         return exchange.decode(body, decoder, order)
-    with _one_large_body:
-        matrix, learned = call_isolated(_decode_in_child, exchange, body, decoder.schema, order)
-    vars(exchange).update(vars(learned))
+    try:
+        with _one_huge_body if len(body) > _HUGE_BYTES else nullcontext():
+            matrix, decoded = call_isolated(_decode_in_child, exchange, body, decoder.schema, order)
+    except ChildLostError:
+        detail = "The body is damaged, or too large for the server's memory. Save it again, or send less at once."
+        raise InputError("malformed_file", detail) from None
+    vars(exchange).update(vars(decoded))
     return matrix
 
 

@@ -12,7 +12,7 @@ from app.prediction.schemas import ListedRows, NamedRows, Prediction, PredictOpt
 from app.prediction.service import Answer
 from app.web.context import ModelName
 from app.web.examples import example
-from app.web.routing import make_router, needs
+from app.web.routing import make_router, needs, whole_body
 
 router = make_router("Prediction")
 
@@ -63,7 +63,8 @@ async def predict(
 async def respond(request: Request, protocol: type[Exchange], model: str, options: PredictOptions) -> Response:
     state, scope = request.app.state, request.scope
     exchange = protocol(options, dict(scope["headers"]), state.prediction_limits)
-    answer: Answer = await state.predictions.answer(model, exchange, await request.body(), scope["id"], scope["share"])
+    body = await whole_body(request)
+    answer: Answer = await state.predictions.answer(model, exchange, body, scope["id"], scope["share"])
     response = StreamingResponse(answer.parts()) if answer.rest else Response(answer.body)
     response.raw_headers = answer.headers
     return response

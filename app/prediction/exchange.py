@@ -52,8 +52,11 @@ class Exchange(ABC):
         return False
 
     @abstractmethod
-    def json_bytes(self, body: bytes) -> int:
-        """How much of an unzipped body is JSON."""
+    def is_json(self, body: bytes) -> bool: ...
+
+    @abstractmethod
+    def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
+        """The matrix of a body that holds numbers in binary, which need no parser; None for any other."""
 
     @abstractmethod
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:

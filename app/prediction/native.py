@@ -38,19 +38,17 @@ class Native(Exchange):
     def answers_with_table(self) -> bool:
         return self._kind != "json"
 
-    def json_bytes(self, body: bytes) -> int:
-        return len(body) if self._is_json(body) else 0
-
-    def _is_json(self, body: bytes) -> bool:
+    def is_json(self, body: bytes) -> bool:
         return not self._is_file and (b"json" in self._sent_type or bool(_JSON_START.match(body)))
 
+    def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
+        if body.startswith(CONTINUATION) and not self.is_json(body) and self.options.model_fields_set <= _PLAIN:
+            return decode_numbers(body, decoder.schema, decoder.cells, self.limits.columns)
+        return None
+
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
-        if self._is_json(body):
+        if self.is_json(body):
             return self.decode_json(body, decoder, order)
-        if body.startswith(CONTINUATION) and self.options.model_fields_set <= _PLAIN:
-            matrix = decode_numbers(body, decoder.schema, decoder.cells, self.limits.columns)
-            if matrix is not None:
-                return matrix
         from ml.table.file_batch import decode_file  # Loads polars, which JSON never needs.
 
         matrix, self.warnings = decode_file(body, decoder.schema, self.options, self.limits)
@@ -66,14 +64,13 @@ class Native(Exchange):
         return self._as_json(result) if self._kind == "json" else self._as_table(result)
 
     def _as_table(self, result: Result) -> tuple[Headers, Body]:
-        from ml.answers import answer_frame, csv_pieces, write_file
+        from ml.answers import answer_frame, file_pieces, write_file
 
         headers = [(b"content-type", content_type(self._kind).encode()), *warning_headers(result.warnings)]
         parts = result.loaded.explanations.parts(result.matrix, result.outputs) if self.options.explain else None
         frame = answer_frame(result.loaded.model, result.outputs, parts)
-        if self._kind == "csv" and result.is_long:
-            return headers, csv_pieces(frame, self.options.spreadsheet)
-        return headers, write_file(frame, self._kind, self.options.spreadsheet)
+        write = file_pieces if result.is_long else write_file
+        return headers, write(frame, self._kind, self.options.spreadsheet)
 
     def _as_json(self, result: Result) -> tuple[Headers, Body]:
         loaded, outputs = result.loaded, result.outputs

@@ -7,7 +7,7 @@ import numpy as np
 import orjson
 from pydantic import TypeAdapter, ValidationError
 
-from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
+from app.prediction.exchange import JSON, SMALL_BYTES, Body, Exchange, Headers, Result
 from app.protocols.schemas import InferenceRequest, ModelMetadata, TensorMetadata, WantedOutput
 from app.protocols.tensors import Tensor, bad_tensor, label_type, pack_labels, read_values
 from app.registry.loading import Loaded
@@ -45,7 +45,14 @@ def describe(loaded: Loaded, versions: list[int]) -> ModelMetadata:
 
 
 class OpenInference(Exchange):
-    def json_bytes(self, body: bytes) -> int:
+    def is_json(self, body: bytes) -> bool:
+        return self._json_length(body) == len(body)
+
+    def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
+        mostly_binary = self._json_length(body) < min(SMALL_BYTES, len(body))
+        return self.decode(body, decoder, order) if mostly_binary else None
+
+    def _json_length(self, body: bytes) -> int:
         declared = self.headers.get(_HEADER_LENGTH)
         if declared is None:
             return len(body)
@@ -54,7 +61,7 @@ class OpenInference(Exchange):
         raise InputError("invalid_request", "Inference-Header-Content-Length must be the length of the body's JSON.")
 
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
-        length = self.json_bytes(body)
+        length = self._json_length(body)
         tensors, binary = self._read_request(body[:length]), memoryview(body)[length:]
         for tensor in tensors:
             if len(tensor["shape"]) not in (1, 2):

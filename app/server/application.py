@@ -5,6 +5,7 @@ import gc
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
@@ -75,6 +76,8 @@ def create_app() -> Gateway:
     configure_logs(settings.log_level)
     _end_with_parent()
     keep_freed_memory()
+    # A small request lets go of the GIL many times, and beside a busy thread waits this long each time to get it back.
+    sys.setswitchinterval(0.00025)
     app = FastAPIOffline(
         static_url="/docs/assets",
         title="Melonserve",

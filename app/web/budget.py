@@ -1,6 +1,7 @@
 """The memory that a worker's open requests may hold. Only the event loop uses it."""
 
 import asyncio
+from time import monotonic
 
 from app.errors import ServiceError
 
@@ -43,6 +44,7 @@ class Share:
 
     def __init__(self, budget: Budget) -> None:
         self._budget, self.size = budget, 0
+        self._patience_left = budget.patience_seconds
 
     def try_resize(self, size: int) -> bool:
         """Shrinking always works."""
@@ -53,12 +55,14 @@ class Share:
     async def resize(self, size: int) -> None:
         if self.try_resize(size):
             return
+        started = monotonic()
         try:
-            async with asyncio.timeout(self._budget.patience_seconds):
+            async with asyncio.timeout(self._patience_left):
                 while not self.try_resize(size):
                     await self._budget.freed.wait()
         except TimeoutError:
             raise overloaded() from None
+        self._patience_left -= monotonic() - started
 
 
 def overloaded() -> ServiceError:

@@ -1,5 +1,6 @@
 """Routes that check the caller's scope, refuse unknown query options and read any body as strict JSON."""
 
+import asyncio
 from collections.abc import Callable, Coroutine
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,6 +14,8 @@ from ml.messages import quote
 from ml.table.strict_json import parse_json
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
+
+_LARGE_BODY = 32 << 20
 
 
 class _Need(NamedTuple):
@@ -59,6 +62,14 @@ class _Route(APIRoute):
             return await handle(await _as_json(request) if self.body_field else request)
 
         return handle_strictly
+
+
+async def whole_body(request: Request) -> bytes:
+    """As `request.body()`, but a large one is put together off the event loop."""
+    chunks = [chunk async for chunk in request.stream()]
+    if sum(map(len, chunks)) < _LARGE_BODY:
+        return b"".join(chunks)
+    return await asyncio.to_thread(b"".join, chunks)
 
 
 async def _as_json(request: Request) -> Request:

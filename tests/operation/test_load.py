@@ -3,10 +3,12 @@
 import gzip
 import io
 import json
+import os
 import signal
+import socket
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from http.client import IncompleteRead
 
 import httpx
@@ -16,7 +18,7 @@ import pytest
 
 from ml.model import Model
 from tests.support.data import ROW, as_rows, mixed
-from tests.support.server import Server, eventually, expect, problem
+from tests.support.server import Server, eventually, expect, problem, run_command
 from tests.support.wire import Wire, request
 
 PREDICT = "POST /v1/models/small/predict"
@@ -113,6 +115,16 @@ def test_large_json_gets_the_answers_and_the_errors_of_small_json(server):
     problem(api.post("/v1/models/small/predict", content=b'{"rows": [{'.ljust(3 << 20)), 400, "malformed_json")
 
 
+def test_a_large_file_gets_the_answers_of_its_rows(server):
+    api, rows = server.api, pl.DataFrame(mixed(50)).with_columns(note=pl.lit("x" * 50_000))
+    expected = api.predict("small", as_rows(mixed(50)))["probabilities"]
+    arrow = rows.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+    for file in (rows.write_csv().encode(), arrow):
+        assert len(file) > 2 << 20
+        assert expect(api.post("/v1/models/small/predict", content=file), 200)["probabilities"] == expected
+    problem(api.post("/v1/models/small/predict", content=arrow[:-100_000]), 422, "malformed_file")
+
+
 @pytest.mark.parametrize("rows", [1000, 12_000], ids=["in_pieces", "streamed"])
 def test_a_long_answer_is_whole_in_every_format(server, rows):
     api, x = server.api, np.linspace(0, CLASSES, rows).reshape(-1, 1)
@@ -126,6 +138,9 @@ def test_a_long_answer_is_whole_in_every_format(server, rows):
 
     text = api.post("/v1/models/wide/predict", json=table, headers={"Accept": "text/csv"}).content
     assert np.array_equal(pl.read_csv(io.BytesIO(text), infer_schema_length=None).drop("prediction"), expected)
+    for media, read in (("arrow.stream", pl.read_ipc_stream), ("parquet", pl.read_parquet)):
+        file = api.post("/v1/models/wide/predict", json=table, headers={"Accept": f"application/vnd.apache.{media}"})
+        assert np.array_equal(read(io.BytesIO(file.content)).drop("prediction"), expected)
     tensor = {"name": "x", "datatype": "FP64", "shape": [rows], "data": x.ravel().tolist()}
     wanted = [{"name": "probabilities", "parameters": {"binary_data": True}}]
     binary = api.post("/v2/models/wide/infer", json={"inputs": [tensor], "outputs": wanted})
@@ -156,6 +171,30 @@ def test_deleted_versions_leave_the_metrics(server):
     assert api.metric("predictions_total", model="passing") == 2
     expect(api.delete("/v1/models/passing?force=true"), 204)
     eventually(lambda: 'model="passing"' not in api.get("/metrics").text)
+
+
+def test_workers_end_with_a_parent_that_is_killed(tmp_path):
+    with Server(tmp_path) as server:
+        server.start("--workers", "2")
+        eventually(lambda: len(server.events("Application startup complete.")) == 2)
+        backup = tmp_path / "saved.db"
+        assert run_command("backup", backup, data_dir=server.data_dir).returncode == 0
+        worker = server.events("Application startup complete.")[0]["pid"]
+        # One that cannot yet notice must still keep a restore away.
+        os.kill(worker, signal.SIGSTOP)
+        try:
+            server.kill()
+            assert "in use by a server" in run_command("restore", backup, data_dir=server.data_dir).stderr
+        finally:
+            with suppress(ProcessLookupError):
+                os.kill(worker, signal.SIGCONT)
+        eventually(lambda: is_free(server.port))
+
+
+def is_free(port):
+    with suppress(OSError), socket.create_server(("127.0.0.1", port)):
+        return True
+    return False
 
 
 def test_a_stop_fails_readiness_first_then_finishes_what_it_can_and_refuses_the_rest(server):
