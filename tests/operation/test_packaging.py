@@ -48,7 +48,7 @@ def as_git_url(source):
 def kernel_cache(tmp_path_factory):
     """A copy of the kernels that are already compiled, which do not depend on where the project is."""
     folder = tmp_path_factory.mktemp("kernels")
-    for kernel in (decision._vote, gaps._has_gaps, model._predict, traversal._walk, trees._contribute):
+    for kernel in (decision._vote, gaps.has_gaps, model._predict, traversal._walk, trees._contribute):
         package = Path(kernel.py_func.__code__.co_filename).parent.name
         shutil.copytree(kernel._cache.cache_path, folder / package)
     return folder
@@ -78,7 +78,7 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(kernel_cache))
     monkeypatch.delenv("PYTHONPATH", raising=False)
     # Nor may kernels that were cut short stop the start.
-    damaged = [*kernel_cache.glob("ml/decision._vote-*.nbi"), *kernel_cache.glob("table/gaps._has_gaps-*.nbc")]
+    damaged = [*kernel_cache.glob("ml/decision._vote-*.nbi"), *kernel_cache.glob("table/gaps.has_gaps-*.nbc")]
     for path in damaged:
         os.truncate(path, 10)
 
