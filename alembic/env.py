@@ -17,5 +17,5 @@ def run(connection: Connection) -> None:
 if given := context.config.attributes.get("connection"):
     run(given)
 else:
-    with open_database(Settings()).writer.begin() as opened:
+    with open_database(Settings()).migrating() as opened, opened.begin():
         run(opened)

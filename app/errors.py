@@ -33,6 +33,7 @@ class StartError(Exception):
     """A reason not to start, for the operator."""
 
 
+DAMAGE = "The database is damaged. Stop the server, and restore a backup."
 _STATUS_OF_INPUT = {"tree_not_found": 404, "unsupported_format": 415, "malformed_json": 400, "body_too_large": 413}
 
 
@@ -43,16 +44,26 @@ def problem(status: int, code: str, detail: str, errors: list[Fault] | None = No
     return document
 
 
-def _is_disk_full(error: Exception) -> bool:
+def is_disk_full(error: Exception) -> bool:
     cause = getattr(error, "orig", error)
-    signs = {"sqlite_errorname": "SQLITE_FULL", "sqlstate": "53100", "errno": errno.ENOSPC}
-    return any(getattr(cause, field, None) == sign for field, sign in signs.items())
+    # SQLITE_IOERR_SHMSIZE is a WAL whose index cannot grow.
+    signs = {
+        "sqlite_errorname": ("SQLITE_FULL", "SQLITE_IOERR_SHMSIZE"),
+        "sqlstate": ("53100",),
+        "errno": (errno.ENOSPC, errno.EDQUOT),
+    }
+    return any(getattr(cause, field, None) in known for field, known in signs.items())
+
+
+def is_damage(error: BaseException) -> bool:
+    name = getattr(getattr(error, "orig", error), "sqlite_errorname", "")
+    return name.startswith(("SQLITE_CORRUPT", "SQLITE_NOTADB"))
 
 
 def is_outage(error: Exception) -> bool:
     """Whether the same work may succeed once the database answers again."""
     lost = isinstance(error, OperationalError | PoolTimeoutError) or getattr(error, "connection_invalidated", False)
-    return lost and not _is_disk_full(error)
+    return lost and not is_disk_full(error)
 
 
 def problem_for(error: Exception) -> Problem:
@@ -66,10 +77,13 @@ def problem_for(error: Exception) -> Problem:
     # An outage that is already known has been logged once.
     if not isinstance(getattr(error, "orig", None), ConnectionError):
         log_failure("failure", error)
-    if _is_disk_full(error):
-        return problem(
-            507, "disk_full", "The server's disk is full, and nothing was stored. Free some space and retry."
+    if is_disk_full(error):
+        detail = (
+            "The server's disk is full, and nothing was stored. Delete data sets or models, or add space, and retry."
         )
+        return problem(507, "disk_full", detail)
+    if is_damage(error):
+        return problem(500, "database_damaged", DAMAGE)
     if is_outage(error):
         return problem(503, "database_unavailable", "The database is busy or cannot be reached. Retry shortly.")
     if isinstance(error, MemoryError):

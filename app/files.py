@@ -1,4 +1,4 @@
-"""Writing a file so that it is whole or absent."""
+"""Files that may be absent: writing one whole or not at all, and measuring one."""
 
 import os
 import tempfile
@@ -22,3 +22,10 @@ def replacing(path: Path) -> Iterator[Path]:
     finally:
         os.close(handle)
         draft.unlink(missing_ok=True)
+
+
+def size_of(file: Path) -> int:
+    try:
+        return file.stat().st_size
+    except FileNotFoundError:
+        return 0

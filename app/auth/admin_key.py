@@ -26,7 +26,7 @@ def provide_admin_key(database: Database, path: Path) -> None:
 
 
 def replace_admin_key(database: Database, path: Path) -> None:
-    with database.write() as session:
+    with database.freeing() as session:
         _store(session, _write_new(path))
 
 

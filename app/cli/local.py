@@ -115,6 +115,7 @@ def reset_admin(data_dir: DataDir = None) -> None:
     from app.auth.admin_key import replace_admin_key
     from app.db import backups, migrations
     from app.db.opening import open_database
+    from app.db.sqlite_files import require_contents
     from app.errors import StartError
 
     with _configured(data_dir=data_dir) as settings:
@@ -122,7 +123,7 @@ def reset_admin(data_dir: DataDir = None) -> None:
             raise StartError("The admin key is MELONSERVE_ADMIN_KEY. Change that, and restart the server.")
         database = open_database(settings)
         if not database.shared:
-            backups.require_file(backups.as_sqlite(database))
+            require_contents(backups.as_sqlite(database).path)
         migrations.migrate(database)
         replace_admin_key(database, settings.key_file)
         typer.echo(f"The new admin key is in {settings.key_file}. A server with MELONSERVE_ADMIN_KEY uses only that.")

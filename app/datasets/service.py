@@ -78,7 +78,7 @@ def page(database: Database, paging: Paging, caller: Caller) -> DatasetPage:
 
 
 def remove(database: Database, dataset_id: str, force: bool, caller: Caller) -> None:
-    with database.write() as session:
+    with database.freeing() as session:
         caller.require_ownership(_require(session, dataset_id, caller).owner)
         versions = session.execute(
             select(SourceRow.model, SourceRow.version).where(SourceRow.dataset == dataset_id)

@@ -1,21 +1,22 @@
 """Backing up a SQLite installation, and restoring one."""
 
 import fcntl
-import sqlite3
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from sqlalchemy import select, update
 from sqlalchemy.exc import DatabaseError
 
-from app.db.copies import copy_database, open_existing
+from app.db.copies import copy_database
 from app.db.database import Database
+from app.db.driver import sqlite3
 from app.db.migrations import migrate
 from app.db.sqlite import Sqlite
+from app.db.sqlite_files import connect, files_of, is_emptied, make_private, require_contents
 from app.db.tables import KeyRow, ModelRow, now
 from app.errors import StartError
-from app.files import replacing
 
 
 @contextmanager
@@ -29,7 +30,12 @@ def in_use(database: Database, alone: bool = False) -> Iterator[None]:
                 "by a server. Stop that first." if alone else "by a restore or a move. Start again when that has ended."
             )
             raise StartError(f"The database {database.name} is in use {remedy}") from None
-        yield
+        try:
+            yield
+        finally:
+            # So that the file of a stopped server holds everything by itself.
+            if isinstance(database, Sqlite):
+                database.checkpoint()
 
 
 def as_sqlite(database: Database) -> Sqlite:
@@ -38,13 +44,8 @@ def as_sqlite(database: Database) -> Sqlite:
     return database
 
 
-def require_file(database: Sqlite) -> None:
-    if not database.path.exists():
-        raise StartError(f"There is no database at {database.path}. Name the server's --data-dir.")
-
-
 def back_up(database: Sqlite, file: Path, overwrite: bool) -> None:
-    require_file(database)
+    require_contents(database.path)
     if file.resolve() == database.path:
         raise StartError(f"{file} is the database itself. Choose another name.")
     if not file.parent.is_dir():
@@ -59,46 +60,40 @@ def back_up(database: Sqlite, file: Path, overwrite: bool) -> None:
 
 def restore(database: Sqlite, file: Path) -> Path | None:
     """Returns where the database that was replaced has been kept."""
-    with in_use(database, alone=True):
-        with replacing(database.beside("restored")) as draft:
-            _prepare(file, draft, database)
+    with in_use(database, alone=True), TemporaryDirectory(prefix="restoring-", dir=database.path.parent) as folder:
+        restored = Sqlite(Path(folder, database.path.name))
+        _prepare(file, restored, database)
         kept = database.beside(f"before-restore-{now():%Y%m%dT%H%M%S%f}") if database.path.exists() else None
         database.engine.dispose()
         # A journal that stayed behind would be played into the restored file.
-        for suffix in ("-journal", "-wal", "-shm", ""):
-            if (part := Path(f"{database.path}{suffix}")).exists():
-                part.rename(f"{kept}{suffix}") if kept else part.unlink()
-        if kept:
-            kept.chmod(0o600)
-        database.beside("restored").rename(database.path)
+        for suffix, part in files_of(database.path).items():
+            part.rename(f"{kept}{suffix}") if kept else part.unlink()
+        restored.path.rename(database.path)
+        make_private(database.path)
     return kept
 
 
-def _prepare(file: Path, draft: Path, current: Sqlite) -> None:
+def _prepare(file: Path, restored: Sqlite, current: Sqlite) -> None:
     try:
-        with open_existing(file) as backup:
-            backup.execute("SELECT version_num FROM alembic_version, generation, versions LIMIT 1")
-            if (verdict := backup.execute("PRAGMA integrity_check(1)").fetchone()[0]) != "ok":
-                raise sqlite3.DatabaseError(verdict)
-            backup.execute("VACUUM INTO ?", [str(draft.resolve())])
+        copy_database(file, restored.path)
+        with closing(connect(restored.path)) as backup:
+            backup.execute("SELECT version_num FROM alembic_version, generation, versions LIMIT 1").fetchall()
     except sqlite3.Error as error:
         raise StartError(f"{file} cannot be restored as a Melonserve backup: {error}. Nothing was changed.") from None
-    restored = Sqlite(draft)
-    try:
-        migrate(restored, keep_copy=False)
-        # A damaged database is the usual reason for a restore.
-        with suppress(DatabaseError):
-            if current.path.exists():
-                _carry_over(current, restored)
-    finally:
-        restored.engine.dispose()
-        for lock in draft.parent.glob(f"{draft.name}.*"):
-            lock.unlink()
+    migrate(restored, keep_copy=False)
+    # A damaged database is the usual reason for a restore.
+    with suppress(DatabaseError):
+        if not is_emptied(current.path):
+            _carry_over(current, restored)
+    # Closing the last connection moves the WAL into the file, and removes it.
+    restored.engine.dispose()
+    if len(files_of(restored.path)) > 1:
+        raise StartError(f"The disk has no room to restore {file}. Free some space. Nothing was changed.")
 
 
 def _carry_over(current: Sqlite, restored: Sqlite) -> None:
     """Since the backup, numbers have been used and keys revoked. Neither may come back."""
-    with current.read() as old, restored.write() as new:
+    with current.read() as old, restored.freeing() as new:
         for name, used in old.execute(select(ModelRow.name, ModelRow.last_version)):
             counter = new.get(ModelRow, name) or ModelRow(name=name, last_version=0)
             counter.last_version = max(counter.last_version, used)

@@ -5,6 +5,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ import orjson
 from sqlalchemy import Connection, Engine, select, update
 from sqlalchemy.orm import Session
 
+from app.db.steps import Steps, start_for_caller
 from app.db.tables import GenerationRow, ModelRow
 
 _STAMP_BYTES = 8
@@ -30,10 +32,14 @@ class Database(ABC):
     def __init__(self, name: str, reader: Engine, writer: Engine, local: Path) -> None:
         self.name, self.engine, self.writer, self._local = name, reader, writer, local
         self._poller = reader
+        self._generation_seen = -1
+
+    @cached_property
+    def _stamp(self) -> mmap.mmap:
+        """Made when it is first used, since a backup must work in a folder that it cannot write to."""
         with self.beside("stamp").open("a+b") as file:
             file.truncate(_STAMP_BYTES)
-            self._stamp = mmap.mmap(file.fileno(), _STAMP_BYTES)
-        self._generation_seen = -1
+            return mmap.mmap(file.fileno(), _STAMP_BYTES)
 
     def beside(self, suffix: str) -> Path:
         """A file that this machine's processes on this database share."""
@@ -53,6 +59,16 @@ class Database(ABC):
         if session.info.get("changed"):
             self._restamp()
 
+    def freeing(self, lock: str = "") -> AbstractContextManager[Session]:
+        """A write that deletes or revokes. On SQLite it works on a full disk too."""
+        return self.write(lock)
+
+    @contextmanager
+    def probing(self) -> Iterator[Session]:
+        """A read for a health check, which does not queue for a connection behind other requests."""
+        with Session(self._poller) as session:
+            yield session
+
     @abstractmethod
     def _turn(self, session: Session, lock: str) -> AbstractContextManager[object]:
         """A transaction that holds the lock."""
@@ -61,8 +77,12 @@ class Database(ABC):
     def migrating(self) -> AbstractContextManager[Connection]:
         """A connection, outside any transaction, while no other process migrates."""
 
-    def shrink(self) -> None:  # noqa: B027
+    def shrinking(self) -> Steps:
         """Give the space of deleted rows back to the system, where the database does not do so itself."""
+        return iter(())
+
+    def shrink(self) -> None:
+        start_for_caller(self.shrinking())
 
     def is_unreachable(self) -> bool:
         """Whether to go on with what is held, stale or not, and ask the database nothing."""

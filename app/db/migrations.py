@@ -1,6 +1,5 @@
 """Bringing the schema up to date, safely beside other servers that are starting."""
 
-import sqlite3
 from pathlib import Path
 
 from alembic import command
@@ -12,6 +11,7 @@ from sqlalchemy.exc import DatabaseError
 
 from app.db.copies import copy_database
 from app.db.database import Database
+from app.db.driver import sqlite3
 from app.db.sqlite import Sqlite
 from app.errors import StartError
 from app.logs import log

@@ -15,9 +15,11 @@ from sqlalchemy import (
     MetaData,
     Text,
     TypeDecorator,
+    event,
+    exists,
     false,
 )
-from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column
+from sqlalchemy.orm import DeclarativeBase, Mapped, ORMExecuteState, Session, mapped_column, with_loader_criteria
 
 
 def now() -> datetime:
@@ -53,6 +55,10 @@ class Base(DeclarativeBase):
         dict[str, Any]: JSON(none_as_null=True),
         list[Any]: JSON(none_as_null=True),
     }
+
+
+def _of_a_version() -> ForeignKeyConstraint:
+    return ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE")
 
 
 class GenerationRow(Base):
@@ -95,7 +101,9 @@ class ModelRow(Base):
     last_version: Mapped[int]
     # That of its last change.
     generation: Mapped[int] = mapped_column(server_default="0")
+    # 0 while the log is off.
     log_sample: Mapped[float] = mapped_column(server_default="0")
+    log_sample_when_on: Mapped[float] = mapped_column(server_default="1")
     log_retention_days: Mapped[float] = mapped_column(server_default="30")
     # Whether anyone has sent it rows without names, which makes the order of its features matter.
     called_by_position: Mapped[bool] = mapped_column(server_default=false())
@@ -113,13 +121,34 @@ class VersionRow(Base):
     model_json: Mapped[str] = mapped_column(deferred=True)
 
 
+class DeletedVersionRow(Base):
+    """Hides a version from every query of a session, until its log entries have been erased and its row can go."""
+
+    __tablename__ = "deleted_versions"
+    __table_args__ = (_of_a_version(),)
+    model: Mapped[str] = mapped_column(primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+
+
+_WITHOUT_DELETED_VERSIONS = with_loader_criteria(
+    VersionRow,
+    ~exists()
+    .where(DeletedVersionRow.model == VersionRow.model, DeletedVersionRow.version == VersionRow.number)
+    .correlate(VersionRow),
+)
+
+
+@event.listens_for(Session, "do_orm_execute")
+def _hide_deleted_versions(query: ORMExecuteState) -> None:
+    if query.is_select:
+        query.statement = query.statement.options(_WITHOUT_DELETED_VERSIONS)
+
+
 class SourceRow(Base):
     """A data set that a version learned from or was pruned on. The data set may since have been deleted by force."""
 
     __tablename__ = "version_sources"
-    __table_args__ = (
-        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
-    )
+    __table_args__ = (_of_a_version(),)
     model: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
     dataset: Mapped[str] = mapped_column(primary_key=True, index=True)
@@ -177,10 +206,7 @@ class PredictionRow(Base):
     """A logged batch, as little-endian float64 arrays. Ids begin with the time, so their order is that of time."""
 
     __tablename__ = "predictions"
-    __table_args__ = (
-        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
-        Index(None, "model", "version", "id"),
-    )
+    __table_args__ = (_of_a_version(), Index(None, "model", "version", "id"))
     model: Mapped[str] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
@@ -194,9 +220,7 @@ class ShadowRow(Base):
     """How a shadow's answers have compared with those of the version that callers got."""
 
     __tablename__ = "shadow_totals"
-    __table_args__ = (
-        ForeignKeyConstraint(["model", "version"], ["versions.model", "versions.number"], ondelete="CASCADE"),
-    )
+    __table_args__ = (_of_a_version(),)
     model: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int] = mapped_column(primary_key=True)
     shadow: Mapped[int] = mapped_column(primary_key=True)

@@ -1,6 +1,6 @@
 """Health checks, which need no key."""
 
-from app.health.service import Health, readiness
+from app.health.service import Health, readiness_apart
 from app.web.context import Service
 from app.web.routing import make_router, needs
 
@@ -16,6 +16,6 @@ async def check_live() -> Health:
 
 @router.get("/ready")
 @needs(None)
-def check_ready(context: Service) -> Health:
+async def check_ready(context: Service) -> Health:
     """200 if the server can predict, with warnings about anything else that it cannot do; otherwise 503."""
-    return readiness(context.database, context.stopping.is_set())
+    return await readiness_apart(context.database, context.stopping.is_set())

@@ -38,7 +38,7 @@ def get(database: Database, key_id: str) -> Key:
 
 
 def revoke(database: Database, key_id: str) -> None:
-    with database.write() as session:
+    with database.freeing() as session:
         _require(session, key_id).revoked_at = now()
         mark_changed(session)
 

@@ -9,10 +9,20 @@ from fastapi.responses import PlainTextResponse
 from sqlalchemy.exc import OperationalError
 
 from app.jobs import service as jobs
-from app.monitoring import log, service
+from app.monitoring import log, service, settings
 from app.monitoring.metrics import CONTENT_TYPE
 from app.monitoring.prediction_ids import time_of
-from app.monitoring.schemas import Drift, DriftQuery, Feedback, Labelled, LogPage, ModelSettings, Performance, Window
+from app.monitoring.schemas import (
+    Drift,
+    DriftQuery,
+    Feedback,
+    Labelled,
+    LogPage,
+    LogSettings,
+    ModelSettings,
+    Performance,
+    Window,
+)
 from app.registry import service as registry
 from app.registry.endpoints import Models
 from app.registry.schemas import ModelSummary
@@ -30,14 +40,22 @@ _IN_FLIGHT_SECONDS = 5
 @needs("admin")
 def configure_model(
     model: ModelName,
-    settings: Annotated[
+    change: Annotated[
         ModelSettings, Body(openapi_examples=example({"logging": {"sample": 1.0, "retention_days": 30}}))
     ],
     context: Service,
+    force: Annotated[bool, Query(description="Shorten the retention even if that deletes entries.")] = False,
 ) -> ModelSummary:
     """Turn the prediction log on or off. It stores callers' rows, so it is off by default."""
-    log.configure(context.database, model, settings)
+    settings.configure(context.database, model, change, force)
     return registry.get_model(context.database, model)
+
+
+@router.get("/v1/models/{model}/logging")
+@needs("train")
+def get_logging(model: ModelName, context: Service) -> LogSettings:
+    """The settings of the prediction log, also while it is off."""
+    return settings.get(context.database, model)
 
 
 @router.get("/v1/models/{model}/predictions")

@@ -1,19 +1,18 @@
-"""The prediction log: its settings, reading it, and the labels that come later."""
+"""The prediction log: listing it, and the labels that come later."""
 
 import math
-from collections.abc import Iterator
 from datetime import UTC, datetime
-from typing import Any
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, select
-from sqlalchemy.orm import InstrumentedAttribute, Session
+from sqlalchemy import ColumnElement, select
+from sqlalchemy.orm import Session
 
-from app.db.database import Database, mark_changed
-from app.db.tables import ModelRow, PredictionRow
+from app.db.database import Database
+from app.db.tables import DeletedVersionRow, ModelRow, PredictionRow
 from app.errors import ServiceError
-from app.monitoring.prediction_ids import first_id_within, is_sampled, time_of
-from app.monitoring.schemas import Feedback, Labelled, LoggedPrediction, LogPage, ModelSettings
+from app.monitoring.prediction_ids import AFTER_EVERY_ID, is_sampled, time_of
+from app.monitoring.schemas import Feedback, Labelled, LoggedPrediction, LogPage
+from app.monitoring.stretches import Stretch, as_array, divided, kept
 from app.paging import Paging
 from app.registry import service as registry
 from app.registry.cache import ModelCache
@@ -25,20 +24,7 @@ from ml.table.schema import UNSEEN, parse_number
 from ml.training.classes import label_feature
 
 _CELLS_ON_A_PAGE = 200_000
-_CELLS_AT_ONCE = 1_000_000
 _LARGEST_LABEL = 1e150
-
-
-def configure(database: Database, name: str, settings: ModelSettings) -> None:
-    with database.write() as session:
-        model = model_row(session, name)
-        if settings.logging:
-            given = settings.logging.model_dump(exclude_unset=True)
-            model.log_sample = given.get("sample", model.log_sample or settings.logging.sample)
-            model.log_retention_days = given.get("retention_days", model.log_retention_days)
-        else:
-            model.log_sample = 0.0
-        mark_changed(session, name)
 
 
 def model_row(session: Session, name: str) -> ModelRow:
@@ -46,56 +32,38 @@ def model_row(session: Session, name: str) -> ModelRow:
     return session.get_one(ModelRow, name)
 
 
-def kept(model: ModelRow, days: float | None = None) -> ColumnElement[bool]:
-    """What is past its retention is gone at once, whenever it is swept up."""
-    first = first_id_within(min(days or math.inf, model.log_retention_days))
-    return and_(PredictionRow.model == model.name, PredictionRow.id >= first)
-
-
-def latest(
-    database: Database,
-    wanted: ColumnElement[bool],
-    most_rows: int,
-    width: int,
-    *arrays: InstrumentedAttribute[bytes | None],
-) -> Iterator[list[Floats]]:
-    """These arrays of the latest rows, a piece at a time, each piece in its own transaction."""
-    query = select(PredictionRow.id, PredictionRow.rows, *arrays).where(wanted).order_by(PredictionRow.id.desc())
-    page = query
-    while most_rows > 0:
-        found, rows = list[Any](), 0
-        with database.read() as session, session.execute(page.limit(5000).execution_options(yield_per=20)) as result:
-            for row in result:
-                found.append(row)
-                rows += row.rows
-                if rows >= most_rows or rows * width >= _CELLS_AT_ONCE:
-                    break
-        if not found:
-            return
-        yield [_array(b"".join(stored), rows) for stored in list(zip(*found, strict=True))[2:]]
-        most_rows, page = most_rows - rows, query.where(PredictionRow.id < found[-1].id)
+def of_live_versions(name: str) -> ColumnElement[bool]:
+    """The entries of a deleted version stay for a while, unseen."""
+    return PredictionRow.version.not_in(select(DeletedVersionRow.version).filter_by(model=name))
 
 
 def page(database: Database, models: ModelCache, name: str, paging: Paging) -> LogPage:
     with database.read() as session:
-        query = select(PredictionRow).where(kept(model_row(session, name))).order_by(PredictionRow.id.desc())
-        if paging.cursor:
-            query = query.where(PredictionRow.id < paging.cursor)
-        found, cells, cursor = list[PredictionRow](), 0, None
-        with session.execute(query.limit(paging.limit + 1).execution_options(yield_per=2)) as result:
-            for row in result.scalars():
-                if len(found) == paging.limit or cells > _CELLS_ON_A_PAGE:
-                    cursor = found[-1].id
-                    break
-                found.append(row)
-                cells += len(row.inputs) // 8
+        whole = kept(model_row(session, name))._replace(before=paging.cursor or AFTER_EVERY_ID)
+    found, cursor = _first_page(database, whole, paging.limit)
     items = [_shown(row, loaded.model) for row in found if (loaded := models.find(name, row.version))]
     return LogPage(items=items, next=cursor)
 
 
+def _first_page(database: Database, whole: Stretch, limit: int) -> tuple[list[PredictionRow], str | None]:
+    """The newest entries, and a cursor if there are more."""
+    query = select(PredictionRow).where(of_live_versions(whole.model)).order_by(PredictionRow.id.desc())
+    query = query.limit(limit + 1).execution_options(yield_per=2)
+    found, cells = list[PredictionRow](), 0
+    for stretch in divided(database, whole):
+        with database.read() as session, session.execute(query.where(stretch.where())) as result:
+            for row in result.scalars():
+                if len(found) == limit or cells > _CELLS_ON_A_PAGE:
+                    return found, found[-1].id
+                found.append(row)
+                cells += len(row.inputs) // 8
+    return found, None
+
+
 def _shown(row: PredictionRow, model: Model) -> LoggedPrediction:
-    outputs, labels = _array(row.outputs, row.rows), _labels(row).tolist()
-    columns = map(lambda feature, values: feature.cells(values), model.schema.features, _array(row.inputs, row.rows).T)
+    outputs, labels = as_array(row.outputs, row.rows), _labels(row).tolist()
+    inputs = as_array(row.inputs, row.rows)
+    columns = [feature.cells(values) for feature, values in zip(model.schema.features, inputs.T, strict=True)]
     return LoggedPrediction(
         id=row.id,
         version=row.version,
@@ -112,8 +80,8 @@ def label(database: Database, models: ModelCache, name: str, feedback: Feedback)
     """None if the prediction should be in the log and is not, or not yet."""
     with database.read() as session:
         model = model_row(session, name)
-        query = select(PredictionRow.version, PredictionRow.rows).where(kept(model), PredictionRow.id == feedback.id)
-        found = session.execute(query).first()
+        query = select(PredictionRow.version, PredictionRow.rows).filter_by(id=feedback.id)
+        found = session.execute(query.where(kept(model).where(), of_live_versions(name))).first()
     if found is None:
         if is_sampled(feedback.id, model.log_sample):
             return None
@@ -151,7 +119,3 @@ def _encoded(labels: list[Label | None], model: Model) -> Floats:
 
 def _labels(row: PredictionRow) -> Floats:
     return np.full(row.rows, np.nan) if row.labels is None else np.frombuffer(row.labels)
-
-
-def _array(stored: bytes, rows: int) -> Floats:
-    return np.frombuffer(stored).reshape(rows, -1).copy()

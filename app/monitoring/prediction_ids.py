@@ -5,6 +5,8 @@ from random import getrandbits
 
 _RANDOM_BITS = 52
 _TIME_DIGITS = 11
+# Ids are hexadecimal.
+AFTER_EVERY_ID = "g"
 
 
 def new_id() -> str:

@@ -1,24 +1,25 @@
-"""Writes the prediction log, off the path of the requests."""
+"""Writes the prediction log and has it swept, off the path of the requests."""
 
 import time
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
+from itertools import islice
 from typing import NamedTuple
 
-from sqlalchemy import delete, insert, select, tuple_, update
+from sqlalchemy import insert, select, tuple_, update
 from sqlalchemy.exc import DatabaseError
 
 from app.db.database import Database, mark_changed
+from app.db.steps import TURN_SECONDS
 from app.db.tables import ModelRow, PredictionRow, VersionRow
 from app.monitoring.backlog import Backlog
 from app.monitoring.metrics import Meters
-from app.monitoring.prediction_ids import first_id_within
+from app.monitoring.sweeper import Sweeper
 from app.registry.cache import Loaded
 from ml.arrays import Floats
 
-_SWEEP_SECONDS = 30
-_ROWS_SWEPT_AT_ONCE = 5000
+_ENTRIES_AT_ONCE = 2000
 
 
 class _Entry(NamedTuple):
@@ -34,8 +35,7 @@ class Recorder:
     def __init__(self, database: Database, meters: Meters, capacity: int) -> None:
         self._database, self._meters = database, meters
         self.backlog = Backlog(capacity, self._work)
-
-        self._next_sweep = 0.0
+        self._sweeper = Sweeper(database)
 
     def record(self, loaded: Loaded, prediction_id: str, matrix: Floats, outputs: Floats) -> None:
         entry = _Entry(loaded.name, loaded.version, prediction_id, len(matrix), matrix.tobytes(), outputs.tobytes())
@@ -48,12 +48,13 @@ class Recorder:
             mark_changed(session, name)
 
     def _work(self, waiting: Iterator[_Entry]) -> None:
-        if entries := list(waiting):
-            self._write(entries)
-        if time.monotonic() > self._next_sweep:
-            self._next_sweep = time.monotonic() + _SWEEP_SECONDS
-            if sweep(self._database):
-                self._next_sweep = 0.0
+        started = time.monotonic()
+        try:
+            while entries := list(islice(waiting, _ENTRIES_AT_ONCE)):
+                self._write(entries)
+        finally:
+            # An entry is quicker to delete than to write, so with as much time the sweep keeps up with any load.
+            self._sweeper.work(max(time.monotonic() - started, TURN_SECONDS))
 
     def _write(self, entries: list[_Entry]) -> None:
         key = tuple_(VersionRow.model, VersionRow.number)
@@ -69,19 +70,3 @@ class Recorder:
             raise
         for name, count in Counter(entry.model for entry in entries).items():
             self._meters.logged.labels(name).inc(count)
-
-
-def sweep(database: Database) -> bool:
-    """Delete some of what is past its retention. Returns whether there was any."""
-    with database.read() as session:
-        logged = select(PredictionRow.id).where(PredictionRow.model == ModelRow.name).exists()
-        expired = {}
-        for name, days in session.execute(select(ModelRow.name, ModelRow.log_retention_days).where(logged)).all():
-            old = select(PredictionRow.id).where(PredictionRow.model == name, PredictionRow.id < first_id_within(days))
-            if ids := session.scalars(old.order_by(PredictionRow.id).limit(_ROWS_SWEPT_AT_ONCE)).all():
-                expired[name] = ids[-1]
-    for name, last in expired.items():
-        with database.write(lock="sweep") as session:
-            session.execute(delete(PredictionRow).where(PredictionRow.model == name, PredictionRow.id <= last))
-        database.shrink()
-    return bool(expired)

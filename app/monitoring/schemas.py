@@ -16,9 +16,24 @@ from ml.problem import Label
 from ml.table.schema import Cell
 
 
+class LoggingChange(Options):
+    """A setting that is left out stays as it is. None has a default here, since generated clients would send that."""
+
+    sample: float | None = Field(None, ge=0, le=1)
+    """The share of requests that are logged: all, for a new model. 0 turns the log off."""
+    retention_days: float | None = Field(None, gt=0, le=36500)
+    """30 for a new model."""
+
+
 class ModelSettings(Options):
-    logging: Logging | None
-    """Null turns the log off. A setting that is left out stays as it is."""
+    logging: LoggingChange | None
+    """Null turns the log off, and keeps its entries and its settings."""
+
+
+class LogSettings(Logging):
+    """While the log is off, `sample` is what turning it on returns to, and its entries still expire."""
+
+    on: bool
 
 
 class Feedback(Options):

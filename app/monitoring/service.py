@@ -1,9 +1,10 @@
 """Live performance, and drift."""
 
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 
 import numpy as np
-from sqlalchemy import ColumnElement, func, select
+from sqlalchemy import func, select
 
 from app.auth.callers import ADMIN, Caller
 from app.datasets import service as datasets
@@ -12,6 +13,7 @@ from app.db.tables import PredictionRow, ShadowRow
 from app.errors import ServiceError
 from app.monitoring import log
 from app.monitoring.schemas import Drift, DriftQuery, Performance, ShadowAgreement, VersionPerformance, Window
+from app.monitoring.stretches import Stretch, divided, kept, latest
 from app.registry import service as registry
 from app.registry.cache import Loaded, ModelCache
 from ml import profiles
@@ -29,26 +31,40 @@ _FEW_ROWS = 50
 def performance(database: Database, models: ModelCache, name: str, window: Window) -> Performance:
     with database.read() as session:
         model = log.model_row(session, name)
-        kept = log.kept(model, window.days)
-        sums = select(PredictionRow.version, func.sum(PredictionRow.rows)).where(kept).group_by(PredictionRow.version)
-        logged = session.execute(sums.order_by(PredictionRow.version)).all()
         shadows = session.scalars(
             select(ShadowRow).filter_by(model=name).order_by(ShadowRow.version, ShadowRow.shadow)
         ).all()
+    logged_rows, labelled = _survey(database, kept(model, window.days))
     return Performance(
         versions=[
-            _measured(database, loaded, kept, rows) for number, rows in logged if (loaded := models.find(name, number))
+            _measured(database, loaded, labelled[number], rows)
+            for number, rows in sorted(logged_rows.items())
+            if (loaded := models.find(name, number))
         ],
         shadows=list(map(_agreement, shadows)),
         warnings=[] if model.log_sample else [_logging_off(name)],
     )
 
 
-def _measured(database: Database, loaded: Loaded, kept: ColumnElement[bool], logged_rows: int) -> VersionPerformance:
+def _survey(database: Database, whole: Stretch) -> tuple[Counter[int], dict[int, list[Stretch]]]:
+    """For each version, its number of rows, and the stretches in which it has labels."""
+    # For the bare column, SQLite would walk the model's whole index of versions to spare itself a sort.
+    version = func.abs(PredictionRow.version)
+    sums = select(version, func.sum(PredictionRow.rows), func.max(func.length(PredictionRow.labels))).group_by(version)
+    logged_rows, labelled = Counter[int](), defaultdict[int, list[Stretch]](list)
+    for stretch in divided(database, whole):
+        with database.read() as session:
+            for number, rows, has_labels in session.execute(sums.where(stretch.where())):
+                logged_rows[number] += rows
+                if has_labels:
+                    labelled[number].append(stretch._replace(version=number))
+    return logged_rows, labelled
+
+
+def _measured(database: Database, loaded: Loaded, labelled: list[Stretch], logged_rows: int) -> VersionPerformance:
     model, width = loaded.model, len(loaded.model.classes) or 1
-    wanted = kept & (PredictionRow.version == loaded.version) & PredictionRow.labels.is_not(None)
     most = _MOST_LABELLED_CELLS // max(width, 2)
-    pieces = log.latest(database, wanted, most, width, PredictionRow.labels, PredictionRow.outputs)
+    pieces = latest(database, labelled, most, width, PredictionRow.labels, PredictionRow.outputs)
     table = np.vstack([np.empty((0, width + 1)), *map(np.hstack, pieces)])
     table, metrics = table[~np.isnan(table[:, 0])], None
     if len(table):
@@ -79,10 +95,9 @@ def drift(database: Database, models: ModelCache, name: str, query: DriftQuery, 
         with database.read() as session:
             row = log.model_row(session, name)
         warnings += [] if row.log_sample else [_logging_off(name)]
-        wanted, width = log.kept(row, query.days) & (PredictionRow.version == loaded.version), len(model.schema.names)
-        batches = map(
-            tuple, log.latest(database, wanted, _MOST_DRIFT_ROWS, width, PredictionRow.inputs, PredictionRow.outputs)
-        )
+        logged, width = kept(row, query.days)._replace(version=loaded.version), len(model.schema.names)
+        pieces = latest(database, [logged], _MOST_DRIFT_ROWS, width, PredictionRow.inputs, PredictionRow.outputs)
+        batches = map(tuple, pieces)
     else:
         matrices = datasets.matrices(database, datasets.get(database, query.dataset, caller), model, Gaps(model.schema))
         batches = ((batch.matrix, model.outputs(batch.matrix)) for batch in matrices)

@@ -12,7 +12,6 @@ from ml.evaluation.metrics import Metrics
 from ml.logistic.report import Convergence, Inference
 from ml.messages import Notice
 from ml.model import Model
-from ml.params import Options
 from ml.problem import Label, Task
 from ml.table.table import ColumnType
 from ml.training.candidates import Entrant
@@ -124,10 +123,10 @@ class VersionPage(Page[Version]):
     pass
 
 
-class Logging(Options):
-    sample: float = Field(1.0, ge=0, le=1)
+class Logging(Described):
+    sample: float
     """The share of requests that are logged."""
-    retention_days: float = Field(30, gt=0, le=36500)
+    retention_days: float
 
 
 class ModelSummary(Described):
@@ -136,6 +135,7 @@ class ModelSummary(Described):
     version_count: int
     aliases: dict[str, int]
     logging: Logging | None
+    """Null while the log is off."""
 
 
 class ModelPage(Page[ModelSummary]):

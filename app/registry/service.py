@@ -1,13 +1,16 @@
 """Models, their immutable versions, and aliases."""
 
 from collections.abc import Sequence
+from itertools import chain
 
-from sqlalchemy import delete, func, select
+from sqlalchemy import DefaultClause, delete, func, literal_column, or_, select, update
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
 from app.db.database import Database, mark_changed
-from app.db.tables import AliasRow, ModelRow, MoveRow, ShadowRow, SourceRow, VersionRow
+from app.db.erasing import erase_versions
+from app.db.steps import start_for_caller
+from app.db.tables import AliasRow, DeletedVersionRow, ModelRow, MoveRow, ShadowRow, SourceRow, VersionRow
 from app.errors import ServiceError
 from app.paging import Paging
 from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of, version_before
@@ -18,6 +21,11 @@ from ml.problem import Label
 
 # SQLite and PostgreSQL store no value over a billion bytes.
 _LARGEST_MODEL = 900_000_000
+_FIRST_SETTINGS: dict[str, object] = {
+    column.name: literal_column(str(column.server_default.arg))
+    for column in ModelRow.__table__.columns
+    if isinstance(column.server_default, DefaultClause)
+}
 
 
 def storable(model: Model) -> str:
@@ -116,7 +124,7 @@ def in_production(database: Database, caller: Caller) -> list[tuple[str, int]]:
 
 
 def remove_version(database: Database, name: str, ref: str) -> list[Notice]:
-    with database.write() as session:
+    with database.freeing() as session:
         number = resolve(session, name, ref)
         roles = [
             f"{role}{quote(alias)}"
@@ -131,11 +139,10 @@ def remove_version(database: Database, name: str, ref: str) -> list[Notice]:
         if roles:
             detail = f"Version {number} is served as {', '.join(roles[:8])}. Move or delete the alias first."
             raise ServiceError(409, "version_in_use", detail)
-        session.execute(delete(VersionRow).where(VersionRow.model == name, VersionRow.number == number))
-        session.execute(delete(ShadowRow).filter_by(model=name, shadow=number))
+        _hide(session, name, [number])
         mark_changed(session, name)
         stranded = [alias for alias in aliases_of(session, name) if version_before(session, name, alias) == number]
-    database.shrink()
+    _erase(database, name)
     return [
         notice("rollback_lost", f"{quote(alias)} can no longer be rolled back to version {number}.")
         for alias in stranded
@@ -160,7 +167,7 @@ def model_page(database: Database, paging: Paging, caller: Caller) -> ModelPage:
 
 
 def remove_model(database: Database, name: str, force: bool) -> None:
-    with database.write() as session:
+    with database.freeing() as session:
         require_model(session, name)
         if (aliases := aliases_of(session, name)) and not force:
             detail = (
@@ -168,15 +175,27 @@ def remove_model(database: Database, name: str, force: bool) -> None:
                 "history and prediction log would go too. To delete it all the same, add force=true."
             )
             raise ServiceError(409, "model_in_use", detail)
-        for table in (AliasRow, MoveRow, VersionRow):
+        for table in (AliasRow, MoveRow):
             session.execute(delete(table).filter_by(model=name))
+        _hide(session, name, version_numbers(session, name))
         # A new model of this name inherits nothing but the count.
-        counter = session.get_one(ModelRow, name)
-        session.delete(counter)
-        session.flush()
-        session.add(ModelRow(name=name, last_version=counter.last_version))
+        session.execute(update(ModelRow).filter_by(name=name).values(_FIRST_SETTINGS))
         mark_changed(session, name)
-    database.shrink()
+    _erase(database, name)
+
+
+def _hide(session: Session, name: str, numbers: list[int]) -> None:
+    """Make versions vanish with this transaction. Their own rows remain until their logs, however long, are erased."""
+    session.add_all(DeletedVersionRow(model=name, version=number) for number in numbers)
+    session.flush()
+    hidden = select(DeletedVersionRow.version).filter_by(model=name)
+    session.execute(delete(SourceRow).filter_by(model=name).where(SourceRow.version.in_(hidden)))
+    compared = or_(ShadowRow.version.in_(hidden), ShadowRow.shadow.in_(hidden))
+    session.execute(delete(ShadowRow).filter_by(model=name).where(compared))
+
+
+def _erase(database: Database, name: str) -> None:
+    start_for_caller(chain(erase_versions(database, name), database.shrinking()))
 
 
 def _latest(session: Session, name: str) -> int | None:

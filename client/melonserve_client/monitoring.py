@@ -1,5 +1,6 @@
 """The prediction log, feedback and drift."""
 
+import json
 from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
@@ -10,14 +11,27 @@ from melonserve_client.errors import InvalidInputError, NotFoundError
 from melonserve_client.results import Drift, Model, Performance, Prediction
 from melonserve_client.shapes import Piece, ReadOptions, Ref, distinct
 from melonserve_client.tables import column
-from melonserve_client.transport import path
+from melonserve_client.transport import JSON, parsed, path, stated
 
 
 class Monitoring(Datasets):
-    def set_logging(self, model: str, on: bool = True, *, sample: float = 1.0, retention_days: float = 30) -> Model:
-        """Turn the prediction log on or off. Feedback needs it, and so does drift without data."""
-        logging = {"sample": sample, "retention_days": retention_days} if on else None
-        return Model(self._call("PATCH", path("models", model), {"logging": logging}))
+    def set_logging(
+        self,
+        model: str,
+        on: bool = True,
+        *,
+        sample: float | None = None,
+        retention_days: float | None = None,
+        force: bool = False,
+    ) -> Model:
+        """Turn the prediction log on or off. Feedback needs it, and so does drift without data.
+
+        A setting that is not given stays as it is; a new model logs every request, and keeps it for 30 days.
+        A shorter retention that would delete entries raises ConflictError, which counts them, unless `force` is set.
+        """
+        logging = stated({"sample": sample if on else 0, "retention_days": retention_days})
+        body = json.dumps({"logging": logging}, default=float).encode()
+        return Model(parsed(self._send("PATCH", path("models", model), {"force": force}, body, JSON)))
 
     def feedback(self, model: str, prediction: Prediction | str, labels: Iterable[Any]) -> int:
         """Give each row's true outcome, or None. Returns how many rows have one; pieces that were not logged do not."""

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
+from melonserve_client import Client, ConflictError
 from tests.support.data import ROW, as_rows, mixed
 from tests.support.server import codes, eventually, expect, problem
 
 
-def log(api, name, **logging):
-    return expect(api.patch(f"/v1/models/{name}", json={"logging": logging or None}), 200)
+def log(api, name, force=False, **logging):
+    return expect(api.patch(f"/v1/models/{name}", params={"force": force}, json={"logging": logging or None}), 200)
 
 
 def feed(api, name, answer, labels):
@@ -64,7 +65,13 @@ def test_the_log_samples_expires_and_goes_with_its_model(api, name):
     assert 25 < len(kept) < 75
     assert {entry["id"] for entry in logged(api, name)} == kept
     assert api.metric("logged_predictions_total", model=name) == len(kept)
-    log(api, name, retention_days=1e-9)
+    refusal = api.patch(f"/v1/models/{name}", json={"logging": {"sample": 0.2, "retention_days": 1e-9}})
+    detail = problem(refusal, 409, "retention_deletes_entries")["detail"]
+    assert f"{len(kept)} predictions of {len(kept)} rows, and the labels of {len(kept)}" in detail
+    # A shorter time that deletes nothing needs no force.
+    assert log(api, name, retention_days=7)["logging"] == {"sample": 0.5, "retention_days": 7}
+    assert len(logged(api, name)) == len(kept)
+    log(api, name, force=True, retention_days=1e-9)
     assert log(api, name, sample=0.1)["logging"] == {"sample": 0.1, "retention_days": 1e-9}
     assert logged(api, name) == []
 
@@ -73,6 +80,25 @@ def test_the_log_samples_expires_and_goes_with_its_model(api, name):
     api.train(name, mixed())
     assert api.fetch(f"/v1/models/{name}")["logging"] is None
     assert logged(api, name) == []
+
+
+def test_turning_the_log_off_and_on_keeps_its_settings(api, name):
+    api.train(name, mixed())
+    key = api.headers["Authorization"].removeprefix("Bearer ")
+    with Client(str(api.base_url), api_key=key) as client:
+        client.set_logging(name, sample=0.25, retention_days=90)
+        assert client.set_logging(name, False).logging is None
+        assert api.fetch(f"/v1/models/{name}/logging") == {"on": False, "sample": 0.25, "retention_days": 90}
+        assert client.set_logging(name).logging == {"sample": 0.25, "retention_days": 90}
+        assert client.set_logging(name, sample=1).logging == {"sample": 1, "retention_days": 90}
+
+        expect(feed(api, name, api.predict(name, [ROW]), ["yes"]), 200)
+        with pytest.raises(ConflictError, match="deletes 1 prediction"):
+            client.set_logging(name, retention_days=1e-9)
+        client.set_logging(name, retention_days=1e-9, force=True)
+        assert logged(api, name) == []
+    change = api.fetch("/openapi.json")["components"]["schemas"]["LoggingChange"]
+    assert [setting.get("default") for setting in change["properties"].values()] == [None, None]
 
 
 @pytest.mark.parametrize("algorithm", ["logistic", "forest"])

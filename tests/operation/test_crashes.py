@@ -4,8 +4,7 @@ import itertools
 import json
 import os
 import random
-import sqlite3
-import subprocess
+import shutil
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
@@ -15,8 +14,10 @@ import httpx
 import numpy as np
 import pytest
 
+from app.db.driver import sqlite3
 from tests.support.data import ROW, mixed, numbered, to_csv
 from tests.support.server import codes, eventually, expect, problem
+from tests.support.storage import with_mount, without_pysqlite3
 
 ROWS = 3000
 HALF_WRITTEN = {
@@ -84,12 +85,11 @@ def test_a_kill_loses_nothing_that_was_acknowledged(server):
         assert job["status"] == "succeeded" or job["error"]["code"] == "job_crashed"
 
 
-def test_on_a_full_disk_writes_are_refused_and_prediction_goes_on(server):
+@pytest.mark.parametrize("library", ["as installed", "Python's own"])
+def test_on_a_full_disk_writes_are_refused_and_prediction_and_deletion_go_on(server, library):
     server.data_dir.mkdir()
-    mount = 'mount -t tmpfs -o size=24m none "$0" && TMPDIR="$0" exec "$@"'
-    server.prefix = ["unshare", "--map-root-user", "--mount", "sh", "-c", mount, str(server.data_dir)]
-    if subprocess.run(["sh", "-c", '"$@" true', "-", *server.prefix], capture_output=True).returncode:
-        pytest.skip("a small file system needs Linux's user namespaces")
+    server.prefix = with_mount('mount -t tmpfs -o size=48m none "$0" && export TMPDIR="$0"', server.data_dir)
+    server.prefix += without_pysqlite3(server.folder) if library == "Python's own" else []
     api = server.start().api
     dataset = api.train("full", mixed())["dataset"]
     api.train("full", dataset)
@@ -97,9 +97,25 @@ def test_on_a_full_disk_writes_are_refused_and_prediction_goes_on(server):
     wide = np.random.default_rng(0).random((20_000, 10))
     large = to_csv(numbered(wide, wide[:, 0]))
 
+    spare, leaked = api.upload(large, name="spare")["id"], api.with_key("admin")
+    api.train("spare", dataset)
+    expect(api.patch("/v1/models/spare", json={"logging": {}}), 200)
+    for _ in range(20):
+        api.predict("spare", [ROW] * 2000)
+    eventually(lambda: api.metric("logged_predictions_total") == 20)
+
     filler = Path(f"/proc/{server.process.pid}/root{server.data_dir}/filler")
-    with pytest.raises(OSError, match="No space"):
-        filler.write_bytes(bytes(24 << 20))
+
+    def fill():
+        with filler.open("ab", buffering=0) as file, suppress(OSError):
+            while True:
+                file.write(bytes(1 << 20))
+        assert shutil.disk_usage(filler).free == 0
+
+    def stored_bytes():
+        return sum(file.stat().st_size for file in filler.parent.glob("melonserve.db*"))
+
+    fill()
     for response in (
         api.post("/v1/datasets", content=large),
         api.post("/v1/datasets", content=b"a\n1\n"),
@@ -111,10 +127,18 @@ def test_on_a_full_disk_writes_are_refused_and_prediction_goes_on(server):
     assert codes(api.fetch("/health/ready")) == ["disk_full"]
     eventually(lambda: api.metric("dropped_predictions_total", reason="write_failed") == 2)
 
+    before = stored_bytes()
+    for path in (f"keys/{leaked.key['id']}", "models/full/versions/2", "models/spare?force=true", f"datasets/{spare}"):
+        fill()
+        expect(api.delete(f"/v1/{path}"), 204)
+    problem(leaked.get("/v1/me"), 401)
+    eventually(lambda: stored_bytes() < before - 4_000_000)
+    fill()
+    expect(api.patch("/v1/models/full", json={"logging": None}), 200)
+
     filler.unlink()
-    stored = filler.with_name("melonserve.db")
-    before, uploaded = stored.stat().st_size, api.upload(large)["id"]
-    assert stored.stat().st_size > before + 2_000_000
+    before, uploaded = stored_bytes(), api.upload(large)["id"]
+    assert stored_bytes() > before + 2_000_000
     expect(api.delete(f"/v1/datasets/{uploaded}"), 204)
-    assert stored.stat().st_size < before + 200_000
+    eventually(lambda: stored_bytes() < before + 200_000)
     assert api.train("full", dataset)["version"] == 3

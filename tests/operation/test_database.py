@@ -1,7 +1,9 @@
+import itertools
 import json
-import sqlite3
 import subprocess
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
 import pytest
@@ -9,14 +11,18 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.auth.callers import ADMIN
+from app.db.driver import JOURNAL_MODE, sqlite3
 from app.db.migrations import migrate
 from app.db.opening import open_database
-from app.db.tables import Base
+from app.db.sqlite_files import files_of
+from app.db.tables import Base, GenerationRow, KeyRow
+from app.files import size_of
 from app.jobs import service as jobs
 from app.jobs.attempts import SupersededError, claim_next, recover_orphans
 from app.settings import Settings
 from tests.support.data import mixed
-from tests.support.server import COMMAND, Server, clean_environment, eventually
+from tests.support.server import COMMAND, Server, clean_environment, codes, eventually, problem, run_command
+from tests.support.storage import install, query
 
 KILLED_WHILE_MIGRATING = """
 import os, sqlalchemy
@@ -42,15 +48,11 @@ def database(tmp_path):
     return migrated
 
 
-def query(path, statement):
-    with closing(sqlite3.connect(path)) as connection, connection:
-        return connection.execute(statement).fetchall()
-
-
 def test_the_migrations_make_the_tables_that_the_code_uses(database):
     with database.engine.connect() as connection:
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
     assert query(database.path, "PRAGMA auto_vacuum") == [(2,)]
+    assert {file.stat().st_mode & 0o777 for file in files_of(database.path).values()} == {0o600}
 
 
 def test_the_same_migrations_make_the_tables_on_postgresql(cluster, tmp_path):
@@ -112,18 +114,75 @@ def test_a_kill_in_mid_migration_is_recovered_from(server):
     assert json.loads(stored)["format_version"] == 1
 
 
-@pytest.mark.parametrize(("damage", "words"), [("newer", "from a newer Melonserve"), ("garbage", "cannot be used")])
-def test_a_database_that_cannot_be_used_is_refused_untouched(database, server, damage, words):
-    if damage == "newer":
+@pytest.mark.parametrize(
+    ("contents", "words"),
+    [(None, "from a newer Melonserve"), (b"not a database" * 100, "cannot be used"), (b"", "melonserve restore")],
+    ids=["newer", "garbage", "emptied"],
+)
+def test_a_database_that_cannot_be_used_is_refused_untouched(database, server, contents, words):
+    database.engine.dispose()
+    if contents is None:
         query(database.path, "UPDATE alembic_version SET version_num = '9999'")
     else:
-        database.path.write_bytes(b"not a database" * 100)
+        database.path.write_bytes(contents)
     before = database.path.read_bytes()
     server.data_dir = database.path.parent
     assert server.launch().process.wait(60) == 1
     assert words in server.log.read_text()
     assert "Traceback" not in server.log.read_text()
     assert database.path.read_bytes() == before
+
+
+def test_readiness_answers_while_writers_wait_and_notices_damage(server):
+    install(server, "schema-0003")
+    api, file = server.start().api, server.data_dir / "melonserve.db"
+    with closing(sqlite3.connect(file, timeout=60)) as holder, ThreadPoolExecutor(60) as pool:
+        holder.execute("BEGIN IMMEDIATE")
+        writes = [pool.submit(api.post, "/v1/keys", json={"name": "late", "scope": "predict"}) for _ in range(60)]
+        for _ in range(50):
+            assert api.fetch("/health/ready")["status"] == "ok"
+        assert not any(write.done() for write in writes)
+        holder.rollback()
+    assert {write.result().status_code for write in writes} == {201}
+
+    def damage(table):
+        [(page,)] = query(file, "SELECT rootpage FROM sqlite_master WHERE name = ?", [table])
+        # Any write makes the server drop the pages that it holds.
+        api.with_key("predict")
+        query(file, "PRAGMA wal_checkpoint(TRUNCATE)")
+        with file.open("r+b") as pages:
+            pages.seek((page - 1) * 32768)
+            pages.write(b"\xff" * 32768)
+
+    damage("datasets")
+    problem(api.get("/v1/datasets"), 500, "database_damaged")
+    assert codes(api.fetch("/health/ready")) == ["database_damaged"]
+    assert "damaged" in run_command("backup", server.folder / "saved.db", data_dir=server.data_dir).stderr
+    assert list(server.folder.glob("saved.db*")) == []
+    damage("versions")
+    problem(api.get("/health/ready"), 503, "database_unavailable")
+
+
+@pytest.mark.skipif(JOURNAL_MODE != "WAL", reason="this SQLite has no safe WAL")
+def test_the_wal_is_emptied_under_readers_that_always_overlap(database):
+    done, sizes = threading.Event(), []
+
+    def read_in_relay():
+        while not done.is_set():
+            with database.read() as session:
+                session.get(GenerationRow, 1)
+                done.wait(0.01)
+
+    with ThreadPoolExecutor() as pool:
+        readers = [pool.submit(read_in_relay) for _ in range(3)]
+        for number in range(200):
+            with database.write() as session:
+                session.add(KeyRow(id=str(number), name="x" * 100_000, scope="", sha256="", created_by=""))
+            sizes.append(size_of(database.path.with_name("melonserve.db-wal")))
+            done.wait(0.005)
+        done.set()
+    assert [reader.result() for reader in readers] == [None] * 3
+    assert any(after < before for before, after in itertools.pairwise(sizes))
 
 
 def test_the_migrate_command_follows_the_database_url(tmp_path):

@@ -1,74 +1,141 @@
 """What earlier releases stored, and backups. The files in tests/stored were written by those releases."""
 
-import gzip
 import json
-import sqlite3
+import shutil
+import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import numpy as np
 import pytest
 
+from app.db.driver import JOURNAL_MODE
 from ml.model import Model
 from ml.table.gaps import Gaps
 from ml.table.json_batch import BatchDecoder
-from tests.support.data import ROOT, ROW, mixed
-from tests.support.server import expect, problem, run_command
+from tests.support.data import ROW, mixed
+from tests.support.server import COMMAND, clean_environment, expect, problem, run_command
+from tests.support.storage import STORED, install, query, with_mount
 
-STORED = ROOT / "tests/stored"
 RECORDED = json.loads((STORED / "predictions.json").read_text())
+# With profiles, calibration, thresholds and a date. schema-0003 holds the same models.
+MODELS_0_2 = STORED / "models-0.2.0"
+RECORDED_0_2 = json.loads((MODELS_0_2 / "predictions.json").read_text())
 
 
-def holds(now, then):
+def holds(now, then, tolerance):
     """Whether an answer still has all that it had."""
     if isinstance(then, dict):
-        return all(holds(now[key], value) for key, value in then.items())
-    return len(now) == len(then) and all(map(holds, now, then)) if isinstance(then, list) else now == then
+        return all(holds(now[key], value, tolerance) for key, value in then.items())
+    if isinstance(then, list):
+        return len(now) == len(then) and all(holds(*pair, tolerance) for pair in zip(now, then, strict=True))
+    return now == (pytest.approx(then, rel=tolerance, abs=0) if isinstance(then, float) else then)
 
 
-def assert_recorded(name, predictions, probabilities):
-    recorded = RECORDED["answers"][name]
-    assert predictions == recorded["predictions"]
-    if probabilities is not None:
-        np.testing.assert_allclose(probabilities, recorded["probabilities"], rtol=1e-13)
+def assert_recorded(recorded, name, predictions, probabilities):
+    answer = recorded["answers"][name]
+    assert predictions == answer["predictions"]
+    if answer["probabilities"] is not None:
+        np.testing.assert_allclose(probabilities, answer["probabilities"], rtol=1e-13)
 
 
-@pytest.mark.parametrize("file", sorted(STORED.glob("format-*/*.json")), ids=lambda file: file.stem)
-def test_a_stored_model_gives_its_recorded_answers(file):
-    model = Model.load(file.read_bytes())
-    matrix = BatchDecoder(model.schema).named(RECORDED["rows"])
+def assert_served(api, recorded, name, model):
+    answer = api.predict(model, recorded["rows"])
+    assert_recorded(recorded, name, answer["predictions"], answer["probabilities"])
+
+
+@pytest.mark.parametrize(
+    ("file", "recorded"),
+    [pytest.param(file, RECORDED, id=file.stem) for file in sorted(STORED.glob("format-1/*.json"))]
+    + [pytest.param(file, RECORDED_0_2, id=file.stem) for file in sorted(MODELS_0_2.glob("*.stored.json"))],
+)
+def test_a_stored_model_gives_its_recorded_answers(file, recorded):
+    model, name = Model.load(file.read_bytes()), file.name.partition(".")[0]
+    matrix = BatchDecoder(model.schema).named(recorded["rows"])
     Gaps(model.schema).settle(matrix)
     outputs = model.outputs(matrix)
-    if model.classes:
-        assert_recorded(file.stem, model.labels(model.decide(outputs)), outputs)
-    else:
-        assert_recorded(file.stem, outputs[:, 0].tolist(), None)
+    predictions = model.labels(model.decide(outputs)) if model.classes else outputs[:, 0].tolist()
+    assert_recorded(recorded, name, predictions, outputs)
 
 
-@pytest.mark.parametrize("folder", sorted(STORED.glob("schema-*")), ids=lambda folder: folder.name)
-def test_a_stored_database_is_backed_up_migrated_and_whole(server, folder):
-    server.data_dir.mkdir()
-    (server.data_dir / "melonserve.db").write_bytes(gzip.decompress((folder / "melonserve.db.gz").read_bytes()))
+@pytest.mark.parametrize("exported", RECORDED_0_2["answers"])
+def test_an_exported_model_is_imported_and_gives_its_recorded_answers(api, name, exported):
+    expect(api.post(f"/v1/models/{name}/import", content=(MODELS_0_2 / f"{exported}.exported.json").read_bytes()), 201)
+    assert_served(api, RECORDED_0_2, exported, name)
+
+
+def upgraded(server, schema, recorded):
+    """Starts the server on a stored database, and checks that all is there. Returns what the release answered."""
+    answers, file = install(server, schema), server.data_dir / "melonserve.db"
+    file.chmod(0o644)
     api = server.start().api
     [copy] = server.data_dir.glob("melonserve.db.before-*")
-    with closing(sqlite3.connect(copy)) as before:
-        assert before.execute("SELECT 'schema-' || version_num FROM alembic_version").fetchall() == [(folder.name,)]
+    assert query(copy, "SELECT 'schema-' || version_num FROM alembic_version") == [(schema,)]
+    assert query(file, "PRAGMA journal_mode") == [(JOURNAL_MODE.lower(),)]
+    assert {part.stat().st_mode & 0o777 for part in (file, copy, *server.data_dir.glob("melonserve.db-*"))} == {0o600}
 
-    answers = json.loads(gzip.decompress((folder / "answers.json.gz").read_bytes()))
-    assert [path for path, then in answers["json"].items() if not holds(api.get(path).json(), then)] == []
+    for path, then in answers["json"].items():
+        is_computed = path.endswith(("/performance", "/drift"))
+        assert holds(api.get(path).json(), then, 1e-12 if is_computed else 0), path
     assert {path: api.get(path).text for path in answers["files"]} == answers["files"]
-    for name in RECORDED["answers"]:
-        answer = api.predict(name, RECORDED["rows"])
-        assert_recorded(name, answer["predictions"], answer["probabilities"])
+    for name in recorded["answers"]:
+        assert_served(api, recorded, name, name)
         dataset = api.fetch(f"/v1/models/{name}/versions/1")["dataset"]
         assert not api.fetch(f"/v1/models/{name}/drift", dataset=dataset)["drifted"]
-    expect(api.move("cart", 2), 200)
-    assert expect(api.post("/v1/models/cart/aliases/production/rollback"), 200)["version"] == 1
-    assert (
-        expect(api.post("/v1/models/logistic/versions/1/update?wait=60", json={"dataset": dataset}), 201)["version"]
-        == 2
-    )
+    update = api.post("/v1/models/logistic/versions/1/update?wait=60", json={"dataset": dataset})
+    assert expect(update, 201)["version"] == 2
+    return answers
+
+
+def test_the_database_of_0_1_is_backed_up_migrated_and_whole(server):
+    upgraded(server, "schema-0001", RECORDED)
+    expect(server.api.move("cart", 2), 200)
+    assert expect(server.api.post("/v1/models/cart/aliases/production/rollback"), 200)["version"] == 1
+
+
+def test_the_database_of_0_2_is_backed_up_migrated_and_whole(server):
+    """Its logs are kept for a hundred years."""
+    answers, api = upgraded(server, "schema-0003", RECORDED_0_2), server.api
+
+    def status(key, path):
+        return api.get(path, headers={"Authorization": f"Bearer {answers['keys'][key]}"}).status_code
+
+    assert status("revoked", "/v1/me") == 401
+    assert [status("limited", f"/v1/models/{model}/versions") for model in ("churn", "cart")] == [200, 403]
+    assert [status("application", path) for path in ("/v1/models/churn", "/v1/models/churn/versions")] == [200, 403]
+
+    unlabelled = answers["json"]["/v1/models/churn/predictions"]["items"][0]
+    feedback = {"id": unlabelled["id"], "labels": ["yes", "no", None, None, None]}
+    assert expect(api.post("/v1/models/churn/feedback", json=feedback), 200)["labelled"] == 2
+    assert api.fetch("/v1/models/regression/logging") == {"on": False, "sample": 1, "retention_days": 36500}
+
+    # The first rollback ends the canary and the shadow.
+    rollbacks = [expect(api.post("/v1/models/churn/aliases/production/rollback"), 200) for _ in range(2)]
+    assert [(alias["version"], alias["canary"], alias["shadow"]) for alias in rollbacks] == [
+        (3, None, None),
+        (1, None, None),
+    ]
+    # Version 4 had been deleted.
+    assert api.train("churn", mixed())["version"] == 5
+
+
+def test_a_backup_is_made_from_a_folder_that_cannot_be_written(server, tmp_path):
+    install(server, "schema-0003")
+    api, crashed, saved = server.start().api, tmp_path / "crashed", tmp_path / "saved.db"
+    key = api.with_key("predict").key["id"]
+
+    def assert_backed_up(folder):
+        read_only = with_mount('mount --bind "$0" "$0" && mount -o remount,bind,ro "$0"', folder)
+        command = [*read_only, COMMAND, "backup", saved, "--force", "--data-dir", folder]
+        subprocess.run(command, env=clean_environment(), check=True)
+        assert query(saved, "SELECT count(*) FROM keys WHERE id = ?", [key]) == [(1,)]
+        assert [file.name for file in tmp_path.glob("saved.db*")] == ["saved.db"]
+
+    assert_backed_up(server.data_dir)
+    shutil.copytree(server.data_dir, crashed, ignore=shutil.ignore_patterns("*-shm"))
+    assert_backed_up(crashed)
+    server.stop()
+    assert_backed_up(server.data_dir)
 
 
 def test_a_running_service_is_backed_up_and_restored(server):

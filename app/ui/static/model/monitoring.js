@@ -1,16 +1,20 @@
 import { call, get } from "../api.js";
 import { fill, h, reload, url } from "../dom.js";
 import { counted, metricKeys, metricName, metricValue, number, percent } from "../format.js";
-import { badge, button, card, failure, field, form, notes, select, soft, spark, table } from "../parts.js";
+import { badge, button, card, confirmed, failure, field, form, notes, select, soft, spark, table } from "../parts.js";
 import { datasetChoices } from "./versions.js";
 
 const REFRESH_MILLISECONDS = 15_000;
 
 export async function monitoringTab(view) {
-  const [{ versions, shadows }, datasets] = await Promise.all([get(`${view.path}/performance`), datasetChoices()]);
+  const [{ versions, shadows }, logging, datasets] = await Promise.all([
+    get(`${view.path}/performance`),
+    get(`${view.path}/logging`),
+    datasetChoices(),
+  ]);
   return [
     await driftCard(view, datasets),
-    h(".pair", liveCard(versions), loggingCard(view)),
+    h(".pair", liveCard(versions), loggingCard(view, logging)),
     shadows.length > 0 && shadowCard(shadows),
   ];
 }
@@ -101,34 +105,40 @@ function shadowCard(shadows) {
   );
 }
 
-function loggingCard({ path, model: { logging }, isAdmin }) {
+function loggingCard({ path, isAdmin }, logging) {
   const sample = h("input", {
     type: "number",
     min: 0,
     max: 100,
     step: "any",
     required: true,
-    value: Number((100 * (logging?.sample ?? 1)).toPrecision(10)),
+    value: Number((100 * logging.sample).toPrecision(10)),
   });
   const days = h("input", {
     type: "number",
     min: 0,
     step: "any",
     required: true,
-    value: logging?.retention_days ?? 30,
+    value: logging.retention_days,
   });
   const set = async (wanted) => {
-    await call("PATCH", path, { logging: wanted });
+    try {
+      await call("PATCH", path, { logging: wanted });
+    } catch (error) {
+      if (error.code !== "retention_deletes_entries") throw error;
+      if (!(await confirmed("Delete the older entries?", error.message, "Delete them"))) return;
+      await call("PATCH", `${path}?force=true`, { logging: wanted });
+    }
     reload();
   };
   const settings = form(
-    logging ? "Save" : "Turn on",
+    logging.on ? "Save" : "Turn on",
     () => set({ sample: sample.value / 100, retention_days: Number(days.value) }),
     h(".fields", field("Requests kept, in %", sample), field("Days kept", days)),
   );
-  if (logging) settings.lastChild.append(button("Turn off", () => set(null)));
+  if (logging.on) settings.lastChild.append(button("Turn off", () => set(null)));
   return card(
-    h(".row", "Prediction log", logging ? badge("on", "good") : badge("off")),
+    h(".row", "Prediction log", logging.on ? badge("on", "good") : badge("off")),
     soft("It stores callers' rows, for drift and live metrics."),
     isAdmin && settings,
   );
