@@ -37,8 +37,10 @@ class Database(ABC):
     @cached_property
     def _stamp(self) -> mmap.mmap:
         """Made when it is first used, since a backup must work in a folder that it cannot write to."""
-        with self.beside("stamp").open("a+b") as file:
-            file.truncate(_STAMP_BYTES)
+        with self.beside("stamp").open("a+b", buffering=0) as file:
+            # Written, not only lengthened: on a full disk, the first use of a mapped hole kills the process.
+            if file.tell() < _STAMP_BYTES:
+                file.write(bytes(_STAMP_BYTES))
             return mmap.mmap(file.fileno(), _STAMP_BYTES)
 
     def beside(self, suffix: str) -> Path:

@@ -101,6 +101,8 @@ class Sqlite(Database):
             sqlite_files.make_private(self.path)
             # Even to open a database in WAL mode takes some room.
             with self.reserve.lent(), self.writer.connect() as connection:
+                # Makes its file before the reserve takes what is left.
+                self.stamp()
                 # None of these takes effect inside a transaction.
                 driver = _driver(connection)
                 # Rebuilding a table would otherwise delete its children.

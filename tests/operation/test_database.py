@@ -53,6 +53,8 @@ def test_the_migrations_make_the_tables_that_the_code_uses(database):
         assert compare_metadata(MigrationContext.configure(connection), Base.metadata) == []
     assert query(database.path, "PRAGMA auto_vacuum") == [(2,)]
     assert {file.stat().st_mode & 0o777 for file in files_of(database.path).values()} == {0o600}
+    # A mapped file without a block would kill the server if the disk filled before its first use.
+    assert database.beside("stamp").stat().st_blocks > 0
 
 
 def test_the_same_migrations_make_the_tables_on_postgresql(cluster, tmp_path):
