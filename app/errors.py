@@ -28,6 +28,10 @@ class ServiceError(Exception):
         super().__init__(detail)
         self.problem = problem(status, code, detail)
 
+    def __reduce__(self) -> tuple[object, ...]:
+        """It may be raised in a child process."""
+        return ServiceError, (self.problem["status"], self.problem["code"], self.problem["detail"])
+
 
 class StartError(Exception):
     """A reason not to start, for the operator."""

@@ -16,11 +16,12 @@ _MODULES = {
     "upload": ("upload",),
     "interfaces": ("workflow", "interfaces"),
     "pressure": ("pressure",),
+    "large_log": ("large_log",),
     "cluster": ("cluster",),
     "soak": ("soak",),
 }
 BENCHMARKS = {name: f"benchmarks.{module}:{name}" for module, names in _MODULES.items() for name in names}
-_ON_REQUEST = ("pressure", "cluster", "soak")
+_ON_REQUEST = ("pressure", "large_log", "cluster", "soak")
 
 parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
 parser.add_argument(

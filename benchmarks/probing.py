@@ -27,12 +27,12 @@ def probing(server: Running, model: str) -> Iterator[dict[str, float]]:
     """Once the block has ended, holds the slowest answer to each probe, in seconds."""
     names = server.get(f"/v1/models/{model}/versions/production/schema").json()["required"]
     predict = f"/v1/models/{model}/predict"
-    row = server.build_request("POST", predict, json={"rows": [dict.fromkeys(names)]}).content
+    row = server.build_request("POST", predict, json={"rows": [dict.fromkeys(names, 0.5)]}).content
     probes = {
         "liveness": _Probe("GET", "/health/live"),
         "readiness": _Probe("GET", "/health/ready"),
         "a JSON row": _Probe("POST", predict, row),
-        "a CSV row": _Probe("POST", predict, f"{','.join(names)}\n{','.join('?' * len(names))}\n".encode()),
+        "a CSV row": _Probe("POST", predict, f"{','.join(names)}\n{','.join(['0.5'] * len(names))}\n".encode()),
     }
     # In a process of its own, so that the load's threads here do not delay it.
     context = multiprocessing.get_context("spawn")

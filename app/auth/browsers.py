@@ -8,13 +8,12 @@ from app.settings import Settings
 
 # Addresses, and names that no public DNS can point here.
 _PRIVATE_HOST = re.compile(r"[\d.]+|\[[\da-f:.]+\]|[\w-]*|.+\.(localhost|local|internal|svc)")
-_LOOPBACK = re.compile(r"127\..*|::1|localhost")
 
 
 class BrowserGuard:
     def __init__(self, settings: Settings) -> None:
         self._allowed = {host.lower() for host in settings.allowed_hosts}
-        self._on_loopback = bool(_LOOPBACK.fullmatch(settings.host))
+        self._on_loopback = settings.on_loopback
 
     def check(self, headers: dict[bytes, bytes]) -> None:
         host, origin = headers.get(b"host", b""), headers.get(b"origin")

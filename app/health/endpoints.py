@@ -1,6 +1,6 @@
 """Health checks, which need no key."""
 
-from app.health.service import Health, readiness_apart
+from app.health.service import Health, readiness
 from app.web.context import Service
 from app.web.routing import make_router, needs
 
@@ -18,4 +18,4 @@ async def check_live() -> Health:
 @needs(None)
 async def check_ready(context: Service) -> Health:
     """200 if the server can predict, with warnings about anything else that it cannot do; otherwise 503."""
-    return await readiness_apart(context.database, context.stopping.is_set())
+    return await readiness(context.database, context.stopping.is_set())

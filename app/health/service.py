@@ -17,6 +17,7 @@ from app.jobs.runner import trouble_file
 from ml.messages import Notice, notice
 
 _LEAST_FREE_BYTES = 1 << 20
+# Its own, since the shared ones may all be waiting for their turn to write.
 _THREADS = ThreadPoolExecutor(2, "readiness")
 # The last row of each table that prediction needs, found through its index. These columns are small, and in no index.
 _PROBE = select(
@@ -34,18 +35,13 @@ class Health(BaseModel, use_attribute_docstrings=True):
     warnings: list[Notice] = []
 
 
-async def readiness_apart(database: Database, stopping: bool) -> Health:
-    """On threads of its own, since the shared ones may all be waiting for their turn to write."""
-    return await asyncio.get_running_loop().run_in_executor(_THREADS, readiness, database, stopping)
-
-
-def readiness(database: Database, stopping: bool) -> Health:
+async def readiness(database: Database, stopping: bool) -> Health:
     if stopping:
         raise ServiceError(
             503, "stopping", "The server is stopping. Send requests to another, or wait for its restart."
         )
     database.require_recent_contact()
-    warnings = [_AWAY] if database.is_unreachable() else _probe(database)
+    warnings = [_AWAY] if database.is_unreachable() else await asyncio.wrap_future(_THREADS.submit(_probe, database))
     return Health(status="degraded" if warnings else "ok", warnings=warnings)
 
 

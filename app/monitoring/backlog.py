@@ -24,9 +24,12 @@ class Backlog(Generic[Item]):
         self.stopping = threading.Event()
         self._thread = threading.Thread(target=self._run, daemon=True)
 
+    def has_room(self, size: int) -> bool:
+        return size + _ITEM_BYTES <= self._room
+
     def offer(self, item: Item, size: int) -> bool:
         with self._counting:
-            if size + _ITEM_BYTES > self._room:
+            if not self.has_room(size):
                 return False
             self._room -= size + _ITEM_BYTES
         self._items.append((item, size))

@@ -16,7 +16,7 @@ from app.db.tables import ModelRow, PredictionRow, VersionRow
 from app.monitoring.backlog import Backlog
 from app.monitoring.metrics import Meters
 from app.monitoring.sweeper import Sweeper
-from app.registry.cache import Loaded
+from app.registry.loading import Loaded
 from ml.arrays import Floats
 
 _ENTRIES_AT_ONCE = 2000
@@ -38,9 +38,13 @@ class Recorder:
         self._sweeper = Sweeper(database)
 
     def record(self, loaded: Loaded, prediction_id: str, matrix: Floats, outputs: Floats) -> None:
-        entry = _Entry(loaded.name, loaded.version, prediction_id, len(matrix), matrix.tobytes(), outputs.tobytes())
-        if not self.backlog.offer(entry, matrix.nbytes + outputs.nbytes):
-            self._meters.dropped.labels(loaded.name, "buffer_full").inc()
+        size = matrix.nbytes + outputs.nbytes
+        # Asked first, since copying a batch that will be dropped could take long.
+        if self.backlog.has_room(size):
+            entry = _Entry(loaded.name, loaded.version, prediction_id, len(matrix), matrix.tobytes(), outputs.tobytes())
+            if self.backlog.offer(entry, size):
+                return
+        self._meters.dropped.labels(loaded.name, "buffer_full").inc()
 
     def note_call_by_position(self, name: str) -> None:
         with suppress(DatabaseError), self._database.write() as session:

@@ -15,7 +15,8 @@ from app.monitoring import log
 from app.monitoring.schemas import Drift, DriftQuery, Performance, ShadowAgreement, VersionPerformance, Window
 from app.monitoring.stretches import Stretch, divided, kept, latest
 from app.registry import service as registry
-from app.registry.cache import Loaded, ModelCache
+from app.registry.cache import ModelCache
+from app.registry.loading import Loaded
 from ml import profiles
 from ml.arrays import Floats
 from ml.evaluation.metrics import measure

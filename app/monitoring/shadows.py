@@ -14,7 +14,8 @@ from app.db.tables import ShadowRow, VersionRow
 from app.errors import ServiceError
 from app.monitoring.backlog import Backlog
 from app.monitoring.metrics import Meters
-from app.registry.cache import Loaded, ModelCache
+from app.registry.cache import ModelCache
+from app.registry.loading import Loaded
 from ml.arrays import Floats
 from ml.messages import InputError
 from ml.model import Model

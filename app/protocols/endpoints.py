@@ -10,6 +10,7 @@ from app.formats import file_contents
 from app.health.service import readiness
 from app.names import VERSION_REF
 from app.prediction.endpoints import respond
+from app.prediction.lanes import LOOK_UPS
 from app.prediction.schemas import PredictOptions
 from app.protocols.mlflow import Mlflow
 from app.protocols.open_inference import OpenInference, describe
@@ -68,9 +69,9 @@ async def check_inference_live() -> dict[str, bool]:
 
 @router.get("/v2/health/ready")
 @needs(None)
-def check_inference_ready(context: Service) -> dict[str, bool]:
+async def check_inference_ready(context: Service) -> dict[str, bool]:
     """Whether the server can predict."""
-    readiness(context.database, context.stopping.is_set())
+    await readiness(context.database, context.stopping.is_set())
     return {"ready": True}
 
 
@@ -150,12 +151,12 @@ async def invoke(model: ModelName, options: Annotated[PredictOptions, Query()], 
 @router.get("/mlflow/{model}/ping", name="check_mlflow_ping", response_class=PlainTextResponse)
 @router.get("/mlflow/{model}/health", response_class=PlainTextResponse)
 @needs("predict")
-def check_mlflow_health(
+async def check_mlflow_health(
     model: ModelName, context: Service, models: Models, version: Annotated[str, Query(pattern=VERSION_REF)] = PRODUCTION
 ) -> str:
     """An empty line, if the server can predict and the version loads."""
-    check_inference_ready(context)
-    models.get(model, version)
+    await check_inference_ready(context)
+    await LOOK_UPS.run(models.get, model, version)
     return "\n"
 
 

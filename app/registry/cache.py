@@ -14,8 +14,7 @@ from app.db.tables import AliasRow, ModelRow
 from app.errors import ServiceError
 from app.registry.aliases import PRODUCTION, Pointer
 from app.registry.census import Census
-from app.registry.loading import Loaded as Loaded
-from app.registry.loading import load
+from app.registry.loading import Loaded, load
 from app.registry.service import follow, version_numbers
 from ml.messages import InputError
 

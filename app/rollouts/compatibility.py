@@ -4,7 +4,8 @@ import numpy as np
 
 from app.errors import ServiceError
 from app.logs import log_failure
-from app.registry.cache import Loaded, ModelCache
+from app.registry.cache import ModelCache
+from app.registry.loading import Loaded
 from ml.messages import quote, quote_some
 from ml.model import Model
 from ml.table.binding import match_names

@@ -133,7 +133,7 @@ def _way_back(session: Session, name: str, alias: str) -> MoveRow:
 
 
 def remove(database: Database, name: str, alias: str, caller: Caller, expected_revision: int | None) -> None:
-    with database.write() as session:
+    with database.freeing() as session:
         registry.require_alias(session, name, alias)
         check_expected(session, name, alias, Rollback(expected_revision=expected_revision))
         point(session, name, alias, None, caller, "delete")
