@@ -7,18 +7,21 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
+from ml.machine import MACHINE
+
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PREFIX = "kernel"
+# For the environment, before numpy loads. BLAS's threads heed no CPU quota, and would only fight ours for the cores.
+ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"), "1")
 
 
 def thread_count() -> int:
     """The threads that the caller may use: one, if it already runs in the pool."""
     if threading.current_thread().name.startswith(_PREFIX):
         return 1
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    return int(os.environ.get("MELONSERVE_THREADS") or cores)
+    return int(os.environ.get("MELONSERVE_THREADS") or MACHINE.cores())
 
 
 @cache

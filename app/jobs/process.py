@@ -7,9 +7,7 @@ import sys
 from contextlib import suppress
 
 from app.jobs.attempts import Attempt
-
-# Kernels run side by side on our own threads; BLAS's threads would only fight them for the cores.
-_ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"), "1")
+from ml.threads import ONE_BLAS_THREAD
 
 
 class JobProcess:
@@ -18,7 +16,7 @@ class JobProcess:
     def __init__(self) -> None:
         # -P keeps a package named `app` in the working folder from hiding ours.
         command = [sys.executable, "-P", "-m", "app.worker"]
-        pipe, environment = subprocess.PIPE, os.environ | _ONE_BLAS_THREAD
+        pipe, environment = subprocess.PIPE, os.environ | ONE_BLAS_THREAD
         # Its own group keeps Ctrl-C away. Its own session would too, but Linux would then ignore its low priority.
         self._child = subprocess.Popen(command, 0, stdin=pipe, stdout=pipe, env=environment, process_group=0)
         self.pid = self._child.pid
@@ -28,13 +26,9 @@ class JobProcess:
     def death(self) -> str | None:
         """How the process ended, if it has."""
         code = self._child.poll()
-        return (
-            None
-            if code is None
-            else f"it was killed by signal {-code}"
-            if code < 0
-            else f"it exited with status {code}"
-        )
+        if code is None:
+            return None
+        return f"its process was killed by signal {-code}" if code < 0 else f"its process exited with status {code}"
 
     def start(self, attempt: Attempt) -> None:
         assert self._child.stdin
