@@ -4,14 +4,16 @@ import math
 import zlib
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
+from functools import partial
 from pathlib import Path
 from time import monotonic
 
-from sqlalchemy import URL, Connection, create_engine, func, select
+from sqlalchemy import Connection, create_engine, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
 from app.db.database import ENGINE_OPTIONS, Database
+from app.db.postgres_url import connection_parameters, public_name
 from app.errors import ServiceError
 
 # The first half of each advisory lock's key, which keeps them apart from another application's.
@@ -31,14 +33,18 @@ _IDLE_LIMIT = func.set_config("idle_in_transaction_session_timeout", "15s", True
 class Postgres(Database):
     shared = True
 
-    def __init__(self, url: URL, data_dir: Path, outage_seconds: float) -> None:
-        url = url.set(drivername="postgresql", query={**_CONNECTION, **url.query})
-        self.conninfo = url.render_as_string(hide_password=False)
-        writer = create_engine(url.set(drivername="postgresql+psycopg"), pool_pre_ping=True, **ENGINE_OPTIONS)
+    def __init__(self, url: str, data_dir: Path, outage_seconds: float) -> None:
+        parameters = _CONNECTION | connection_parameters(url)
+        if "," in parameters.get("host", ""):
+            # Otherwise the first host that answers is taken, even if it is a standby.
+            parameters.setdefault("target_session_attrs", "read-write")
+        self.parameters = parameters
+        engine = partial(create_engine, "postgresql+psycopg://", connect_args=parameters, pool_pre_ping=True)
+        writer = engine(**ENGINE_OPTIONS)
         reader = writer.execution_options(isolation_level="REPEATABLE READ")
-        super().__init__(url.set(query={}).render_as_string(), reader, writer, data_dir / "postgres")
+        super().__init__(public_name(parameters), reader, writer, data_dir / "postgres")
         # The poll has a connection of its own, so that a busy pool is not taken for an outage.
-        self._poller = create_engine(writer.url, pool_pre_ping=True, pool_size=1, isolation_level="AUTOCOMMIT")
+        self._poller = engine(pool_size=1, isolation_level="AUTOCOMMIT")
         self._outage_seconds = outage_seconds
         self._answered_at = self._away_from = math.inf
 

@@ -1,5 +1,6 @@
 """One run of a job. Only the current attempt of a running job may write, so a job publishes at most once."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from sqlalchemy.orm import Session
 from app.db.database import Database
 from app.db.tables import JobRow, ResultPartRow, now
 from app.errors import Problem, problem
-from app.jobs.queue import RUNNABLE
+from app.jobs.queue import RUNNABLE, hand_over
 
 MOST_INTERRUPTIONS = 3
 _PROGRESS_SECONDS = 0.5
@@ -74,14 +75,19 @@ class Attempt:
         return row
 
 
-def claim_next(database: Database) -> Attempt | None:
-    oldest = select(JobRow.id).where(JobRow.status == "queued", RUNNABLE).order_by(JobRow.sequence).limit(1)
+def claim_next(database: Database, last_turns: dict[str, float]) -> Attempt | None:
+    """The oldest job of the key whose last turn is longest ago. `last_turns` is the runner's record of those."""
+    queued = select(JobRow.id, JobRow.owner).where(JobRow.status == "queued", RUNNABLE).order_by(JobRow.sequence)
     # Looking first spares an idle runner the write lock.
     with database.read() as session:
-        if session.scalar(oldest) is None:
+        if session.scalar(queued.limit(1)) is None:
             return None
     with database.write() as session:
-        return _begin(database, session, session.scalar(oldest))
+        if not (jobs := session.execute(queued).all()):
+            return None
+        job_id, owner = min(jobs, key=lambda job: last_turns.get(job.owner, -math.inf))
+        last_turns[owner] = time.monotonic()
+        return _begin(database, session, job_id)
 
 
 def claim(database: Database, job_id: str) -> Attempt | None:
@@ -89,10 +95,11 @@ def claim(database: Database, job_id: str) -> Attempt | None:
     with database.write() as session:
         if running := session.scalar(select(JobRow).filter_by(id=job_id, status="running")):
             _interrupt(session, running, "its worker went silent")
+        hand_over(database, session)
         return _begin(database, session, job_id)
 
 
-def _begin(database: Database, session: Session, job_id: str | None) -> Attempt | None:
+def _begin(database: Database, session: Session, job_id: str) -> Attempt | None:
     if (row := session.scalar(select(JobRow).filter_by(id=job_id, status="queued"))) is None:
         return None
     row.status, row.attempt, row.started_at = "running", row.attempt + 1, now()
@@ -104,7 +111,7 @@ def recover_orphans(database: Database) -> None:
     """For a runner that knows that it is the only one."""
     with database.write() as session:
         for row in session.scalars(select(JobRow).filter_by(status="running")):
-            _interrupt(session, row, "the server died with it")
+            _interrupt(session, row, "the server ended while it ran")
 
 
 def _interrupt(session: Session, row: JobRow, cause: str | None) -> None:
@@ -112,8 +119,8 @@ def _interrupt(session: Session, row: JobRow, cause: str | None) -> None:
     row.interruptions += cause is not None
     if row.interruptions >= MOST_INTERRUPTIONS:
         detail = (
-            f"The job's process died {row.interruptions} times; the last time, {cause}. "
-            "Lack of memory is the usual reason: give the server more, or use fewer rows or columns."
+            f"The job was cut off {row.interruptions} times, and is not run again. The last time, {cause}. "
+            "Look for the reason in the logs of the server or worker and of its system, and then submit it anew."
         )
         _fail(session, row, problem(500, "job_crashed", detail))
 

@@ -7,13 +7,14 @@ from fastapi.responses import StreamingResponse
 
 from app.formats import accepted, content_type, file_contents
 from app.jobs import service
+from app.jobs.departures import make_waiting_router
 from app.jobs.schemas import Job, JobFilter, JobPage
 from app.jobs.waiting import Wait, wait_for
 from app.web.context import Calling, JobId, Service
 from app.web.responses import json_response
-from app.web.routing import make_router, needs
+from app.web.routing import needs
 
-router = make_router("Jobs", "/v1/jobs")
+router = make_waiting_router("Jobs", "/v1/jobs")
 
 
 @router.get("")
@@ -25,9 +26,9 @@ def list_jobs(wanted: Annotated[JobFilter, Query()], context: Service, caller: C
 
 @router.get("/{id}")
 @needs("train")
-async def get_job(job_id: JobId, context: Service, caller: Calling, wait: Wait = 0) -> Job:
+async def get_job(job_id: JobId, request: Request, context: Service, caller: Calling, wait: Wait = 0) -> Job:
     """A job's status and progress. With `wait`, the answer comes as soon as the job ends."""
-    return await wait_for(context, job_id, wait, caller)
+    return await wait_for(context, request, job_id, wait, caller)
 
 
 @router.get(

@@ -19,7 +19,7 @@ HEARTBEAT_SECONDS, SILENT_SECONDS = 2, 20
 _WORKERS = text(
     "SELECT count(*) FROM procrastinate_workers WHERE last_heartbeat > now() - make_interval(secs => :seconds)"
 )
-_CARRIED = text("SELECT args ->> 'job_id' FROM procrastinate_jobs WHERE status IN ('todo', 'doing')")
+_CARRIED = text("SELECT args ->> 'job_id', status FROM procrastinate_jobs WHERE status IN ('todo', 'doing')")
 _share = aliased(JobRow)
 # A job that is split is not run itself.
 RUNNABLE = ~select(_share.id).where(_share.parent == JobRow.id).exists()
@@ -33,27 +33,33 @@ def _deferrer() -> "App":
     return App(connector=SyncPsycopgConnector())
 
 
-def enqueue(database: Database, session: Session, job_id: str) -> None:
-    """In the session's own transaction."""
-    if database.shared:
+def hand_over(database: Database, session: Session) -> None:
+    """Give tasks to the jobs that are due, in the session's own transaction."""
+    for job_id in _due(session) if database.shared else ():
         connection = session.connection().connection.driver_connection
         _deferrer().configure_task(TASK, connection=connection).defer(job_id=job_id)
 
 
-def enqueue_stranded(database: Database) -> None:
-    """Those that have not ended and that no task carries: their worker died or stopped, or they came from SQLite."""
-
-    def stranded(session: Session) -> list[str]:
-        carried = set(session.scalars(_CARRIED))
-        waiting = select(JobRow.id).where(JobRow.status.in_(UNFINISHED), RUNNABLE).order_by(JobRow.sequence)
-        return [job_id for job_id in session.scalars(waiting) if job_id not in carried]
-
+def hand_over_stranded(database: Database) -> None:
+    """For jobs whose worker died or stopped, and those that came from SQLite."""
     with database.read() as session:
-        if not stranded(session):
+        if not _due(session):
             return
     with database.write() as session:
-        for job_id in stranded(session):
-            enqueue(database, session, job_id)
+        hand_over(database, session)
+
+
+def _due(session: Session) -> list[str]:
+    """Each key's oldest job that no task carries. Only one task of a key waits at a time, so the keys take turns."""
+    task_status: dict[str, str] = dict(session.execute(_CARRIED).all())
+    unfinished = select(JobRow.id, JobRow.owner).where(JobRow.status.in_(UNFINISHED), RUNNABLE)
+    jobs = session.execute(unfinished.order_by(JobRow.sequence)).all()
+    in_line = {owner for job_id, owner in jobs if task_status.get(job_id) == "todo"}
+    due: dict[str, str] = {}
+    for job_id, owner in jobs:
+        if job_id not in task_status and owner not in in_line:
+            due.setdefault(owner, job_id)
+    return list(due.values())
 
 
 def worker_warnings(database: Database, session: Session) -> list[Notice]:

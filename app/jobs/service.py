@@ -14,7 +14,7 @@ from app.db.tables import JobRow
 from app.errors import ServiceError
 from app.ids import derived_id
 from app.jobs.attempts import abandon
-from app.jobs.queue import enqueue, worker_warnings
+from app.jobs.queue import hand_over, worker_warnings
 from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
 from ml.messages import Notice, counted, quote
 
@@ -75,7 +75,7 @@ def submit(database: Database, submission: Submission, prepare: Callable[[], Ord
     with database.write() as session:
         if earlier := _earlier_job(database, session, submission):
             return earlier
-        _check_room(session, submission.sender.most_queued)
+        _check_room(session, submission.sender)
         caller = submission.sender.caller
         common = {"kind": submission.kind, "model": submission.model, "dataset": order.dataset, "owner": caller.id}
         common |= {"fingerprint": submission.fingerprint, "created_by": caller.name}
@@ -86,15 +86,17 @@ def submit(database: Database, submission: Submission, prepare: Callable[[], Ord
         ]
         session.add_all([row, *shares])
         session.flush()
-        for runnable in shares or [row]:
-            enqueue(database, session, runnable.id)
+        hand_over(database, session)
         return _shown(database, session, [row])[0]
 
 
-def _check_room(session: Session, most: int | None) -> None:
-    if most is not None and counts(session)["queued"] >= most:
+def _check_room(session: Session, sender: Sender) -> None:
+    """Each key has a queue of its own, so that none can shut out another."""
+    own = select(func.count()).select_from(JobRow).filter_by(status="queued", parent=None, owner=sender.caller.id)
+    if sender.most_queued is not None and (waiting := session.scalars(own).one()) >= sender.most_queued:
         detail = (
-            f"The queue is full, with {counted(most, 'job')} waiting. Retry later, or raise MELONSERVE_MAX_QUEUED_JOBS."
+            f"This key's queue is full, with {counted(waiting, 'job')} waiting. "
+            "Retry later, or raise MELONSERVE_MAX_QUEUED_JOBS."
         )
         raise ServiceError(429, "queue_full", detail)
 
@@ -108,6 +110,11 @@ def counts(session: Session) -> dict[str, int]:
         .group_by(JobRow.status)
     )
     return dict.fromkeys(UNFINISHED, 0) | dict(session.execute(query).all())
+
+
+def unfinished_ids(database: Database) -> set[str]:
+    with database.read() as session:
+        return set(session.scalars(select(JobRow.id).where(JobRow.status.in_(UNFINISHED))))
 
 
 def get(database: Database, job_id: str, caller: Caller) -> Job:

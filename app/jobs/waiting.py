@@ -4,13 +4,16 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Response
+from fastapi import Depends, Query, Request, Response
 
 from app.auth.callers import Caller
 from app.errors import problem
 from app.jobs import service
+from app.jobs.departures import while_connected
+from app.jobs.ends import Ends
 from app.jobs.schemas import UNFINISHED, Job
 from app.web.context import Calling, Context, IdempotencyKey, Service
 from app.web.examples import example
@@ -22,15 +25,19 @@ Wait = Annotated[
 STILL_GOING: dict[int | str, dict[str, Any]] = {202: {"model": Job, "description": "The job is still going."}}
 
 
-async def wait_for(context: Context, job_id: str, seconds: float, caller: Caller) -> Job:
-    started = time.monotonic()
+# One for each web worker.
+_shared_ends = cache(Ends)
+
+
+async def wait_for(context: Context, request: Request, job_id: str, seconds: float, caller: Caller) -> Job:
+    deadline = time.monotonic() + seconds
     while True:
         job = await asyncio.to_thread(service.get, context.database, job_id, caller)
-        waited = time.monotonic() - started
-        if job.status not in UNFINISHED or waited >= seconds or context.stopping.is_set():
+        left = deadline - time.monotonic()
+        if job.status not in UNFINISHED or left <= 0 or context.stopping.is_set():
             return job
-        # Any process may end the job, so the database is asked, at intervals that add a twentieth to the wait.
-        await asyncio.sleep(min(max(waited / 20, 0.01), 0.25, seconds - waited))
+        with _shared_ends(context.database, context.stopping).watch(job_id) as ended:
+            await while_connected(request, ended, left)
 
 
 @dataclass
@@ -38,14 +45,15 @@ class Submitter:
     """What the endpoints that start a job have in common."""
 
     context: Context
+    request: Request
     sender: service.Sender
     seconds: float
 
-    async def answer(self, submit: Callable[..., Job], *request: object) -> Response:
-        job = await asyncio.to_thread(submit, self.context.database, self.sender, *request)
+    async def answer(self, submit: Callable[..., Job], *arguments: object) -> Response:
+        job = await asyncio.to_thread(submit, self.context.database, self.sender, *arguments)
         self.context.job_queued.set()
         if self.seconds:
-            job = await wait_for(self.context, job.id, self.seconds, self.sender.caller)
+            job = await wait_for(self.context, self.request, job.id, self.seconds, self.sender.caller)
         if job.error or job.status == "cancelled":
             detail = "The job was cancelled. Submit it anew, with a new Idempotency-Key if any."
             response = problem_response(job.error or problem(409, "job_cancelled", detail))
@@ -57,9 +65,10 @@ class Submitter:
 
 
 async def _submitter(
-    context: Service, caller: Calling, wait: Wait = 0, idempotency_key: IdempotencyKey = None
+    context: Service, request: Request, caller: Calling, wait: Wait = 0, idempotency_key: IdempotencyKey = None
 ) -> Submitter:
-    return Submitter(context, service.Sender(caller, idempotency_key, context.settings.max_queued_jobs), wait)
+    sender = service.Sender(caller, idempotency_key, context.settings.max_queued_jobs)
+    return Submitter(context, request, sender, wait)
 
 
 Submitting = Annotated[Submitter, Depends(_submitter)]

@@ -5,19 +5,22 @@ import logging
 import queue
 import signal
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing, suppress
 
 from procrastinate import App, PsycopgConnector
-from procrastinate.jobs import Status
 
 from app.db.postgres import Postgres
 from app.jobs.attempts import claim
-from app.jobs.queue import HEARTBEAT_SECONDS, SILENT_SECONDS, TASK, enqueue_stranded
+from app.jobs.queue import HEARTBEAT_SECONDS, TASK, hand_over_stranded
 from app.jobs.slot import Slot
+from app.jobs.tasks import Tasks
 from app.logs import log, log_failure
 from app.settings import Settings
 
 _RESCUE_SECONDS = 2
+# Striking a worker off gives its tasks away at once, even if only an outage kept it silent.
+_STRIKE_OFF_SECONDS = 24 * 3600
 
 
 class Worker:
@@ -42,17 +45,19 @@ class Worker:
                 try:
                     asyncio.run(self._serve())
                 except Exception as error:
-                    # Procrastinate gives up on a database that stays away.
+                    # The database was away when the worker tried to sign on or off.
                     log_failure("worker_failure", error)
                     self._stopping.wait(1.0)
 
     async def _serve(self) -> None:
+        # Each job takes a thread, and the heartbeat, the rescue and name look-ups must never wait for one.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(self._settings.job_processes + 4))
         # A short timeout, since the pool's pauses between attempts to reconnect grow without end.
-        app = App(
-            connector=PsycopgConnector(
-                conninfo=self._database.conninfo, min_size=1, max_size=3, timeout=10, reconnect_timeout=5
-            )
+        connector = PsycopgConnector(
+            kwargs=self._database.parameters, min_size=1, max_size=3, timeout=10, reconnect_timeout=5
         )
+        app = App(connector=connector)
+        app.job_manager = tasks = Tasks(connector, self._database)
         app.task(name=TASK)(self._run_job)
         async with app.open_async():
             working = asyncio.create_task(
@@ -62,10 +67,10 @@ class Worker:
                     fetch_job_polling_interval=1,
                     install_signal_handlers=False,
                     update_heartbeat_interval=HEARTBEAT_SECONDS,
-                    stalled_worker_timeout=SILENT_SECONDS,
+                    stalled_worker_timeout=_STRIKE_OFF_SECONDS,
                 )
             )
-            rescuing = asyncio.create_task(self._rescue(app))
+            rescuing = asyncio.create_task(self._rescue(tasks))
             log("worker_ready", database=self._database.name)
             while not (working.done() or self._stopping.is_set()):
                 await asyncio.wait([working], timeout=0.1)
@@ -82,13 +87,12 @@ class Worker:
         finally:
             self._slots.put(slot)
 
-    async def _rescue(self, app: App) -> None:
-        """A silent worker's task is dropped and made anew. If it were retried, that worker could still finish it."""
+    async def _rescue(self, tasks: Tasks) -> None:
+        """Gives the jobs of silent workers to the others."""
         while True:
             try:
-                for task in await app.job_manager.get_stalled_jobs(seconds_since_heartbeat=SILENT_SECONDS):
-                    await app.job_manager.finish_job(task, Status.FAILED, delete_job=True)
-                await asyncio.to_thread(enqueue_stranded, self._database)
+                await tasks.drop_those_of_silent_workers()
+                await asyncio.to_thread(hand_over_stranded, self._database)
             except Exception as error:
                 log_failure("rescue_failure", error)
             await asyncio.sleep(_RESCUE_SECONDS)

@@ -4,6 +4,7 @@ import gzip
 import json
 import os
 import signal
+import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -16,16 +17,24 @@ import pytest
 from tests.operation.test_jobs import WHOLE_TREE, is_gone
 from tests.operation.test_stored import RECORDED, STORED
 from tests.support.data import ROW, mixed, numbered, slow_to_fit
-from tests.support.postgres import Cluster
+from tests.support.postgres import GUARDED_USER, Cluster
 from tests.support.server import Server, codes, eventually, expect, problem, run_command
 
 OUTAGE_SECONDS = 10
+PASSWORD = "sesame /?#:+'\\100%é@&sesame"
 
 
 class Site:
     def __init__(self, stack, folders):
         self.cluster = stack.enter_context(Cluster())
-        self.url = self.cluster.new_database()
+        self.plain_url = self.cluster.new_database()
+        self.cluster.guard(PASSWORD)
+        # As awkward as a URL gets: nothing listens at the first host, and the tables are in a schema of their own.
+        self.query("CREATE SCHEMA own")
+        closed = stack.enter_context(socket.socket())
+        closed.bind(("127.0.0.1", 0))
+        hosts = f"127.0.0.1:{closed.getsockname()[1]},{self.plain_url.partition('@')[2]}"
+        self.url = f"postgresql://{GUARDED_USER}:{PASSWORD}@{hosts}?options=-c%20search_path%3Down"
         self.replicas, self.workers = (
             [stack.enter_context(Server(folders.mktemp(kind))) for _ in range(2)] for kind in ("replica", "worker")
         )
@@ -38,6 +47,11 @@ class Site:
         self.one, self.two = self.apis = [replica.api for replica in self.replicas]
         for api in self.apis:
             api.headers["Authorization"] = f"Bearer {key_file.read_text().strip()}"
+
+    def query(self, statement):
+        with psycopg.connect(self.plain_url, options="-c search_path=own") as database:
+            cursor = database.execute(statement)
+            return cursor.fetchall() if cursor.description else None
 
     def start_workers(self):
         idle = [worker for worker in self.workers if worker.process is None or worker.process.poll() is not None]
@@ -134,15 +148,20 @@ def test_bulk_scoring_is_spread_over_the_workers_and_comes_back_in_order(site, n
 
     strict = site.one.post(f"/v1/models/{name}/score?wait=100", json={"dataset": dataset, "strict": True})
     problem(strict, 422, "unexpected_missing")
-    with psycopg.connect(site.url) as database:
-        assert database.execute("SELECT DISTINCT job FROM result_parts").fetchall() == [(job["id"],)]
-        assert database.execute("SELECT id FROM jobs WHERE parent IS NOT NULL").fetchall() == []
+    assert site.query("SELECT DISTINCT job FROM result_parts") == [(job["id"],)]
+    assert site.query("SELECT id FROM jobs WHERE parent IS NOT NULL") == []
 
 
-def test_a_cancellation_crosses_hosts(site, name):
-    job, worker, pid = site.slow_job(name, 150_000)
+def test_a_cancellation_crosses_hosts_and_keys_take_turns(site, name):
+    (job, worker, pid), (other_job, _, _) = (site.slow_job(name, 150_000) for _ in range(2))
+    dataset, modest = site.one.upload(mixed(50))["id"], site.two.with_key("train")
+    backlog = [expect(site.one.submit(f"{name}-a", dataset, wait=0), 202)["id"] for _ in range(3)]
+    late = expect(modest.submit(f"{name}-b", dataset, wait=0), 202)["id"]
     assert expect(site.two.post(f"/v1/jobs/{job}/cancel"), 200)["status"] == "cancelled"
     eventually(lambda: has_given_up(worker, pid, job))
+    assert site.one.fetch(f"/v1/jobs/{backlog[-1]}", wait=100)["status"] == "succeeded"
+    assert [start["job"] for start in worker.events("job_started")][-4:] == [backlog[0], late, *backlog[1:]]
+    expect(site.two.post(f"/v1/jobs/{other_job}/cancel"), 200)
     problem(site.one.get(f"/v1/models/{name}"), 404)
 
 
@@ -189,13 +208,39 @@ def test_prediction_goes_on_while_the_database_restarts(site, name):
         site.assert_one_version(job)
 
 
-def test_a_replica_stops_trusting_what_it_holds_after_a_long_outage(site, name):
-    site.cluster.stop()
-    eventually(lambda: site.one.get("/health/ready").status_code == 503)
-    assert "out of date" in problem(site.one.post("/v1/models/served/predict", json={"rows": [ROW]}), 503)["detail"]
-    site.cluster.start()
-    eventually(lambda: site.one.get("/v1/models").is_success)
-    assert site.one.train(name, mixed())["version"] == site.one.predict("served", [ROW])["version"] == 1
+def test_after_a_long_outage_a_replica_distrusts_what_it_holds_and_a_busy_worker_goes_on(site, name):
+    job, busy, pid = site.slow_job(name)
+    eventually(lambda: site.one.fetch(f"/v1/jobs/{job}")["progress"])
+    failures = len(busy.events("heartbeat_failure"))
+    os.kill(pid, signal.SIGSTOP)
+    try:
+        site.cluster.stop()
+        eventually(lambda: site.one.get("/health/ready").status_code == 503)
+        refused = site.one.post("/v1/models/served/predict", json={"rows": [ROW]})
+        assert "out of date" in problem(refused, 503)["detail"]
+        eventually(lambda: len(busy.events("heartbeat_failure")) > failures)
+        site.cluster.start()
+        beating = "SELECT id FROM procrastinate_workers WHERE last_heartbeat > pg_postmaster_start_time()"
+        listening = "SELECT pid FROM pg_stat_activity WHERE query LIKE 'LISTEN%'"
+        eventually(lambda: len(site.query(beating)) == len(site.query(listening)) == 2)
+    finally:
+        os.kill(pid, signal.SIGCONT)
+    eventually(lambda: all(api.get("/v1/models").is_success for api in site.apis))
+    site.assert_one_version(job)
+    assert len(site.starts(job)) == 1
+    assert site.one.train(name, mixed())["version"] == 2
+    assert site.one.predict("served", [ROW])["version"] == 1
+
+
+def test_no_log_or_message_holds_the_password(site, tmp_path):
+    right, wrong = (
+        run_command("migrate", database_url=url, data_dir=tmp_path) for url in (site.url, site.url.replace("100", "99"))
+    )
+    assert "up to date" in right.stdout
+    assert "cannot be used" in wrong.stderr
+    logs = [server.log.read_text() for server in site.replicas + site.workers]
+    assert not [text for text in (*logs, right.stdout, right.stderr, wrong.stderr) if "sesame" in text]
+    assert site.query("SELECT DISTINCT schemaname FROM pg_stat_user_tables") == [("own",)]
 
 
 def test_a_sqlite_installation_moves_whole(site, server):

@@ -7,6 +7,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
 
+import httpx
 import pytest
 
 from tests.support.data import mixed, slow_to_fit
@@ -61,6 +62,29 @@ def test_a_job_shows_progress_and_can_be_cancelled(server):
     assert [model["name"] for model in api.fetch("/v1/models")["items"]] == ["next"]
 
 
+def test_no_key_fills_the_queue_for_another_and_callers_who_leave_stop_waiting(server):
+    api = server.start(max_queued_jobs=3).api
+    running = start_slow_job(server)
+    pause_outside_a_transaction(server, job_process(server))
+    greedy, modest = (api.with_key("train", models=[model]) for model in ("greedy", "modest"))
+    backlog = [expect(greedy.submit("greedy", mixed(50), wait=0), 202)["id"] for _ in range(3)]
+    problem(greedy.submit("greedy", mixed(50), wait=0), 429, "queue_full")
+
+    body = {"dataset": modest.upload(mixed(50))["id"], "target": "y", "algorithm": "logistic"}
+    with pytest.raises(httpx.ReadTimeout):
+        modest.post("/v1/models/modest/train?wait=3600", json=body, timeout=0.2)
+    [late] = eventually(lambda: [job["id"] for job in modest.fetch("/v1/jobs")["items"]])
+    with pytest.raises(httpx.ReadTimeout):
+        modest.get(f"/v1/jobs/{late}?wait=3600", timeout=0.2)
+    eventually(lambda: [request["status"] for request in server.events("request")].count(499) == 2)
+
+    with ThreadPoolExecutor(8) as pool:
+        waits = [pool.submit(api.fetch, f"/v1/jobs/{job}", wait=120) for job in [*backlog, late] * 2]
+        expect(api.post(f"/v1/jobs/{running}/cancel"), 200)
+    assert {wait.result()["status"] for wait in waits} == {"succeeded"}
+    assert [start["job"] for start in server.events("job_started")] == [running, backlog[0], late, *backlog[1:]]
+
+
 def test_a_job_is_stopped_at_the_time_limit(server):
     api = server.start(job_seconds=0.5).api
     assert (
@@ -106,6 +130,7 @@ def test_a_job_that_keeps_killing_its_process_fails_with_a_reason(server):
     failed = api.fetch(f"/v1/jobs/{job}", wait=120)
     assert (failed["status"], failed["error"]["code"]) == ("failed", "job_crashed")
     assert "signal 9" in failed["error"]["detail"]
+    assert "memory" not in failed["error"]["detail"]
     assert api.train("next", mixed())["version"] == 1
 
 

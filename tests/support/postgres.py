@@ -9,8 +9,11 @@ import tempfile
 from pathlib import Path
 
 import psycopg
+from psycopg import sql
 
 from tests.support.server import require
+
+GUARDED_USER = "guarded"
 
 
 def _program(name):
@@ -33,6 +36,8 @@ class Cluster:
         if self._user:
             shutil.chown(self._folder, self._user)
         self._run("initdb", "--auth=trust", "--username=test", "--encoding=UTF8", "--locale=C", "--no-sync")
+        rules = self._folder / "data/pg_hba.conf"
+        rules.write_text(f"host all {GUARDED_USER} 127.0.0.1/32 scram-sha-256\n{rules.read_text()}")
         self.start()
         return self
 
@@ -54,6 +59,13 @@ class Cluster:
         with psycopg.connect(f"{address}/postgres", autocommit=True) as connection:
             connection.execute(f"CREATE DATABASE {name}")
         return f"{address}/{name}"
+
+    def guard(self, password):
+        """Makes the one user who needs a password."""
+        with psycopg.connect(f"postgresql://test@127.0.0.1:{self.port}/postgres", autocommit=True) as connection:
+            connection.execute(
+                sql.SQL("CREATE USER {} SUPERUSER PASSWORD {}").format(sql.Identifier(GUARDED_USER), password)
+            )
 
     def _run(self, name, *arguments):
         command = [_program(name), "--pgdata", self._folder / "data", *arguments]
