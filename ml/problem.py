@@ -115,3 +115,5 @@ class Fit:
     notices: list[Notice] = field(default_factory=list)
     # For the training rows, by the parts of the predictor that did not see them.
     unseen_outputs: Floats | None = None
+    # About how long the predictor's JSON will be. A trial need not say.
+    stored_characters: int = 0

@@ -9,6 +9,7 @@ from app.datasets.schemas import Dataset
 from app.db.database import Database
 from app.errors import ServiceError
 from app.jobs.attempts import Attempt
+from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
 from ml.arrays import Flags, Floats
 from ml.evaluation.comparison import compare
@@ -24,7 +25,7 @@ def run_comparison(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
     numbers, metric = job.request["versions"], job.request["metric"]
     versions = [registry.get_version(database, job.model, str(number)) for number in numbers]
-    models = [registry.load_model(database, job.model, number) for number in numbers]
+    models = [load_model(database, job.model, number) for number in numbers]
     used = {*models[0].schema.names, *models[1].schema.names, models[0].target}
     dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), used)
     seen, notices = np.zeros(dataset.rows, bool), list[Notice]()
@@ -40,7 +41,7 @@ def run_comparison(attempt: Attempt) -> None:
     attempt.report(0.4)
 
     tables = [
-        datasets.load(
+        load_table(
             database, dataset, [*model.schema.names, model.target], [*model.schema.features, target_reading(model)]
         )
         for model in models
@@ -88,6 +89,4 @@ def _rows_seen(database: Database, dataset: Dataset, source_id: str, used: set[s
     # A column that is numbers in one file and text in the other is compared as text.
     like = [c if c.type == types[c.name] else c.model_copy(update={"type": "categorical"}) for c in shared]
     identifiers = [column.name for column in shared if column.identifier]
-    return rows_in(
-        datasets.load(database, dataset, names, like), datasets.load(database, source, names, like), identifiers
-    )
+    return rows_in(load_table(database, dataset, names, like), load_table(database, source, names, like), identifiers)

@@ -46,6 +46,10 @@ class JobProcess:
                 if not self.free:
                     self._child.wait()
 
+    def send_kill(self) -> None:
+        """From any thread. Whoever waits for the process then finds it dead."""
+        self._child.kill()
+
     def kill(self) -> None:
         self.free = False
         with self._child:

@@ -55,7 +55,7 @@ class Runner:
                 slot.join()
 
     def _keep_slot(self) -> None:
-        with closing(Slot(self._settings.job_seconds, self._stopping)) as slot:
+        with closing(Slot(self._settings, self._stopping)) as slot:
             while not self._stopping.is_set():
                 persist(partial(self._serve_one, slot), self._stopping)
 

@@ -8,8 +8,10 @@ from functools import partial
 
 from app.errors import problem
 from app.jobs.attempts import Attempt
+from app.jobs.memory_guard import MemoryGuard
 from app.jobs.process import JobProcess
 from app.logs import log, log_failure
+from app.settings import Settings
 
 POLL_SECONDS = 0.1
 
@@ -27,8 +29,9 @@ def persist(step: Callable[[], object], stopping: threading.Event) -> None:
 
 
 class Slot:
-    def __init__(self, job_seconds: float, stopping: threading.Event) -> None:
-        self._job_seconds, self._stopping = job_seconds, stopping
+    def __init__(self, settings: Settings, stopping: threading.Event) -> None:
+        self._job_seconds, self._memory_limit = settings.job_seconds, settings.job_memory_bytes
+        self._stopping = stopping
         self._process: JobProcess | None = None
 
     def prepare(self) -> bool:
@@ -50,9 +53,11 @@ class Slot:
         """Returns when the attempt is over."""
         assert self._process
         log("job_started", job=attempt.job_id, attempt=attempt.number, job_pid=self._process.pid)
-        self._process.start(attempt)
-        persist(partial(self._watch, self._process, attempt, time.monotonic() + self._job_seconds), self._stopping)
-        if not self._process.free:
+        deadline = time.monotonic() + self._job_seconds
+        with MemoryGuard(self._process, self._memory_limit) as guard:
+            self._process.start(attempt)
+            persist(partial(self._watch, self._process, guard, attempt, deadline), self._stopping)
+        if guard.verdict or not self._process.free:
             self.close()
 
     def close(self) -> None:
@@ -60,7 +65,7 @@ class Slot:
             self._process.kill()
         self._process = None
 
-    def _watch(self, process: JobProcess, attempt: Attempt, deadline: float) -> None:
+    def _watch(self, process: JobProcess, guard: MemoryGuard, attempt: Attempt, deadline: float) -> None:
         while not (process.free or process.death):
             if self._stopping.is_set():
                 process.kill()
@@ -79,6 +84,9 @@ class Slot:
                 # It may only be between its last commit and saying so.
                 process.wait(0.5)
                 return
-        if attempt.is_current():
+        if guard.verdict:
+            log("job_out_of_memory", logging.WARNING, job=attempt.job_id)
+            attempt.fail(guard.verdict)
+        elif attempt.is_current():
             log("job_interrupted", logging.WARNING, job=attempt.job_id, cause=process.death)
             attempt.interrupt(process.death or "it could not store its outcome")

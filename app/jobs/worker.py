@@ -36,7 +36,7 @@ class Worker:
         logging.getLogger("psycopg.pool").setLevel(logging.ERROR)
         with ExitStack() as stack:
             for _ in range(self._settings.job_processes):
-                slot = stack.enter_context(closing(Slot(self._settings.job_seconds, self._stopping)))
+                slot = stack.enter_context(closing(Slot(self._settings, self._stopping)))
                 # A worker shows itself only once it can work.
                 while not (slot.prepare() or self._stopping.is_set()):
                     pass

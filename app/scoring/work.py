@@ -11,6 +11,7 @@ from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.tables import JobRow, ResultPartRow, now
 from app.jobs.attempts import Attempt
+from app.jobs.loading import load_model
 from app.registry import service as registry
 from app.scoring.schemas import ScoreRequest
 from ml.answers import answer_frame
@@ -25,7 +26,8 @@ def run_scoring(attempt: Attempt) -> None:
     dataset = datasets.get(database, job.dataset, ADMIN)
     start, end = plan.pop("span", (0, dataset.rows))
     request = ScoreRequest.model_validate(plan)
-    model = registry.load_model(database, job.model, int(request.version))
+    version = registry.get_version(database, job.model, str(request.version))
+    model = load_model(database, job.model, version.version)
     gaps, sizes = Gaps(model.schema, request.strict), {}
     explanations = Explanations(model) if request.explain else None
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.

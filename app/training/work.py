@@ -1,17 +1,15 @@
 """The jobs that make versions. Only the job process imports this."""
 
-from typing import Any
-
 from app.auth.callers import ADMIN, Caller
 from app.datasets import service as datasets
 from app.jobs.attempts import Attempt
+from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
 from app.registry.schemas import VersionRecord
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
 from ml.messages import notice, quote
-from ml.model import Model
 from ml.problem import stage
 from ml.table.schema import Feature
 from ml.training.classes import target_reading
@@ -29,11 +27,11 @@ def run_training(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
     request = TrainRequest.model_validate(job.request)
     names = [request.target, *(request.features or ()), *filter(None, [request.weight, request.evaluation.order_by])]
-    table = datasets.load(database, datasets.get(database, request.dataset, ADMIN), names)
+    table = load_table(database, datasets.get(database, request.dataset, ADMIN), names)
     validation = None
     if request.validation_dataset is not None:
         other = datasets.aligned(datasets.get(database, request.validation_dataset, ADMIN), [request.target], names)
-        validation = datasets.load(database, other, names, table.values())
+        validation = load_table(database, other, names, table.values())
     inherited = registry.production_classes(database, job.model)
     trained = train(table, request, inherited, stage(attempt.report, 0.05, 0.95), validation)
     del table, validation
@@ -50,7 +48,10 @@ def run_training(attempt: Attempt) -> None:
         "fit_seconds": trained.fit_seconds,
         "warnings": job.warnings + trained.notices,
     }
-    _publish(attempt, trained.model, record, sources)
+    version, model_json = VersionRecord.of(trained.model, **record), registry.storable(trained.model)
+    # The database makes copies of the JSON, which can have the model's memory.
+    del trained
+    _publish(attempt, version, model_json, sources)
 
 
 def run_update(attempt: Attempt) -> None:
@@ -69,13 +70,13 @@ def _update_once(attempt: Attempt) -> None:
     )
     names = update_columns(parent)
     dataset = datasets.aligned(dataset, names)
-    model = registry.load_model(database, job.model, parent.version)
+    model = load_model(database, job.model, parent.version)
     readings = [
         *model.schema.features,
         target_reading(model),
         *([Feature(parent.weight, "numeric")] if parent.weight else []),
     ]
-    table = datasets.load(database, dataset, names, readings)
+    table = load_table(database, dataset, names, readings)
     progress = stage(attempt.report, 0.05, 0.95)
     updated = update(model, parent.algorithm, parent.params, table, parent.weight, parent.class_weights, progress)
     if dataset.id in parent.seen_datasets:
@@ -97,13 +98,13 @@ def _update_once(attempt: Attempt) -> None:
         "fit_seconds": updated.fit_seconds,
         "warnings": updated.notices,
     }
-    _publish(attempt, updated.model, record, seen, job.request["ref"])
+    version = VersionRecord.of(updated.model, **record)
+    _publish(attempt, version, registry.storable(updated.model), seen, job.request["ref"])
 
 
 def _publish(
-    attempt: Attempt, model: Model, facts: dict[str, Any], sources: list[str], parent_ref: str | None = None
+    attempt: Attempt, record: VersionRecord, model_json: str, sources: list[str], parent_ref: str | None = None
 ) -> None:
-    model_json, record = registry.storable(model), VersionRecord.of(model, **facts)
     with attempt.succeed() as (session, job):
         if parent_ref and registry.resolve(session, job.model, parent_ref) != record.parent:
             raise _OvertakenError

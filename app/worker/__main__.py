@@ -1,11 +1,14 @@
 """The job process. `app.jobs.process` is the other end of its pipes."""
 
+import gc
 import os
 import queue
 import signal
 import sys
 import threading
 import time
+from contextlib import suppress
+from pathlib import Path
 
 from app.db.opening import open_database
 from app.jobs.attempts import Attempt
@@ -13,6 +16,7 @@ from app.logs import configure_logs, log, log_failure
 from app.settings import Settings
 from app.worker.execute import execute
 from ml.allocator import keep_freed_memory
+from ml.memory import limit_memory, release_freed_memory
 from ml.table.warmup import warm_reading
 from ml.warmup import warm_training
 
@@ -33,19 +37,26 @@ def main() -> None:
     settings = Settings()
     configure_logs(settings.log_level)
     keep_freed_memory()
+    limit_memory(settings.job_memory_bytes)
     database = open_database(settings)
     started = time.monotonic()
     log("preparing_kernels", note="The first start compiles them, which takes up to half a minute.")
     warm_training()
     warm_reading()
     log("kernels_ready", seconds=round(time.monotonic() - started, 1))
+    # Everything loaded so far stays, so collections need not walk it.
+    gc.freeze()
     while True:
         os.write(sys.stdout.fileno(), b".")
         job_id, number = orders.get().split()
         execute(Attempt(database, job_id, int(number)))
+        release_freed_memory()
 
 
 if __name__ == "__main__":
     # Before any thread starts, since each has its own priority: prediction comes first.
     os.nice(10)
+    # If Linux must kill for memory, it takes this process first.
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
     main()

@@ -14,12 +14,17 @@ _PAIR_NUMBERS = 40_000_000
 _RESCALE_EVERY = 25
 
 
+def pairs_kept(coefficients: int) -> int:
+    """How many past steps are remembered."""
+    return max(min(_PAIRS, _PAIR_NUMBERS // coefficients), 3)
+
+
 def lbfgs(
     objective: Objective, point: Floats, max_iterations: int, progress: Progress, categories: list[slice]
 ) -> Solution:
     loss, gradient = objective.evaluate(point)
     losses = [loss]
-    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=max(min(_PAIRS, _PAIR_NUMBERS // len(point)), 3))
+    pairs: deque[tuple[Floats, Floats, float]] = deque(maxlen=pairs_kept(len(point)))
     for iteration in range(max_iterations):
         if iteration == 2 or iteration % _RESCALE_EVERY == 0:
             rescale = _first_guess(objective, point, categories)

@@ -7,6 +7,7 @@ import numpy as np
 from ml.arrays import Floats
 from ml.logistic.design import make_design
 from ml.logistic.findings import convergence_of, importances_of, warnings_of
+from ml.logistic.footprint import require_room_to_fit, stored_characters
 from ml.logistic.identify import fill_unseen_slots, identify
 from ml.logistic.inference import infer
 from ml.logistic.likelihood import Likelihood
@@ -41,17 +42,19 @@ def fit_terms(
     problem: Problem, params: LogisticParams, terms: Terms, past: Memory | None, references: dict[str, int]
 ) -> Fit:
     _check_size(terms, problem)
+    one_vs_rest = params.multiclass == "ovr" and problem.classes > 2
+    lines = problem.classes if problem.classes > 2 and not one_vs_rest else 1
+    count = problem.classes if one_vs_rest else 1
+    solver = choose_solver(params, terms.count * lines, problem.rows)
+    require_room_to_fit(problem, params, terms, solver, lines, count)
     likelihood = Likelihood(make_design(terms, problem.columns), problem.labels, problem.weights)
     penalised = params.l2 > 0 or params.l1 > 0
     identified = identify(terms, likelihood, penalised, past, references)
-    one_vs_rest = params.multiclass == "ovr" and problem.classes > 2
-    lines = problem.classes if problem.classes > 2 and not one_vs_rest else 1
-    solver = choose_solver(params, terms.count * lines, problem.rows)
     free = np.tile(identified.free, (lines, 1))
     if lines > 1 and not penalised:
         free[0] = False
 
-    fits, count = [], problem.classes if one_vs_rest else 1
+    fits = []
     for index in range(count):
         rows = replace(likelihood, labels=(problem.labels == index).astype(np.int64)) if one_vs_rest else likelihood
         earlier = past.quadratics[index] if past else None
@@ -76,7 +79,8 @@ def fit_terms(
     inference, model.standard_errors = infer(problem, params, terms, identified, fits, notices)
     model.stored_memory = Memory(identified.support, [solved.remember() for solved in fits]).to_json()
     importances = shares_by_feature(problem.schema, importances_of(terms, coefficients, identified.support))
-    return Fit(model, {"convergence": convergence, "inference": inference, "importances": importances}, notices)
+    facts = {"convergence": convergence, "inference": inference, "importances": importances}
+    return Fit(model, facts, notices, stored_characters=stored_characters(model.to_json()))
 
 
 def _check_size(terms: Terms, problem: Problem) -> None:

@@ -18,7 +18,8 @@ _LEADERBOARD_METRICS = ("accuracy", "auc", "log_loss", "brier", "rmse", "mae", "
 
 def evaluate(
     recipes: list[Recipe], evaluation: Evaluation, examples: Examples, progress: Progress, notices: list[Notice]
-) -> tuple[Recipe, Metrics | None, list[Entrant] | None]:
+) -> tuple[list[Recipe], Metrics | None, list[Entrant] | None]:
+    """The recipes come back best first, without those that could not be fitted."""
     request = recipes[0].request
     wanted = request.evaluation.method != "none"
     folds = make_folds(evaluation, examples, request.seed)
@@ -34,12 +35,12 @@ def evaluate(
         except InputError as refusal:
             if not entered and recipe is recipes[-1]:
                 raise
-            notices.append(notice("candidate_skipped", f"{recipe.algorithm} was not tried. {refusal.detail}"))
+            notices.append(passed_over(recipe, refusal))
     contest = Contest(entered, held, examples)
     ranking = contest.ranking()
     metrics = _measure(examples, contest.fair_predictions(folds, request.seed), evaluation, folds) if wanted else None
     if request.algorithm != AUTO:
-        return entered[0], metrics, None
+        return entered, metrics, None
     leaderboard: list[Entrant] = []
     for index in ranking:
         found: dict[str, Any] = dict(_measure(examples, held[index], evaluation, folds))
@@ -50,7 +51,11 @@ def evaluate(
                 algorithm=recipe.algorithm, params=recipe.params.model_dump(), chosen=not leaderboard, metrics=scores
             )
         )
-    return entered[ranking[0]], metrics, leaderboard
+    return [entered[index] for index in ranking], metrics, leaderboard
+
+
+def passed_over(recipe: Recipe, refusal: InputError) -> Notice:
+    return notice("candidate_skipped", f"{recipe.algorithm} was passed over. {refusal.detail}")
 
 
 def _measure(examples: Examples, held: HeldOut, evaluation: Evaluation, folds: list[Ints]) -> Metrics:

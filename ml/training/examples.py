@@ -8,6 +8,7 @@ import numpy as np
 from ml.arrays import Floats, Ints
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import deal
+from ml.memory import FEWER_CELLS, FEWER_OUTPUTS, NUMBER, require_memory
 from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
 from ml.model import Model
 from ml.problem import Label
@@ -15,12 +16,15 @@ from ml.profiles import sample_of
 from ml.table.gaps import Gaps
 from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table, take_rows
-from ml.threads import run_each, spans
+from ml.threads import run_each, spans, thread_count
 from ml.training.classes import encode_classes, encode_labels
 from ml.training.options import TrainingOptions
 from ml.training.plan import LARGEST_WEIGHT, single_valued_target
 
 _SIGNATURE_ROWS = 64
+_ROWS_AT_ONCE = 4096
+# The numbers for each row that sorting or measuring them holds at once.
+_WORKING_NUMBERS = 10
 
 
 @dataclass(frozen=True)
@@ -36,7 +40,7 @@ class Examples:
     groups: Ints | None = None
 
     def take(self, rows: Ints) -> "Examples":
-        features, groups = take_rows(self.features, rows), None if self.groups is None else self.groups[rows]
+        features, groups = _copy_rows(self.features, rows), None if self.groups is None else self.groups[rows]
         return Examples(features, self.target[rows], self.weights[rows], self.classes, None, groups)
 
     def units(self) -> tuple[Floats, Ints]:
@@ -77,8 +81,21 @@ class Examples:
         return self._encoder(schema)(sample_of(len(self.target), len(schema.names)))
 
     def outputs(self, model: Model) -> Floats:
-        encode, pieces = self._encoder(model.schema), spans(len(self.target), 4096)
-        return np.concatenate(run_each(lambda rows: model.outputs(encode(rows)), pieces, len(pieces) > 1))
+        self.require_room_for_outputs(len(self.target))
+        encode, pieces = self._encoder(model.schema), spans(len(self.target), _ROWS_AT_ONCE)
+        outputs = np.empty((len(self.target), len(model.classes) or 1))
+
+        def fill(rows: slice) -> None:
+            outputs[rows] = model.outputs(encode(rows))
+
+        run_each(fill, pieces, len(pieces) > 1)
+        return outputs
+
+    def require_room_for_outputs(self, rows: int, copies: int = 1) -> None:
+        """For so many copies of a model's outputs on so many rows, and for measuring them."""
+        by_row = copies * (len(self.classes) or 1) + _WORKING_NUMBERS
+        in_progress = min(rows, thread_count() * _ROWS_AT_ONCE) * (len(self.classes) + 2 * len(self.features))
+        require_memory((rows * by_row + in_progress) * NUMBER, f"Scoring {counted(rows, 'row')}", FEWER_OUTPUTS)
 
     def score(self, model: Model) -> tuple[Metrics, Ints | None]:
         outputs = self.outputs(model)
@@ -144,7 +161,13 @@ def _usable_rows(
         faults = [Fault(row=row, column=str(weight), message=message) for row in wrong[:ROWS_NAMED].tolist()]
         raise row_error("invalid_weight", faults)
     used = labelled & (weights > 0)
-    return (table, weights) if used.all() else (take_rows(table, np.flatnonzero(used)), weights[used])
+    return (table, weights) if used.all() else (_copy_rows(table, np.flatnonzero(used)), weights[used])
+
+
+def _copy_rows(table: Table, rows: Ints) -> Table:
+    size = len(rows) * (len(table) + 3) * NUMBER
+    require_memory(size, f"Setting {counted(len(rows), 'row')} apart", FEWER_CELLS)
+    return take_rows(table, rows)
 
 
 def useful_features(table: Table, notices: list[Notice]) -> list[Feature]:

@@ -8,11 +8,11 @@ import numpy as np
 from ml.algorithms import ALGORITHMS
 from ml.arrays import Floats, Ints
 from ml.evaluation.tuning import fit_calibrator, tune_threshold
+from ml.memory import each_that_fits, require_memory, storing_bytes
 from ml.model import Model
 from ml.params import Params
 from ml.problem import Fit, Problem, Progress, Validation, no_progress, stage
 from ml.table.schema import Feature, Schema
-from ml.threads import each
 from ml.training.balance import rebalance
 from ml.training.examples import Examples, useful_features
 from ml.training.options import TrainingOptions
@@ -64,12 +64,17 @@ def fit_model(
     return _tune(model, recipe, examples, stage(progress, 0.2, 1.0)) if tuned else model, fit
 
 
+def require_room_to_store(fit: Fit) -> None:
+    require_memory(storing_bytes(fit.stored_characters), "Storing the model", "Make it simpler")
+
+
 def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) -> Model:
     request, rows = recipe.request, len(examples.target)
     plain = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
     held = predict_held_out(plain, examples, examples.folds(5 if rows <= 20_000 else 3, request.seed), progress)
     outputs, target, weights = held.outputs, examples.target[held.rows], examples.weights[held.rows]
     if request.calibration:
+        examples.require_room_for_outputs(rows, copies=4)
         calibrator = fit_calibrator(request.calibration, outputs, target, weights)
         model, outputs = replace(model, calibrator=calibrator), calibrator.apply(outputs)
     if not isinstance(request.threshold, float | None):
@@ -80,13 +85,15 @@ def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) 
 def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
     """For each fold, fit on the other rows and predict its own."""
     alone = len(folds) == 1
+    # Each fold's outputs, and all of them joined.
+    examples.require_room_for_outputs(sum(map(len, folds)), copies=2)
 
     def predict_fold(rows: Ints) -> HeldOut:
         others = examples.take(np.delete(np.arange(len(examples.target)), rows))
         return _predict_fold(recipe, others, examples.take(rows), rows, progress if alone else no_progress)
 
     parts = []
-    for part in each(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS):
+    for part in each_that_fits(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS):
         parts.append(part)
         progress(len(parts) / len(folds))
     rows, outputs, decisions, unlearned = zip(*parts, strict=True)

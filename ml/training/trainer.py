@@ -5,18 +5,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from ml.messages import Notice
+from ml.messages import InputError, Notice
+from ml.model import Model
 from ml.params import Shape
-from ml.problem import Label, Progress, no_progress, stage
+from ml.problem import Fit, Label, Progress, no_progress, stage
 from ml.profiles import profiled
+from ml.table.schema import Feature
 from ml.table.table import Table
 from ml.training import diagnostics
 from ml.training.candidates import candidates
-from ml.training.evaluating import evaluate
-from ml.training.examples import gather, gather_unseen, useful_features
+from ml.training.evaluating import evaluate, passed_over
+from ml.training.examples import Examples, gather, gather_unseen, useful_features
 from ml.training.options import AUTO, AnyParams, Evaluation
 from ml.training.outcome import Outcome
-from ml.training.pipeline import Recipe, fit_model
+from ml.training.pipeline import Recipe, fit_model, require_room_to_store
 from ml.training.plan import Request, check_classes, no_usable_feature, plan_evaluation
 from ml.training.twins import mark_copies, unfold_counts
 
@@ -43,6 +45,8 @@ def train(
     if not names:
         raise no_usable_feature()
     check_classes(request, classes)
+    # Every model is scored on all the rows, so there is no use in fitting one that cannot be.
+    examples.require_room_for_outputs(len(examples.target))
     rows, examples = len(examples.target), unfold_counts(examples.only(names))
     unfolded = len(examples.target) > rows
     plan = request.evaluation if request.evaluation.method != "none" else plan_evaluation(Evaluation(), rows, {})
@@ -56,12 +60,20 @@ def train(
     evaluated = request.evaluation.method != "none" or len(recipes) > 1
     if not unfolded and (evaluated or request.calibration or request.threshold):
         examples = mark_copies(examples, notices)
-    recipe, evaluation, leaderboard = (
-        evaluate(recipes, plan, examples, stage(progress, 0.0, 0.7), notices) if evaluated else (recipes[0], None, None)
-    )
-
-    started = time.perf_counter()
-    model, fit = fit_model(recipe, examples, features, stage(progress, 0.7 if evaluated else 0.0, 0.95))
+    while True:
+        ranked, evaluation, leaderboard = recipes, None, None
+        if evaluated:
+            ranked, evaluation, leaderboard = evaluate(recipes, plan, examples, stage(progress, 0.0, 0.7), notices)
+        recipe, started = ranked[0], time.perf_counter()
+        try:
+            model, fit = _fit_to_keep(recipe, examples, features, stage(progress, 0.7 if evaluated else 0.0, 0.95))
+            break
+        except InputError as refusal:
+            if len(ranked) == 1:
+                raise
+            # The winner is too large on all the rows. The others compete again, so that the score is theirs.
+            notices.append(passed_over(recipe, refusal))
+            recipes = [other for other in recipes if other in ranked[1:]]
     seconds += time.perf_counter() - started
 
     model = profiled(model, examples.sample(model.schema), fit.unseen_outputs)
@@ -94,3 +106,11 @@ def train(
         **fit.facts,
     }
     return Trained(model, metrics, facts, seconds, notices, request.model_copy(update=settled))
+
+
+def _fit_to_keep(recipe: Recipe, examples: Examples, features: list[Feature], progress: Progress) -> tuple[Model, Fit]:
+    """Refused unless there is also the memory to score the model and to store it."""
+    model, fit = fit_model(recipe, examples, features, progress)
+    examples.require_room_for_outputs(len(examples.target))
+    require_room_to_store(fit)
+    return model, fit

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from ml.algorithms import ALGORITHMS
+from ml.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.messages import InputError, Notice, counted, notice, quote, quote_some
 from ml.model import Model
 from ml.problem import Problem, Progress
@@ -15,6 +16,7 @@ from ml.table.schema import UNSEEN, Feature, Schema
 from ml.table.table import Column, Table
 from ml.training.examples import gather_unseen
 from ml.training.outcome import Outcome
+from ml.training.pipeline import require_room_to_store
 
 
 def update(
@@ -40,6 +42,7 @@ def update(
     weights = (
         examples.weights * np.array(class_weights or [1.0] * len(parent.classes))[examples.target.astype(np.int64)]
     )
+    require_memory(2 * len(weights) * len(schema.names) * NUMBER, "Encoding the new rows", FEWER_CELLS)
     columns = list(examples.matrix(schema).T.copy())
     problem = Problem(
         schema,
@@ -51,6 +54,7 @@ def update(
         rebalanced=bool(class_weights),
     )
     fit = ALGORITHMS[algorithm].update(parent.predictor, problem, params)
+    require_room_to_store(fit)
     model = replace(parent, schema=schema, predictor=fit.predictor)
     seconds = time.perf_counter() - started
     model = with_more_rows(model, examples.sample(schema))

@@ -10,6 +10,7 @@ import numpy as np
 from ml.arrays import Floats, Records
 from ml.problem import Progress, no_progress
 from ml.threads import pool, thread_count
+from ml.tree.footprint import held_bytes, require_room_to_finish, require_room_to_grow
 from ml.tree.growth import Rows, grow_subtree
 from ml.tree.layout import ANY_VALUE, OBLIQUE, SPREAD, Arena, Rules
 from ml.tree.oblique import NO_PROJECTIONS, Projections, Projector
@@ -55,9 +56,10 @@ def grow(
     size = int(np.count_nonzero(weights))
     in_place = last_use and size == len(weights)
     builder = _Builder(data, rules, weights, size, oblique)
+    require_room_to_grow(data.problem, size, (not in_place) + builder.copies_of_rows, builder.threads)
     parts: list[Tree] = []
     links: list[tuple[int, int]] = []
-    finished, total = 0.0, weights.sum()
+    finished, total, grown_bytes = 0.0, weights.sum(), 0
     tasks = [_Task(data.whole_arena() if in_place else data.arena(weights), 0, size, 0, seed)]
     for part in builder.run(tasks):
         while part.ungrown:
@@ -66,8 +68,11 @@ def grow(
         links.append((part.task.part, part.task.leaf))
         finished += part.tree.nodes["weight"][~part.tree.inner].sum()
         progress(finished / total)
+        grown_bytes += held_bytes(part.tree)
+        require_room_to_finish(grown_bytes)
 
     joined, starts = join(parts)
+    parts.clear()
     owners, leaves = np.array(links[1:], np.int64).reshape(-1, 2).T
     joined.nodes[starts[owners] + leaves] = joined.nodes[starts[1:]]
     joined.totals[starts[owners] + leaves] = joined.totals[starts[1:]]
@@ -88,19 +93,21 @@ class _Builder:
         self._rows = Rows(data.problem.target, weights, data.level_counts)
         self._projector = Projector(data, weights) if oblique else None
         cells = size * len(data.lists)
-        self._threads = thread_count() if cells >= PARALLEL_CELLS else 1
-        self._large = size * _LARGE_NODE if self._threads > 1 or self._shares_rows else np.inf
+        self.threads = thread_count() if cells >= PARALLEL_CELLS else 1
+        self._large = size * _LARGE_NODE if self.threads > 1 or self._shares_rows else np.inf
         self._large = max(self._large, PARALLEL_CELLS / 4 / len(data.lists))
         self._local = threading.local()
+        # Rows that go down several branches get new arenas, and projections are made from a matrix.
+        self.copies_of_rows = 2 * self._shares_rows + 2 * oblique
 
     def run(self, tasks: list[_Task]) -> Iterator[_Part]:
         """Work off the tasks, to which the caller adds. Taking the newest first keeps few arenas alive."""
         running: set[Future[_Part]] = set()
         while tasks or running:
-            if self._threads == 1:
+            if self.threads == 1:
                 yield self._grow(tasks.pop())
                 continue
-            while tasks and len(running) < self._threads:
+            while tasks and len(running) < self.threads:
                 running.add(pool().submit(self._grow, tasks.pop()))
             done, running = wait(running, return_when=FIRST_COMPLETED)
             while done:

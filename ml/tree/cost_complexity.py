@@ -6,8 +6,8 @@ import numpy as np
 
 from ml.arrays import Floats
 from ml.evaluation.resampling import deal
+from ml.memory import each_that_fits
 from ml.problem import Validation, stage
-from ml.threads import each
 from ml.tree.grower import Grower
 from ml.tree.losses import training_losses, validation_losses
 from ml.tree.pruning import Pruner, collapse
@@ -39,7 +39,7 @@ def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, dict[str, Any]]:
         )
 
     by_fold = []
-    for losses in each(held_out_losses, range(folds), problem.rows > 1000 and not grower.params.oblique):
+    for losses in each_that_fits(held_out_losses, range(folds), problem.rows > 1000 and not grower.params.oblique):
         by_fold.append(losses)
         problem.progress(len(by_fold) / (folds + 1))
     scores = np.sum(by_fold, axis=0)

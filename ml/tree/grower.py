@@ -9,6 +9,7 @@ from ml.messages import InputError, quote
 from ml.problem import Problem, Progress, no_progress
 from ml.tree.builder import grow
 from ml.tree.criteria import ENTROPY, GINI, SQUARED_ERROR
+from ml.tree.footprint import require_room_to_sort
 from ml.tree.layout import FULL_COST, MANY_LEVELS_COST, NO_COST, Rules
 from ml.tree.model import TreeModel
 from ml.tree.params import TreeParams
@@ -34,6 +35,7 @@ class Grower:
         if (mean_weight := problem.weights.mean()) < 1.0:
             problem = replace(problem, weights=problem.weights / mean_weight)
         self.problem, self.params = problem, params
+        require_room_to_sort(problem)
         self.data = presort(problem)
         self.rules = Rules(
             criterion=_CRITERIA[str(params.criterion)],

@@ -8,6 +8,7 @@ from ml.evaluation.resampling import hold_out
 from ml.messages import InputError
 from ml.problem import Fit, Problem, Validation
 from ml.tree.cost_complexity import prune_by_cost_complexity
+from ml.tree.footprint import stored_characters
 from ml.tree.grower import Grower
 from ml.tree.losses import pessimistic_losses, validation_losses
 from ml.tree.params import TreeParams
@@ -29,7 +30,7 @@ def fit(problem: Problem, params: TreeParams) -> Fit:
         prune = {"pessimistic": _prune_pessimistically, "cost_complexity": prune_by_cost_complexity}
         tree, record = prune.get(str(params.pruning), _prune_by_validation)(grower)
         facts["pruning"] = {"method": params.pruning, **record}
-    return Fit(grower.model([tree]), facts | summarise([tree], grower))
+    return Fit(grower.model([tree]), facts | summarise([tree], grower), stored_characters=stored_characters(tree))
 
 
 def _prune_pessimistically(grower: Grower) -> tuple[Tree, dict[str, Any]]:

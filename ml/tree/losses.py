@@ -5,8 +5,10 @@ from scipy.special import betaincinv
 
 from ml.arrays import Floats
 from ml.decision import most_probable
+from ml.memory import NUMBER, require_memory
 from ml.problem import Validation
 from ml.threads import spans
+from ml.tree.footprint import SMALLER_TREE
 from ml.tree.grower import Grower
 from ml.tree.traversal import detour_count, leaf_sums
 from ml.tree.tree import MEAN, VARIANCE, WEIGHT, Tree, sum_upwards
@@ -34,6 +36,8 @@ def validation_losses(tree: Tree, grower: Grower, rows: Validation) -> Floats:
     classes, totals = grower.problem.classes, tree.filled_totals
     # The last column takes the rows of a class that training never saw.
     width = classes + 1 if classes else 3
+    at_once = min(len(rows.target) * width, _CELLS_AT_ONCE)
+    require_memory((2 * len(tree.nodes) * width + at_once) * NUMBER, "Pruning the tree", SMALLER_TREE)
     sums = np.zeros((len(tree.nodes), width))
     for piece in spans(len(rows.target), _CELLS_AT_ONCE // width):
         target, weights = rows.target[piece], rows.weights[piece]
@@ -45,7 +49,8 @@ def validation_losses(tree: Tree, grower: Grower, rows: Validation) -> Floats:
         sums += leaf_sums(grower.paths(tree), detour_count(tree), rows.matrix[piece], amounts)
     sum_upwards(tree.nodes, sums)
     if classes:
-        winners = most_probable(totals / totals.sum(axis=1, keepdims=True), grower.problem.tie_order)
+        totals /= totals.sum(axis=1, keepdims=True)
+        winners = most_probable(totals, grower.problem.tie_order)
         return np.asarray(sums.sum(axis=1) - sums[np.arange(len(sums)), winners])
     means = totals[:, MEAN] - totals[0, MEAN]
     return np.asarray(np.maximum(sums[:, 2] - 2.0 * means * sums[:, 1] + means * means * sums[:, 0], 0.0))

@@ -8,7 +8,7 @@ from ml.arrays import Floats
 from ml.messages import InputError
 from ml.table.schema import Schema
 from ml.tree.traversal import Paths, average_outputs, detour_count
-from ml.tree.tree import MEAN, Tree, join
+from ml.tree.tree import MEAN, Tree, join_paths
 
 
 class TreeModel:
@@ -19,9 +19,13 @@ class TreeModel:
         self.trees = trees
         self.means = means
         self.smoothing = smoothing
-        joined, self.roots = join(trees) if len(trees) > 1 else (trees[0], np.zeros(1, np.int64))
-        self.paths = Paths(joined.nodes, joined.entries, schema.categorical, means)
-        self.node_outputs = np.concatenate([self.outputs(tree) for tree in trees])
+        nodes, entries, self.roots = (
+            join_paths(trees) if len(trees) > 1 else (trees[0].nodes, trees[0].entries, np.zeros(1, np.int64))
+        )
+        self.paths = Paths(nodes, entries, schema.categorical, means)
+        self.node_outputs = np.empty((len(nodes), 1 if regression else trees[0].totals.shape[1]))
+        for root, tree in zip(self.roots, trees, strict=True):
+            self.node_outputs[root : root + len(tree.nodes)] = self.outputs(tree)
         self.detours = max(map(detour_count, trees))
 
     def outputs(self, tree: Tree) -> Floats:
@@ -29,8 +33,9 @@ class TreeModel:
         totals = tree.filled_totals
         if self.regression:
             return totals[:, MEAN : MEAN + 1].copy()
-        smoothed = totals + self.smoothing / totals.shape[1]
-        return np.asarray(smoothed / smoothed.sum(axis=1, keepdims=True))
+        totals += self.smoothing / totals.shape[1]
+        totals /= totals.sum(axis=1, keepdims=True)
+        return totals
 
     def tree_at(self, index: int) -> Tree:
         if index >= len(self.trees):

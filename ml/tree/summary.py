@@ -1,5 +1,6 @@
 """The facts about fitted trees that a version shows."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -32,8 +33,13 @@ def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:
 
 
 def _masses(tree: Tree, criterion: int) -> Floats:
+    tree = replace(tree, totals=tree.totals.astype(np.float64, copy=False))
     if criterion not in (GINI, ENTROPY):
         return training_losses(tree, regression=True)
-    shares = tree.totals / np.maximum(tree.nodes["weight"], 1e-300)[:, None]
-    surprises = 1.0 - shares if criterion == GINI else -np.log2(np.maximum(shares, 1e-300))
-    return np.asarray(np.einsum("ij,ij->i", tree.totals, surprises))
+    # From shares to surprises in place, since with many classes they are as large as the tree.
+    values = tree.totals / np.maximum(tree.nodes["weight"], 1e-300)[:, None]
+    if criterion == GINI:
+        np.subtract(1.0, values, out=values)
+    else:
+        np.negative(np.log2(np.maximum(values, 1e-300, out=values), out=values), out=values)
+    return np.asarray(np.einsum("ij,ij->i", tree.totals, values))

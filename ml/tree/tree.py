@@ -1,6 +1,6 @@
 """A tree as flat arrays, numbered level by level, so that a node's children are neighbours and follow it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ _STORED_CANDIDATE_FIELDS = ("feature", "branches", "threshold", "score", "gain",
 
 @dataclass(frozen=True)
 class Tree:
-    """`totals` holds each node's class weights, or for regression its weight, mean and variance."""
+    """`totals` holds each node's class weights, or for regression its weight, mean and variance. See `packed`."""
 
     nodes: Records
     totals: Floats
@@ -44,8 +44,9 @@ class Tree:
 
     @property
     def filled_totals(self) -> Floats:
-        """The totals, where a branch that no row reached has its parent's."""
-        return self.totals[np.where(self.nodes["weight"] > 0, np.arange(len(self.nodes)), self.parents)]
+        """A copy of the totals, where a branch that no row reached has its parent's."""
+        sources = np.where(self.nodes["weight"] > 0, np.arange(len(self.nodes)), self.parents)
+        return self.totals[sources].astype(np.float64, copy=False)
 
     def cut_at(self, leaves: Flags) -> tuple["Tree", Ints]:
         """The tree with these nodes made leaves, renumbered, and the former number of each node that is left."""
@@ -59,6 +60,10 @@ class Tree:
         entries = np.take(self.entries, ranges(nodes["first_entry"], nodes["entries"]))
         candidates = np.take(self.candidates, ranges(nodes["first_candidate"], nodes["candidates"]))
         return Tree(_linked(nodes), self.totals[order], entries, candidates), order
+
+    def packed(self) -> "Tree":
+        """With totals that are whole as the narrowest integers. Such a tree is finished: no kernel takes it."""
+        return replace(self, totals=_compact(self.totals))
 
     def to_json(self) -> dict[str, Any]:
         """Arrays with one item a node; `totals`, `entry_*` and `candidate_*` run on from one node to the next."""
@@ -97,15 +102,20 @@ def size_of(trees: list[Tree]) -> dict[str, int]:
 
 def join(trees: list[Tree]) -> tuple[Tree, Ints]:
     """All the trees in one set of arrays, and where each begins."""
+    nodes, entries, starts = join_paths(trees)
+    totals = np.concatenate([tree.totals for tree in trees])
+    return Tree(nodes, totals, entries, _concatenate([tree.candidates for tree in trees])), starts
+
+
+def join_paths(trees: list[Tree]) -> tuple[Records, Records, Ints]:
+    """Only the nodes and the entries, and where each tree begins."""
     sizes = [len(tree.nodes) for tree in trees]
     starts = _starts(np.array(sizes))
     nodes = _concatenate([tree.nodes for tree in trees])
     nodes["first_child"] += np.repeat(starts, sizes)
     nodes["first_entry"] += np.repeat(_starts(np.array([len(tree.entries) for tree in trees])), sizes)
     nodes["first_candidate"] += np.repeat(_starts(np.array([len(tree.candidates) for tree in trees])), sizes)
-    totals = np.concatenate([tree.totals for tree in trees])
-    entries, candidates = _concatenate([t.entries for t in trees]), _concatenate([t.candidates for t in trees])
-    return Tree(nodes, totals, entries, candidates), starts
+    return nodes, _concatenate([tree.entries for tree in trees]), starts
 
 
 def ranges(starts: Records, counts: Records) -> Ints:
@@ -137,9 +147,11 @@ def _records(dtype: np.dtype[Any], fields: dict[str, list[float]]) -> Records:
 
 
 def _compact(values: Records) -> Records:
-    """Whole numbers are shorter in JSON without their decimal point."""
-    whole = np.all(np.abs(values) < 2**53) and np.all(values == np.trunc(values))
-    return np.ascontiguousarray(values, np.int64 if whole else np.float64)
+    """Whole numbers as integers, which are smaller in memory and have no decimal point in JSON."""
+    largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
+    if not (largest < 2**53 and (values.dtype.kind == "i" or np.all(values == np.trunc(values)))):
+        return np.ascontiguousarray(values, np.float64)
+    return np.ascontiguousarray(values, np.min_scalar_type(-int(largest) - 1))
 
 
 @kernel

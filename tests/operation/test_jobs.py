@@ -6,10 +6,12 @@ import sqlite3
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing, suppress
+from pathlib import Path
 
 import httpx
 import pytest
 
+from tests.learning.test_memory_needs import many_classes
 from tests.support.data import mixed, slow_to_fit
 from tests.support.server import codes, eventually, expect, problem
 
@@ -83,6 +85,23 @@ def test_no_key_fills_the_queue_for_another_and_callers_who_leave_stop_waiting(s
         expect(api.post(f"/v1/jobs/{running}/cancel"), 200)
     assert {wait.result()["status"] for wait in waits} == {"succeeded"}
     assert [start["job"] for start in server.events("job_started")] == [running, backlog[0], late, *backlog[1:]]
+
+
+def test_a_job_is_refused_or_stopped_for_memory_and_the_server_goes_on(server):
+    api = server.start().api
+    api.train("wide", many_classes(400, 200), algorithm="c45", params={"max_depth": 2})
+    assert Path(f"/proc/{job_process(server)}/oom_score_adj").read_text() == "1000\n"
+    server.stop()
+    api = server.start(job_memory_bytes=1).api
+    rows = api.upload(many_classes(100_000, 200))["id"]
+    refused = problem(api.submit("larger", rows), 422, "out_of_memory")["detail"]
+    assert "Loading 100,000 rows" in refused
+    assert "MELONSERVE_JOB_MEMORY_BYTES" in refused
+    # Scoring goes piece by piece, and has no estimate to be refused by.
+    stopped = problem(api.post("/v1/models/wide/score?wait=120", json={"dataset": rows}), 422, "out_of_memory")
+    assert "was stopped at" in stopped["detail"]
+    assert [start["attempt"] for start in server.events("job_started")] == [1, 1, 1]
+    assert len(api.predict("wide", [{"x0": 0, "x1": 0}])["predictions"]) == 1
 
 
 def test_a_job_is_stopped_at_the_time_limit(server):

@@ -4,6 +4,7 @@ import os
 
 import pytest
 
+from ml import memory
 from ml.machine import Machine
 
 MIB = 1 << 20
@@ -89,6 +90,15 @@ def test_a_v1_container_sees_only_its_own_branch(machine):
     groups = {"cpu,cpuacct": v1_cpu(250_000), "memory": v1_memory(UNLIMITED_V1, 12 * MIB, inherited=512 * MIB)}
     found = machine("5:memory:/docker/abc\n3:cpu,cpuacct:/docker/abc", v1_mounts("/docker/abc"), groups)
     assert (found.cores(), found.free_memory()) == (3, 500 * MIB)
+
+
+def test_a_step_is_refused_what_its_container_cannot_hold(machine, monkeypatch):
+    monkeypatch.setattr(memory, "MACHINE", machine("0::/", V2_MOUNT, {"": v2(1024 * MIB, 1000 * MIB, 540 * MIB)}))
+    memory.require_memory(500 * MIB, "Fitting", "Use fewer rows")
+    with pytest.raises(
+        memory.ShortOfMemoryError, match=r"needs about 501 MiB .* container can spare 500 MiB\. Use fewer"
+    ):
+        memory.require_memory(501 * MIB, "Fitting", "Use fewer rows")
 
 
 def test_a_system_without_proc_has_its_cores_and_its_memory(tmp_path):

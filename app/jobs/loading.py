@@ -1,0 +1,43 @@
+"""Reading a table or a model into a job's process, if there is the memory for it."""
+
+from collections.abc import Iterable, Sequence
+
+from sqlalchemy import func, select
+
+from app.datasets import service as datasets
+from app.datasets.schemas import Dataset
+from app.db.database import Database
+from app.db.tables import PartRow, VersionRow
+from ml.memory import FEWER_CELLS, NUMBER, require_memory
+from ml.messages import counted
+from ml.model import Model
+from ml.table.table import Reading, Table
+from ml.threads import thread_count
+
+# The bytes of a cell while its column is read as text, and of a level as a Python string with its place in a dict.
+_TEXT_CELL, _LEVEL = 80, 200
+# The bytes of one of the JSON's values: in the parser, in a list, and then in the model's arrays.
+_PARSED_VALUE = 32
+
+
+def load_table(database: Database, dataset: Dataset, names: Sequence[str], like: Iterable[Reading] = ()) -> Table:
+    with database.read() as session:
+        stored = session.scalar(select(func.sum(func.length(PartRow.parquet))).filter_by(dataset=dataset.id)) or 0
+    wanted = set(names)
+    columns = [column for column in dataset.columns if column.name in wanted]
+    text = [column for column in columns if column.type != "numeric"]
+    # Numbers are held twice while their parts are joined.
+    cells = dataset.rows * (2 * len(columns) - len(text)) * NUMBER
+    reading = dataset.rows * min(thread_count(), len(text)) * _TEXT_CELL
+    levels = sum(column.distinct for column in text if column.type == "categorical") * _LEVEL
+    step = f"Loading {counted(dataset.rows, 'row')} of {counted(len(columns), 'column')}"
+    require_memory(stored + cells + reading + levels, step, FEWER_CELLS)
+    return datasets.load(database, dataset, names, like)
+
+
+def load_model(database: Database, name: str, number: int) -> Model:
+    """Of a version that the caller has found."""
+    with database.read() as session:
+        text = session.scalars(select(VersionRow.model_json).filter_by(model=name, number=number)).one()
+    require_memory(len(text) + text.count(",") * _PARSED_VALUE, f"Loading version {number}", "Use a smaller model")
+    return Model.load(text)
