@@ -18,6 +18,8 @@ from app.jobs.queue import RUNNABLE, hand_over
 
 MOST_INTERRUPTIONS = 3
 _PROGRESS_SECONDS = 0.5
+# When each key last had a job started. On SQLite, one process starts them all.
+_last_turns: dict[str, float] = {}
 
 
 class SupersededError(Exception):
@@ -75,8 +77,8 @@ class Attempt:
         return row
 
 
-def claim_next(database: Database, last_turns: dict[str, float]) -> Attempt | None:
-    """The oldest job of the key whose last turn is longest ago. `last_turns` is the runner's record of those."""
+def claim_next(database: Database) -> Attempt | None:
+    """The oldest job of the key whose last turn is longest ago."""
     queued = select(JobRow.id, JobRow.owner).where(JobRow.status == "queued", RUNNABLE).order_by(JobRow.sequence)
     # Looking first spares an idle runner the write lock.
     with database.read() as session:
@@ -85,8 +87,8 @@ def claim_next(database: Database, last_turns: dict[str, float]) -> Attempt | No
     with database.write() as session:
         if not (jobs := session.execute(queued).all()):
             return None
-        job_id, owner = min(jobs, key=lambda job: last_turns.get(job.owner, -math.inf))
-        last_turns[owner] = time.monotonic()
+        job_id, owner = min(jobs, key=lambda job: _last_turns.get(job.owner, -math.inf))
+        _last_turns[owner] = time.monotonic()
         return _begin(database, session, job_id)
 
 

@@ -23,7 +23,6 @@ class Runner:
     ) -> None:
         self._database, self._settings = database, settings
         self._queued, self._stopping = queued, stopping
-        self._last_turns: dict[str, float] = {}
         self._leader = threading.Thread(target=self._lead, name="runner", daemon=True)
 
     def start(self) -> None:
@@ -66,7 +65,7 @@ class Runner:
             return
         trouble_file(self._database).unlink(missing_ok=True)
         self._queued.clear()
-        if attempt := claim_next(self._database, self._last_turns):
+        if attempt := claim_next(self._database):
             slot.run(attempt)
         else:
             self._queued.wait(POLL_SECONDS)
