@@ -26,6 +26,9 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Train the watermelon models and print a request.")] = False,
 ) -> None:
     """Run the service."""
+    from ml.threads import ONE_BLAS_THREAD
+
+    os.environ.update(ONE_BLAS_THREAD)
     from app.server.run import serve as run
 
     with _configured(host=host, port=port, workers=workers, data_dir=data_dir, demo=demo or None) as settings:

@@ -6,14 +6,13 @@ from fastapi import Body, Response
 
 from app.comparison import service
 from app.comparison.schemas import CompareRequest, Comparison
-from app.jobs.departures import make_waiting_router
 from app.jobs.schemas import Job
 from app.jobs.waiting import STILL_GOING, Submitting
 from app.web.context import ModelName
 from app.web.examples import NEW_DATASET_ID, example
-from app.web.routing import needs
+from app.web.routing import make_router, needs
 
-router = make_waiting_router("Training", "/v1/models")
+router = make_router("Training", "/v1/models")
 
 
 class ComparisonJob(Job):

@@ -7,14 +7,13 @@ from fastapi.responses import StreamingResponse
 
 from app.formats import accepted, content_type, file_contents
 from app.jobs import service
-from app.jobs.departures import make_waiting_router
 from app.jobs.schemas import Job, JobFilter, JobPage
 from app.jobs.waiting import Wait, wait_for
 from app.web.context import Calling, JobId, Service
 from app.web.responses import json_response
-from app.web.routing import needs
+from app.web.routing import make_router, needs
 
-router = make_waiting_router("Jobs", "/v1/jobs")
+router = make_router("Jobs", "/v1/jobs")
 
 
 @router.get("")

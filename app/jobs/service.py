@@ -150,7 +150,7 @@ def page(database: Database, wanted: JobFilter, caller: Caller) -> JobPage:
 
 def cancel(database: Database, job_id: str, caller: Caller) -> Job:
     """A cancelled job can no longer publish; its runner sees the status and kills the process."""
-    with database.write() as session:
+    with database.freeing() as session:
         row = _require(session, job_id, caller)
         caller.require_ownership(row.owner)
         if row.status in UNFINISHED:
@@ -159,7 +159,7 @@ def cancel(database: Database, job_id: str, caller: Caller) -> Job:
 
 
 def remove(database: Database, job_id: str, caller: Caller) -> None:
-    with database.write() as session:
+    with database.freeing() as session:
         row = _require(session, job_id, caller)
         caller.require_ownership(row.owner)
         if row.status in UNFINISHED:

@@ -8,11 +8,11 @@ from functools import cache
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
+from starlette.requests import ClientDisconnect
 
 from app.auth.callers import Caller
 from app.errors import problem
 from app.jobs import service
-from app.jobs.departures import while_connected
 from app.jobs.ends import Ends
 from app.jobs.schemas import UNFINISHED, Job
 from app.web.context import Calling, Context, IdempotencyKey, Service
@@ -37,7 +37,24 @@ async def wait_for(context: Context, request: Request, job_id: str, seconds: flo
         if job.status not in UNFINISHED or left <= 0 or context.stopping.is_set():
             return job
         with _shared_ends(context.database, context.stopping).watch(job_id) as ended:
-            await while_connected(request, ended, left)
+            await _while_connected(request, ended, left)
+
+
+async def _while_connected(request: Request, event: asyncio.Future[None], seconds: float) -> None:
+    """Waits for the event, and raises if the caller goes first."""
+    leaving = asyncio.create_task(_departure(request))
+    try:
+        await asyncio.wait([event, leaving], timeout=seconds, return_when=asyncio.FIRST_COMPLETED)
+        if leaving.done():
+            leaving.result()
+            raise ClientDisconnect
+    finally:
+        leaving.cancel()
+
+
+async def _departure(request: Request) -> None:
+    while (await request.receive())["type"] != "http.disconnect":
+        pass
 
 
 @dataclass

@@ -4,16 +4,15 @@ from typing import Annotated
 
 from fastapi import Body, Response
 
-from app.jobs.departures import make_waiting_router
 from app.jobs.schemas import Job
 from app.jobs.waiting import STILL_GOING, Submitting
 from app.scoring import service
 from app.scoring.schemas import ScoreRequest
 from app.web.context import ModelName
 from app.web.examples import DATASET_ID, example
-from app.web.routing import needs
+from app.web.routing import make_router, needs
 
-router = make_waiting_router("Prediction", "/v1/models")
+router = make_router("Prediction", "/v1/models")
 
 
 @router.post("/{model}/score", status_code=201, response_model=Job, responses=STILL_GOING)

@@ -4,16 +4,15 @@ from typing import Annotated, Any
 
 from fastapi import Body, Response
 
-from app.jobs.departures import make_waiting_router
 from app.jobs.schemas import Job
 from app.jobs.waiting import STILL_GOING, Submitting
 from app.training import service
 from app.training.schemas import TrainRequest, UpdateRequest
 from app.web.context import ModelName, VersionRef
 from app.web.examples import DATASET_ID, NEW_DATASET_ID, example
-from app.web.routing import needs
+from app.web.routing import make_router, needs
 
-router = make_waiting_router("Training", "/v1/models")
+router = make_router("Training", "/v1/models")
 
 _SOURCE = {"dataset": DATASET_ID, "target": "好瓜", "ignore": ["编号"]}
 _EXAMPLES: dict[str, Any] = {

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple, TypeVar
 from fastapi import APIRouter, Request, Response
 from fastapi.routing import APIRoute
 from pydantic import BaseModel
+from starlette.types import Message
 
 from app.auth.callers import Scope
 from app.errors import ServiceError
@@ -78,8 +79,10 @@ async def _as_json(request: Request) -> Request:
     if body:
         parse_json(body)
 
-    async def replay() -> dict[str, Any]:
-        return {"type": "http.request", "body": body}
+    unread: list[Message] = [{"type": "http.request", "body": body}]
+
+    async def replay() -> Message:
+        return unread.pop() if unread else await request.receive()
 
     headers = [header for header in request.scope["headers"] if header[0] != b"content-type"]
     return Request({**request.scope, "headers": [*headers, (b"content-type", b"application/json")]}, replay)
