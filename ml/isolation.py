@@ -6,6 +6,7 @@ from memory to the socket, without the GIL.
 
 import gc
 import pickle
+import select
 import socket
 import subprocess
 import sys
@@ -13,13 +14,14 @@ from collections.abc import Callable, Iterator
 from contextlib import suppress
 from typing import Any, BinaryIO, Literal, TypeVar
 
-from ml.allocator import return_freed_memory
+from ml.allocator import keep_freed_memory, return_freed_memory
 
 Result = TypeVar("Result")
 _Reply = tuple[Literal["item", "end", "error"], Any]
 
 _SILENT_SECONDS = 600
 _MOST_IDLE = 2
+_RESTING_SECONDS = 2
 _IS_CHILD = getattr(sys.modules["__main__"], "__file__", None) == __file__
 
 
@@ -123,11 +125,13 @@ def _serve(parent: socket.socket) -> None:
     reader, writer = parent.makefile("rb"), parent.makefile("wb")
     # The work makes a great many lists, and no cycles to speak of.
     gc.disable()
+    keep_freed_memory()
     while True:
         _carry_out(pickle.load(reader), writer)
         gc.collect()
         gc.freeze()
-        return_freed_memory()
+        if not select.select([parent], [], [], _RESTING_SECONDS)[0]:
+            return_freed_memory()
 
 
 if __name__ == "__main__":

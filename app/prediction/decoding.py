@@ -3,20 +3,20 @@
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext
+from time import thread_time
 
 from app.prediction import lanes
-from app.prediction.exchange import SMALL_BYTES, Exchange
+from app.prediction.exchange import QUICK_BYTES, SMALL_BYTES, Exchange
+from app.registry.costs import Costs
+from app.registry.loading import Loaded
 from ml.arrays import Floats
 from ml.isolation import ChildLostError, call_isolated
 from ml.messages import InputError
 from ml.table.compression import GZIP, gunzip, inflate
 from ml.table.json_batch import BatchDecoder
 from ml.table.schema import Schema
-from ml.table.strict_json import count_byte
 
-_QUICK_BYTES = 500_000
-# Numbers are parsed many times as fast as texts, which may be dates.
-_FEW_QUOTES = 4000
+_INLINE_SECONDS = 0.02
 # From this size, a JSON parser would hold the GIL for long, and polars would keep small files waiting.
 _LARGE_BYTES = 2 << 20
 # Parsing takes about ten times a body's size, so these take turns.
@@ -24,15 +24,28 @@ _HUGE_BYTES = 16 << 20
 _one_huge_body = threading.Lock()
 
 
-def lane_for(exchange: Exchange, body: bytes) -> lanes.Lane:
-    if len(body) > _QUICK_BYTES:
+def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
+    if len(body) > QUICK_BYTES:
         return lanes.SLOW
-    if not (body.startswith(b"{") and exchange.is_json(body)):
+    if not (body[:1] == b"{" and exchange.is_json(body)):
         return lanes.QUICK
-    return lanes.INLINE if len(body) <= SMALL_BYTES or count_byte(body, b'"') < _FEW_QUOTES else lanes.QUICK
+    is_quick = len(body) <= SMALL_BYTES or len(body) * costs.seconds_to_read_a_byte <= _INLINE_SECONDS
+    return lanes.INLINE if is_quick else lanes.QUICK
 
 
-def decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str]) -> Floats:
+    if len(body) <= SMALL_BYTES and body[:1] == b"{":
+        return exchange.decode(body, loaded.decoder, order)
+    if not SMALL_BYTES < len(body) <= QUICK_BYTES:
+        return _decode(exchange, body, loaded.decoder, order)
+    started = thread_time()
+    try:
+        return _decode(exchange, body, loaded.decoder, order)
+    finally:
+        loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
+
+
+def _decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
     body = _unzipped(exchange, body)
     if (matrix := exchange.decode_in_place(body, decoder, order)) is not None:
         return matrix

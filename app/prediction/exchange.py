@@ -19,6 +19,8 @@ JSON = (b"content-type", b"application/json")
 
 # JSON of this size is read in a few milliseconds, whatever it holds.
 SMALL_BYTES = 1 << 16
+# So is this much, as a rule.
+QUICK_BYTES = 500_000
 
 
 class Result(NamedTuple):

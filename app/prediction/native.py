@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from typing import Literal
 
 from app.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
@@ -23,23 +24,25 @@ _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsh
 
 
 @lru_cache(maxsize=64)
-def _formats(sent: bytes, accept: bytes) -> tuple[bool, str]:
-    """Whether the body is labelled as a file, and the format of the answer."""
-    return bool(_FILE_TYPE.search(sent)), accepted(accept.decode("latin-1"), _KINDS)
+def _formats(sent: bytes, accept: bytes) -> tuple[Literal["file", "json"] | None, str]:
+    """What the body is labelled as, and the format of the answer."""
+    answer = accepted(accept.decode("latin-1"), _KINDS)
+    if _FILE_TYPE.search(sent):
+        return "file", answer
+    return "json" if b"json" in sent else None, answer
 
 
 class Native(Exchange):
     def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], limits: ReadLimits) -> None:
         super().__init__(options, headers, limits)
-        self._sent_type = headers.get(b"content-type", b"")
-        self._is_file, self._kind = _formats(self._sent_type, headers.get(b"accept", b""))
+        self._label, self._kind = _formats(headers.get(b"content-type", b""), headers.get(b"accept", b""))
 
     @property
     def answers_with_table(self) -> bool:
         return self._kind != "json"
 
     def is_json(self, body: bytes) -> bool:
-        return not self._is_file and (b"json" in self._sent_type or bool(_JSON_START.match(body)))
+        return self._label == "json" if self._label else bool(_JSON_START.match(body))
 
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
         if body.startswith(CONTINUATION) and not self.is_json(body) and self.options.model_fields_set <= _PLAIN:

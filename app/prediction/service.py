@@ -19,7 +19,7 @@ from app.registry.cache import ModelCache, Route
 from app.registry.loading import Loaded
 from app.web.budget import Share
 from ml.arrays import Floats
-from ml.table.gaps import Gaps
+from ml.table.gaps import settle_gaps
 
 _MOST_PROBABILITIES = 50_000_000
 _NOTE_SECONDS = 1.0
@@ -49,7 +49,8 @@ class Predictions:
 
     async def answer(self, name: str, exchange: Exchange, body: bytes, prediction_id: str, share: Share) -> Answer:
         route = await self._route(name, exchange.options.version)
-        loaded, reading = _chosen(route, exchange), decoding.lane_for(exchange, body)
+        loaded = _chosen(route, exchange)
+        reading = decoding.lane_for(exchange, body, loaded.costs)
         matrix = await reading.run(_decode, loaded, route, exchange, body)
         needed = len(body) + _room_to_answer(loaded, exchange, len(matrix))
         if not share.try_resize(needed):
@@ -69,9 +70,11 @@ class Predictions:
     def at_once(self, name: str, exchange: Exchange, body: bytes, prediction_id: str) -> tuple[Headers, bytes] | None:
         """None, with nothing counted or logged, if `answer` would have to wait for anything."""
         route = self._models.held(name, exchange.options.version)
-        if route is None or decoding.lane_for(exchange, body) is not lanes.INLINE:
+        if route is None:
             return None
         loaded = _chosen(route, exchange)
+        if decoding.lane_for(exchange, body, loaded.costs) is not lanes.INLINE:
+            return None
         matrix = _decode(loaded, route, exchange, body)
         if _lane_for(loaded, exchange, matrix) is not lanes.INLINE or self._is_first_by_position(route, exchange):
             return None
@@ -127,7 +130,7 @@ def _chosen(route: Route, exchange: Exchange) -> Loaded:
 
 
 def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Floats:
-    matrix = decoding.decode(exchange, body, loaded.decoder, route.main.model.schema.names)
+    matrix = decoding.decode(exchange, body, loaded, route.main.model.schema.names)
     if len(matrix) * len(loaded.model.classes) > _MOST_PROBABILITIES:
         most = _MOST_PROBABILITIES // len(loaded.model.classes)
         raise ServiceError(422, "too_many_rows", f"With so many classes a batch holds {most:,} rows. Send several.")
@@ -146,10 +149,8 @@ def _room_to_answer(loaded: Loaded, exchange: Exchange, rows: int) -> int:
 
 
 def _predict(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> Result:
-    gaps = Gaps(loaded.model.schema, exchange.options.strict)
-    gaps.settle(matrix)
+    warnings = exchange.warnings + settle_gaps(loaded.model.schema, matrix, exchange.options.strict)
     is_long = loaded.costs.written_bytes(len(matrix), exchange.options.explain) > _LONG_ANSWER_BYTES
-    warnings = exchange.warnings + gaps.notices()
     return Result(loaded, prediction_id, matrix, loaded.model.outputs(matrix), warnings, is_long)
 
 

@@ -1,5 +1,6 @@
 """What answering a batch will take of a model, known before the work begins."""
 
+import math
 import time
 
 import numpy as np
@@ -10,6 +11,7 @@ from ml.table.gaps import has_gaps
 
 _PROBE_ROWS, _PROBE_BYTES = 64, 16 << 20
 _NUMBER_BYTES = 20
+_TRIFLING_SECONDS = 0.001
 _SECONDS_PER_WRITTEN_BYTE = 3e-9
 # Explaining walks the model twice more, and makes an object of each contribution.
 _EXPLAINING_WALKS, _SECONDS_PER_CONTRIBUTION = 3, 3e-7
@@ -29,14 +31,19 @@ class Costs:
         self._whole_row = _seconds_a_row(model, np.zeros((rows, self._width)))
         # A tree may send such a row down all its branches.
         self._empty_row = max(_seconds_a_row(model, np.full((rows, self._width), np.nan)), self._whole_row)
+        # As it was for the last body of some size. Texts and dates take many times as long as numbers.
+        self.seconds_to_read_a_byte = math.inf
 
     def seconds(self, matrix: Floats, explain: bool) -> float:
-        in_model = self._empty_row
-        if in_model > 2 * self._whole_row and not self._may_have_gaps(matrix):
-            in_model = self._whole_row
+        at_worst = len(matrix) * self._with_answer(self._empty_row, explain)
+        if at_worst < _TRIFLING_SECONDS or self._may_have_gaps(matrix):
+            return at_worst
+        return len(matrix) * self._with_answer(self._whole_row, explain)
+
+    def _with_answer(self, in_model: float, explain: bool) -> float:
         if explain:
             in_model = _EXPLAINING_WALKS * in_model + _SECONDS_PER_CONTRIBUTION * self._width
-        return len(matrix) * (in_model + _SECONDS_PER_WRITTEN_BYTE * self._written_bytes)
+        return in_model + _SECONDS_PER_WRITTEN_BYTE * self._written_bytes
 
     def _may_have_gaps(self, matrix: Floats) -> bool:
         """The matrix has not been settled: an unseen category or a marked number will become a gap."""

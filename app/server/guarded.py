@@ -2,6 +2,7 @@
 
 from asyncio import TimerHandle, Transport
 from math import ceil
+from time import monotonic
 from typing import cast
 
 import httptools
@@ -20,13 +21,14 @@ _LINGER_SECONDS = 2
 
 
 class GuardedConnection(HttpToolsProtocol):
-    """Deadlines are counted in the ticks of one timer, which costs a request no look at the clock."""
+    """Deadlines are counted in the ticks of one timer, which costs a request no timer of its own."""
 
     _timer: TimerHandle | None = None
     _in_head = _in_body = _has_served = _is_deaf = False
     # Since the last piece of a body or the end of a request. The parser keeps heads and trailers whole.
     _framing_bytes = 0
     _quiet_ticks = _unsent_bytes = 0
+    read_at = 0.0
 
     def connection_made(self, transport: Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -43,27 +45,24 @@ class GuardedConnection(HttpToolsProtocol):
     def data_received(self, data: bytes) -> None:
         if self._is_deaf:
             return
-        self._unset_keepalive_if_required()
+        if self.timeout_keep_alive_task:
+            self._unset_keepalive_if_required()
+        self.read_at = monotonic()
         self._framing_bytes += len(data)
-        try:
-            self._feed(data)
-        except httptools.HttpParserError as error:
-            self._refuse(error.__context__ if isinstance(error.__context__, ServiceError) else _malformed())
-        if self._framing_bytes > MOST_HEAD_BYTES and not self._is_deaf:
-            self._refuse(_head_too_large())
-
-    def _feed(self, data: bytes) -> None:
-        """The parser stops at the head of a request that offers an upgrade, so that is read again without the offer."""
-        while True:
+        while data:
             try:
                 self.parser.feed_data(data)
-                return
+                break
             except httptools.HttpParserUpgrade as offer:
-                if self.parser.get_method() == b"CONNECT":
-                    raise httptools.HttpParserError from None
+                # The parser stops at the head of such a request, so that is read again without the offer.
                 data = self._head_without_offer() + data[offer.args[0] :]
                 self.parser = httptools.HttpRequestParser(self)
                 self.parser.set_dangerous_leniencies(lenient_data_after_close=True)
+            except httptools.HttpParserError as error:
+                self._refuse(error.__context__ if isinstance(error.__context__, ServiceError) else _malformed())
+                return
+        if self._framing_bytes > MOST_HEAD_BYTES:
+            self._refuse(_head_too_large())
 
     def _head_without_offer(self) -> bytes:
         version = self.parser.get_http_version().encode()
@@ -73,10 +72,12 @@ class GuardedConnection(HttpToolsProtocol):
 
     def on_message_begin(self) -> None:
         self._in_head, self._quiet_ticks = True, 0
-        super().on_message_begin()
+        self.url, self.headers, self.expect_100_continue = b"", [], False
 
     def on_headers_complete(self) -> None:
         if self.parser.should_upgrade():
+            if self.parser.get_method() == b"CONNECT":
+                raise _malformed()
             return
         if self._framing_bytes > MOST_HEAD_BYTES and self._head_bytes() > MOST_HEAD_BYTES:
             raise _head_too_large()
@@ -97,6 +98,11 @@ class GuardedConnection(HttpToolsProtocol):
             self.end_request()
 
     def begin_request(self) -> None:
+        # Uvicorn makes the ASGI scope as a message begins, which a request that is answered at once can do without.
+        head = self.url, self.headers, self.expect_100_continue
+        super().on_message_begin()
+        self.url, self.headers, self.expect_100_continue = head
+        self.scope["headers"] = self.headers
         super().on_headers_complete()
 
     def continue_request(self, body: bytes) -> None:
@@ -174,7 +180,7 @@ class GuardedConnection(HttpToolsProtocol):
 
     def _body_has_an_answer(self) -> bool:
         """Whether an answer has begun for the request whose body is arriving, or is owed for one before it."""
-        own_cycle = self.cycle is not None and self.cycle.scope is self.scope
+        own_cycle = self.cycle is not None and self.cycle.scope["headers"] is self.headers
         return bool(self.pipeline) or (self.cycle.response_started if own_cycle else self.is_answering())
 
 

@@ -74,6 +74,15 @@ class Gaps:
             self.absorb([(code, name, len(rows), (rows[:ROWS_NAMED] + first_row).tolist())])
 
 
+def settle_gaps(schema: Schema, matrix: Floats, strict: bool) -> list[Notice]:
+    """For a request of one batch, which as a rule has nothing to settle."""
+    if not (schema.marked_numbers or has_gaps(matrix, schema.categorical, schema.had_missing)):
+        return []
+    gaps = Gaps(schema, strict)
+    gaps.settle(matrix)
+    return gaps.notices()
+
+
 @kernel
 def has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
     """Usually not, and numpy takes longer to say so than a model to answer."""
