@@ -3,9 +3,9 @@
 from alembic import context
 from sqlalchemy import Connection
 
+from app.base.settings import Settings
 from app.db.opening import open_database
 from app.db.tables import Base
-from app.settings import Settings
 
 
 def run(connection: Connection) -> None:

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 from sklearn.datasets import make_classification
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 
 
 def classification(rows: int, features: int, classes: int = 2) -> tuple[Floats, Floats]:

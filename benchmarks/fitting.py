@@ -7,8 +7,8 @@ import numpy as np
 import polars as pl
 from threadpoolctl import threadpool_limits
 
-from ml.arrays import Floats
-from ml.table.table import Column
+from ml.base.arrays import Floats
+from ml.table.cells.columns import Column
 from ml.training.options import TrainingOptions
 from ml.training.trainer import Trained, train
 

@@ -12,8 +12,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from app.db.files import size_of
 from app.db.sqlite_files import connect
-from app.files import size_of
 from benchmarks import data
 from benchmarks.probing import probing, show_probes
 from benchmarks.report import show_row, shown

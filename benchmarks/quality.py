@@ -15,11 +15,11 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
-from ml.algorithms import ALGORITHMS
-from ml.table.ingest import ingest
-from ml.table.options import ReadLimits, ReadOptions
-from ml.table.parts import load_table
-from ml.table.table import take_rows
+from ml.models.algorithms import ALGORITHMS
+from ml.table.cells.columns import take_rows
+from ml.table.formats.options import ReadLimits, ReadOptions
+from ml.table.storage.ingest import ingest
+from ml.table.storage.parts import load_table
 from ml.training.options import AUTO, TrainingOptions
 from ml.training.plan import plan
 from ml.training.trainer import train

@@ -21,7 +21,7 @@ from benchmarks.peers.mlserver import mlserver
 from benchmarks.peers.pipeline import logistic_pipeline
 from benchmarks.report import US, Measure, figures_of, race, show_race
 from benchmarks.servers import Running, environment, free_port, load, melonserve, running
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 
 ONNX, MLSERVER, BATCHED = "FastAPI + onnxruntime", "MLServer", "MLServer, batching"
 _ARROW = "application/vnd.apache.arrow.stream"

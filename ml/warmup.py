@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from ml.algorithms import ALGORITHMS
-from ml.decision import most_probable
-from ml.explain.explanations import Explanations
-from ml.logistic.model import LogisticModel
-from ml.logistic.terms import Terms
-from ml.model import Model
-from ml.params import Shape
-from ml.problem import Problem
-from ml.table.gaps import Gaps
-from ml.table.schema import Feature, Schema
-from ml.tree.layout import CANDIDATE, ENTRY, LEAF, NODE
-from ml.tree.model import TreeModel
-from ml.tree.tree import Tree
+from ml.features.gaps import Gaps
+from ml.features.schema import Feature, Schema
+from ml.models.algorithms import ALGORITHMS
+from ml.models.decision import most_probable
+from ml.models.explanations import Explanations
+from ml.models.linear.basis import Terms
+from ml.models.linear.model import LogisticModel
+from ml.models.model import Model
+from ml.models.params import Shape
+from ml.models.problem import Problem
+from ml.models.trees.layout import CANDIDATE, ENTRY, LEAF, NODE
+from ml.models.trees.model import TreeModel
+from ml.models.trees.tree import Tree
 
 _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical", ("a", "b"))])
 

@@ -7,10 +7,10 @@ from sqlalchemy.orm import Session
 
 from app.auth.callers import ADMIN
 from app.auth.service import digest, new_secret
+from app.base.errors import StartError
 from app.db.database import Database, mark_changed
+from app.db.files import replacing
 from app.db.tables import KeyRow
-from app.errors import StartError
-from app.files import replacing
 
 
 def provide_admin_key(database: Database, path: Path) -> None:

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from app.errors import ServiceError
-from app.settings import Settings
+from app.base.errors import ServiceError
+from app.base.settings import Settings
 
 # Addresses, and names that no public DNS can point here.
 _PRIVATE_HOST = re.compile(r"[\d.]+|\[[\da-f:.]+\]|[\w-]*|.+\.(localhost|local|internal|svc)")

@@ -2,8 +2,8 @@
 
 from typing import Literal, NamedTuple, get_args
 
-from app.errors import ServiceError
-from ml.messages import quote
+from app.base.errors import ServiceError
+from ml.base.messages import quote
 
 Scope = Literal["predict", "train", "admin"]
 _RANKS = {scope: rank for rank, scope in enumerate(get_args(Scope))}

@@ -8,10 +8,10 @@ from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
 from app.auth.callers import ADMIN, Caller
+from app.base.errors import ServiceError, StartError
+from app.base.settings import Settings
 from app.db.database import Database
 from app.db.tables import KeyRow
-from app.errors import ServiceError, StartError
-from app.settings import Settings
 
 _MOST_HEADERS = 1000
 

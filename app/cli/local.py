@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
-    from app.settings import Settings
+    from app.base.settings import Settings
 
 commands = typer.Typer()
 keys = typer.Typer()
@@ -26,7 +26,7 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Train the watermelon models and print a request.")] = False,
 ) -> None:
     """Run the service."""
-    from ml.threads import ONE_BLAS_THREAD
+    from ml.base.threads import ONE_BLAS_THREAD
 
     os.environ.update(ONE_BLAS_THREAD)
     from app.server.run import serve as run
@@ -38,10 +38,10 @@ def serve(
 @commands.command()
 def worker(data_dir: DataDir = None) -> None:
     """Run jobs for the servers on a PostgreSQL database."""
+    from app.base.errors import StartError
     from app.db import migrations
     from app.db.opening import open_database
     from app.db.postgres import Postgres
-    from app.errors import StartError
 
     with _configured(data_dir=data_dir) as settings:
         database = open_database(settings)
@@ -60,10 +60,10 @@ def move_from(
     file: Annotated[Path, typer.Argument(help="Its melonserve.db, or a backup.")], data_dir: DataDir = None
 ) -> None:
     """Copy a stopped SQLite installation, whole, into the empty PostgreSQL database of MELONSERVE_DATABASE_URL."""
+    from app.base.errors import StartError
     from app.db.moving import move
     from app.db.opening import open_database
     from app.db.sqlite import Sqlite
-    from app.errors import StartError
 
     with _configured(data_dir=data_dir) as settings:
         if not file.is_file():
@@ -116,10 +116,10 @@ def restore(file: Annotated[Path, typer.Argument(help="A backup.")], data_dir: D
 def reset_admin(data_dir: DataDir = None) -> None:
     """Replace a lost or leaked admin key. Needs no key, only the database. A running server follows at once."""
     from app.auth.admin_key import replace_admin_key
+    from app.base.errors import StartError
     from app.db import backups, migrations
     from app.db.opening import open_database
     from app.db.sqlite_files import require_contents
-    from app.errors import StartError
 
     with _configured(data_dir=data_dir) as settings:
         if settings.admin_key:
@@ -137,9 +137,9 @@ def _configured(**options: object) -> Iterator["Settings"]:
     """Options go into the environment, where web workers and job processes find them."""
     from pydantic import ValidationError
 
-    from app.errors import StartError
-    from app.logs import configure_logs
-    from app.settings import Settings
+    from app.base.errors import StartError
+    from app.base.logs import configure_logs
+    from app.base.settings import Settings
 
     os.environ.update(
         {f"MELONSERVE_{name.upper()}": str(value) for name, value in options.items() if value is not None}

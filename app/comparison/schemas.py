@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.registry.schemas import Ref
-from ml.params import Options
+from ml.models.params import Options
 
 COMPARE = "compare"
 

@@ -1,9 +1,9 @@
 """Accepting a request to compare two versions."""
 
+from app.base.errors import ServiceError
 from app.comparison.schemas import COMPARE, CompareRequest
 from app.datasets import service as datasets
 from app.db.database import Database
-from app.errors import ServiceError
 from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry

@@ -3,21 +3,21 @@
 import numpy as np
 
 from app.auth.callers import ADMIN
+from app.base.errors import ServiceError
 from app.comparison.schemas import Comparison
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.database import Database
-from app.errors import ServiceError
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
-from ml.arrays import Flags, Floats
+from ml.base.arrays import Flags, Floats
+from ml.base.messages import Notice, counted, notice
 from ml.evaluation.comparison import compare
 from ml.evaluation.metrics import row_losses
-from ml.messages import Notice, counted, notice
-from ml.table.overlap import rows_in
-from ml.table.table import take_rows
-from ml.training.classes import target_reading
+from ml.models.model import target_reading
+from ml.table.cells.columns import take_rows
+from ml.table.inference.overlap import rows_in
 from ml.training.examples import gather_unseen
 
 

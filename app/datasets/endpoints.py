@@ -9,9 +9,9 @@ from typing import IO, Annotated
 from fastapi import Query, Request, Response
 from starlette.datastructures import UploadFile
 
+from app.base.errors import ServiceError
 from app.datasets import service
 from app.datasets.schemas import Dataset, DatasetPage, Rows, UploadOptions
-from app.errors import ServiceError
 from app.web.context import Calling, DatasetId, Paged, Service
 from app.web.examples import CSV, NEW_CSV
 from app.web.responses import json_response

@@ -5,10 +5,10 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
-from app.paging import Page
-from ml.messages import Notice
-from ml.table.options import ReadOptions
-from ml.table.profile import ColumnProfile
+from app.base.paging import Page
+from ml.base.messages import Notice
+from ml.table.formats.options import ReadOptions
+from ml.table.inference.profile import ColumnProfile
 
 
 class UploadOptions(ReadOptions):

@@ -8,20 +8,20 @@ from sqlalchemy import delete, insert, select
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
+from app.base.errors import ServiceError
+from app.base.ids import derived_id
+from app.base.paging import Paging
 from app.datasets.schemas import Dataset, DatasetPage, UploadOptions
 from app.db.database import Database
 from app.db.tables import DatasetRow, JobRow, PartRow, SourceRow
-from app.errors import ServiceError
-from app.ids import derived_id
-from app.paging import Paging
-from ml.arrays import Floats, Ints
-from ml.messages import quote, quote_some
-from ml.model import Model
-from ml.table.binding import bind, match_names
-from ml.table.gaps import Gaps
-from ml.table.options import ReadLimits, ReadOptions
-from ml.table.schema import Feature
-from ml.table.table import Part, Reading, Slice, Table
+from ml.base.arrays import Floats, Ints
+from ml.base.messages import quote, quote_some
+from ml.features.gaps import Gaps
+from ml.features.schema import Feature
+from ml.models.model import Model
+from ml.table.batches.binding import bind, match_names
+from ml.table.cells.columns import Part, Reading, Slice, Table
+from ml.table.formats.options import ReadLimits, ReadOptions
 
 _MOST_CELLS_SHOWN = 1_000_000
 _PROBABILITIES_AT_ONCE = 4_000_000
@@ -30,7 +30,7 @@ _PROBABILITIES_AT_ONCE = 4_000_000
 def create(
     database: Database, data: bytes, options: UploadOptions, file_name: str | None, limits: ReadLimits, caller: Caller
 ) -> Dataset:
-    from ml.table.ingest import ingest  # Loads polars, which a worker that only predicts never needs.
+    from ml.table.storage.ingest import ingest  # Loads polars, which a worker that only predicts never needs.
 
     sha256 = hashlib.sha256(data).hexdigest()
     dataset_id = derived_id("ds", caller.id, sha256, options.model_dump(exclude_defaults=True))
@@ -102,7 +102,7 @@ def remove(database: Database, dataset_id: str, force: bool, caller: Caller) -> 
 
 def load(database: Database, dataset: Dataset, names: Iterable[str], like: Iterable[Reading] = ()) -> Table:
     """These columns, read as the upload inferred or, where given, `like` a model's or another data set's."""
-    from ml.table.parts import load_table
+    from ml.table.storage.parts import load_table
 
     return load_table((part for _, part in parts(database, dataset)), dataset.columns, names, like)
 
@@ -117,7 +117,7 @@ def matrices(
     end: int | None = None,
 ) -> Iterator[Slice]:
     """The rows as the model takes them, a few megabytes at a time."""
-    from ml.table.parts import encoded_slices
+    from ml.table.storage.parts import encoded_slices
 
     own = {column.name: column for column in dataset.columns}
     matched = {column.name: column for column in aligned(dataset, model.schema.names).columns}
@@ -147,7 +147,7 @@ def aligned(dataset: Dataset, names: Iterable[str], optional: Iterable[str] = ()
 
 
 def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> dict[str, object]:
-    from ml.table.parts import slice_table
+    from ml.table.storage.parts import slice_table
 
     if min(limit, dataset.rows) * len(dataset.columns) > _MOST_CELLS_SHOWN:
         most = _MOST_CELLS_SHOWN // len(dataset.columns)

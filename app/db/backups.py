@@ -9,6 +9,7 @@ from tempfile import TemporaryDirectory
 from sqlalchemy import select, update
 from sqlalchemy.exc import DatabaseError
 
+from app.base.errors import StartError
 from app.db.copies import copy_database
 from app.db.database import Database
 from app.db.driver import sqlite3
@@ -16,7 +17,6 @@ from app.db.migrations import migrate
 from app.db.sqlite import Sqlite
 from app.db.sqlite_files import connect, files_of, is_emptied, make_private, require_contents
 from app.db.tables import KeyRow, ModelRow, now
-from app.errors import StartError
 
 
 @contextmanager

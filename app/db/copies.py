@@ -8,8 +8,8 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from app.db.driver import sqlite3
+from app.db.files import replacing
 from app.db.sqlite_files import connect, files_of
-from app.files import replacing
 
 
 def copy_database(source: Path, target: Path) -> None:

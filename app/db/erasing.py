@@ -4,10 +4,10 @@ from sqlalchemy import ColumnElement, and_, delete, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from app.base.errors import is_disk_full
 from app.db.database import Database
 from app.db.steps import Steps
 from app.db.tables import DeletedVersionRow, PredictionRow, VersionRow
-from app.errors import is_disk_full
 
 _ENTRIES_AT_ONCE = 2000
 # The reserve has room for so many even if each is on a page of its own.

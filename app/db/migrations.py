@@ -9,12 +9,12 @@ from alembic.script import ScriptDirectory
 from sqlalchemy import Connection
 from sqlalchemy.exc import DatabaseError
 
+from app.base.errors import StartError
+from app.base.logs import log
 from app.db.copies import copy_database
 from app.db.database import Database
 from app.db.driver import sqlite3
 from app.db.sqlite import Sqlite
-from app.errors import StartError
-from app.logs import log
 
 
 def alembic_config() -> Config:

@@ -2,12 +2,12 @@
 
 from sqlalchemy import Connection, Table, delete, func, insert, select, update
 
+from app.base.errors import StartError
 from app.db.backups import in_use
 from app.db.database import Database, mark_changed
 from app.db.migrations import migrate
 from app.db.sqlite import Sqlite
 from app.db.tables import Base, DatasetRow, GenerationRow, JobRow, KeyRow, ModelRow
-from app.errors import StartError
 
 _BYTES_AT_ONCE = 8 << 20
 

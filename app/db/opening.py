@@ -7,11 +7,11 @@ from pathlib import Path
 from sqlalchemy import make_url
 from sqlalchemy.exc import ArgumentError
 
+from app.base.errors import StartError
+from app.base.settings import Settings
 from app.db.database import Database
 from app.db.postgres import Postgres
 from app.db.sqlite import Sqlite
-from app.errors import StartError
-from app.settings import Settings
 
 _REFUSAL = (
     "MELONSERVE_DATABASE_URL must be like postgresql://user:password@host/name or sqlite:////var/lib/melonserve.db."

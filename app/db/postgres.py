@@ -12,9 +12,9 @@ from sqlalchemy import Connection, create_engine, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from app.base.errors import ServiceError
 from app.db.database import ENGINE_OPTIONS, Database
 from app.db.postgres_url import connection_parameters, public_name
-from app.errors import ServiceError
 
 # The first half of each advisory lock's key, which keeps them apart from another application's.
 _LOCK_SPACE = zlib.crc32(b"melonserve") >> 1

@@ -6,7 +6,7 @@ libpq's own parser refuses a password with a space or a slash in it, and quotes 
 import re
 from urllib.parse import unquote
 
-from app.errors import StartError
+from app.base.errors import StartError
 
 _HOST = r"(?:\[[^\]@]+\]|[^\[\]:,/?@]*)(?::\d*)?"
 _HOSTS = rf"{_HOST}(?:,{_HOST})*"

@@ -8,7 +8,7 @@ from contextlib import contextmanager, suppress
 from io import FileIO
 from pathlib import Path
 
-from app.files import size_of
+from app.db.files import size_of
 
 RESERVE_BYTES = 16 << 20
 

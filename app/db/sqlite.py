@@ -14,13 +14,13 @@ from sqlalchemy.engine import ExceptionContext
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from app.base.errors import is_damage
 from app.db import sqlite_files
 from app.db.database import ENGINE_OPTIONS, Database
 from app.db.driver import JOURNAL_MODE, sqlite3
+from app.db.files import size_of
 from app.db.reserve import RESERVE_BYTES, Reserve
 from app.db.steps import Steps
-from app.errors import is_damage
-from app.files import size_of
 
 # The reserve must hold what a checkpoint of so large a WAL adds to the file, and one step of shrinking.
 _WAL_BYTES = 4 << 20

@@ -5,10 +5,10 @@ import logging
 from contextlib import closing
 from pathlib import Path
 
+from app.base.errors import StartError
+from app.base.logs import log
 from app.db.driver import sqlite3
-from app.errors import StartError
-from app.files import replacing, size_of
-from app.logs import log
+from app.db.files import replacing, size_of
 
 BUSY_SECONDS = 60
 _SMALLEST_DATABASE_BYTES = 512

@@ -7,14 +7,14 @@ from importlib.resources import files
 from typing import Any
 
 from app.auth.callers import ADMIN
+from app.base.errors import ServiceError
+from app.base.settings import Settings
 from app.datasets import service as datasets
 from app.datasets.schemas import UploadOptions
 from app.db.database import Database
-from app.errors import ServiceError
 from app.jobs import service as jobs
 from app.jobs.schemas import UNFINISHED
 from app.registry import service as registry
-from app.settings import Settings
 from app.training import service as training
 from app.training.schemas import TrainRequest
 

@@ -4,23 +4,23 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from app.auth.callers import Caller
+from app.base.errors import ServiceError
 from app.db.database import Database
-from app.errors import ServiceError
 from app.exports.schemas import ExportOptions, Format
 from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
 from app.registry.cache import ModelCache
 from app.registry.loading import LARGE_MODEL_CHARACTERS
 from app.registry.schemas import Version, VersionMetrics, VersionRecord
-from ml.export.dot import to_dot
+from ml.base.isolation import call_isolated
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
-from ml.export.rules import to_rules
 from ml.export.sql.query import to_sql
-from ml.isolation import call_isolated
-from ml.model import Model
-from ml.tree.model import TreeModel
-from ml.tree.tree import size_of
+from ml.models.model import Model
+from ml.models.trees.export.dot import to_dot
+from ml.models.trees.export.rules import to_rules
+from ml.models.trees.model import TreeModel
+from ml.models.trees.tree import size_of
 
 
 class File(NamedTuple):

@@ -8,13 +8,13 @@ from pydantic import BaseModel
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
+from app.base.errors import DAMAGE, ServiceError, is_outage
 from app.db.database import Database
 from app.db.sqlite import Sqlite
 from app.db.tables import AliasRow, GenerationRow, KeyRow, ModelRow, VersionRow
-from app.errors import DAMAGE, ServiceError, is_outage
 from app.jobs.queue import worker_warnings
 from app.jobs.runner import trouble_file
-from ml.messages import Notice, notice
+from ml.base.messages import Notice, notice
 
 _LEAST_FREE_BYTES = 1 << 20
 # Its own, since the shared ones may all be waiting for their turn to write.

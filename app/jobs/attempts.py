@@ -11,9 +11,9 @@ from sqlalchemy import delete, select, update
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
+from app.base.errors import Problem, problem
 from app.db.database import Database
 from app.db.tables import JobRow, ResultPartRow, now
-from app.errors import Problem, problem
 from app.jobs.queue import RUNNABLE, hand_over
 
 MOST_INTERRUPTIONS = 3

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Literal
 from fastapi import Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from app.formats import accepted, content_type, file_contents
 from app.jobs import service
 from app.jobs.schemas import Job, JobFilter, JobPage
 from app.jobs.waiting import Wait, wait_for
 from app.web.context import Calling, JobId, Service
+from app.web.formats import accepted, content_type, file_contents
 from app.web.responses import json_response
 from app.web.routing import make_router, needs
 

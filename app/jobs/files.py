@@ -10,10 +10,10 @@ from sqlalchemy import select
 
 from app.db.database import Database
 from app.db.tables import ResultPartRow
-from ml.answers import write_file
-from ml.table.encoding import typed_column
-from ml.table.profile import ColumnProfile
-from ml.table.schema import EXACT_WHOLE_NUMBERS
+from ml.models.answers import write_file
+from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
+from ml.table.inference.encoding import typed_column
+from ml.table.inference.profile import ColumnProfile
 
 
 def result_file(database: Database, job_id: str, file: dict[str, Any], kind: str, spreadsheet: bool) -> Iterator[bytes]:

@@ -8,11 +8,11 @@ from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.database import Database
 from app.db.tables import PartRow, VersionRow
-from ml.memory import FEWER_CELLS, NUMBER, require_memory
-from ml.messages import counted
-from ml.model import Model
-from ml.table.table import Reading, Table
-from ml.threads import thread_count
+from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
+from ml.base.messages import counted
+from ml.base.threads import thread_count
+from ml.models.model import Model
+from ml.table.cells.columns import Reading, Table
 
 # The bytes of a cell while its column is read as text, and of a level as a Python string with its place in a dict.
 _TEXT_CELL, _LEVEL = 80, 200

@@ -2,10 +2,10 @@
 
 import threading
 
-from app.errors import Problem, problem
+from app.base.errors import Problem, problem
 from app.jobs.process import JobProcess
-from ml.machine import MACHINE
-from ml.memory import in_mib, room_of
+from ml.base.machine import MACHINE
+from ml.base.memory import in_mib, room_of
 
 # Faster than a job takes memory, in bytes a second. The less is left, the sooner comes the next look.
 _FASTEST_GROWTH = 8 << 30

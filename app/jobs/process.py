@@ -7,7 +7,7 @@ import sys
 from contextlib import suppress
 
 from app.jobs.attempts import Attempt
-from ml.threads import ONE_BLAS_THREAD
+from ml.base.threads import ONE_BLAS_THREAD
 
 
 class JobProcess:

@@ -9,7 +9,7 @@ from sqlalchemy.orm import Session, aliased
 from app.db.database import Database
 from app.db.tables import JobRow
 from app.jobs.schemas import UNFINISHED
-from ml.messages import Notice, notice
+from ml.base.messages import Notice, notice
 
 if TYPE_CHECKING:
     from procrastinate import App

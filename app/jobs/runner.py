@@ -6,10 +6,10 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
+from app.base.settings import Settings
 from app.db.database import Database
 from app.jobs.attempts import claim_next, recover_orphans
 from app.jobs.slot import POLL_SECONDS, Slot, persist
-from app.settings import Settings
 
 
 def trouble_file(database: Database) -> Path:

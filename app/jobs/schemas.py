@@ -5,9 +5,9 @@ from typing import Any, Literal
 
 from pydantic import BaseModel
 
-from app.errors import Problem
-from app.paging import Page, Paging
-from ml.messages import Notice
+from app.base.errors import Problem
+from app.base.paging import Page, Paging
+from ml.base.messages import Notice
 
 Status = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")

@@ -9,14 +9,14 @@ from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
+from app.base.errors import ServiceError
+from app.base.ids import derived_id
 from app.db.database import Database
 from app.db.tables import JobRow
-from app.errors import ServiceError
-from app.ids import derived_id
 from app.jobs.attempts import abandon
 from app.jobs.queue import hand_over, worker_warnings
 from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
-from ml.messages import Notice, counted, quote
+from ml.base.messages import Notice, counted, quote
 
 
 class Sender(NamedTuple):

@@ -6,12 +6,12 @@ import time
 from collections.abc import Callable
 from functools import partial
 
-from app.errors import problem
+from app.base.errors import problem
+from app.base.logs import log, log_failure
+from app.base.settings import Settings
 from app.jobs.attempts import Attempt
 from app.jobs.memory_guard import MemoryGuard
 from app.jobs.process import JobProcess
-from app.logs import log, log_failure
-from app.settings import Settings
 
 POLL_SECONDS = 0.1
 

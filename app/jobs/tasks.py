@@ -16,9 +16,9 @@ from procrastinate.jobs import Job, Status
 from procrastinate.manager import JobManager
 from sqlalchemy import text
 
+from app.base.logs import log_failure
 from app.db.database import Database
 from app.jobs.queue import HEARTBEAT_SECONDS, SILENT_SECONDS
-from app.logs import log_failure
 
 # After an outage every worker looks silent, so each is given the time for a few heartbeats.
 _GRACE_SECONDS = 5 * HEARTBEAT_SECONDS

@@ -11,7 +11,7 @@ from fastapi import Depends, Query, Request, Response
 from starlette.requests import ClientDisconnect
 
 from app.auth.callers import Caller
-from app.errors import problem
+from app.base.errors import problem
 from app.jobs import service
 from app.jobs.ends import Ends
 from app.jobs.schemas import UNFINISHED, Job

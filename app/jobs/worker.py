@@ -10,13 +10,13 @@ from contextlib import ExitStack, closing, suppress
 
 from procrastinate import App, PsycopgConnector
 
+from app.base.logs import log, log_failure
+from app.base.settings import Settings
 from app.db.postgres import Postgres
 from app.jobs.attempts import claim
 from app.jobs.queue import HEARTBEAT_SECONDS, TASK, hand_over_stranded
 from app.jobs.slot import Slot
 from app.jobs.tasks import Tasks
-from app.logs import log, log_failure
-from app.settings import Settings
 
 _RESCUE_SECONDS = 2
 # Striking a worker off gives its tasks away at once, even if only an outage kept it silent.

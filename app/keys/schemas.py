@@ -6,9 +6,9 @@ from typing import Annotated
 from pydantic import BaseModel, Field
 
 from app.auth.callers import Scope
-from app.names import MODEL_NAME
-from app.paging import Page
-from ml.params import Options
+from app.base.names import MODEL_NAME
+from app.base.paging import Page
+from ml.models.params import Options
 
 
 class KeyRequest(Options):

@@ -5,13 +5,13 @@ from sqlalchemy.orm import Session
 
 from app.auth.callers import ADMIN, Caller
 from app.auth.service import digest, new_secret
+from app.base.errors import ServiceError
+from app.base.ids import derived_id
+from app.base.paging import Paging
 from app.db.database import Database, mark_changed
 from app.db.tables import KeyRow, now
-from app.errors import ServiceError
-from app.ids import derived_id
 from app.keys.schemas import Key, KeyPage, KeyRequest, NewKey
-from app.paging import Paging
-from ml.messages import quote
+from ml.base.messages import quote
 
 _LIVE = select(KeyRow).where(KeyRow.revoked_at.is_(None), KeyRow.id != ADMIN.id)
 

@@ -5,7 +5,7 @@ from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Generic, TypeVar
 
-from app.logs import log_failure
+from app.base.logs import log_failure
 
 Item = TypeVar("Item")
 

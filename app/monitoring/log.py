@@ -7,21 +7,21 @@ import numpy as np
 from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
+from app.base.errors import ServiceError
+from app.base.paging import Paging
 from app.db.database import Database
 from app.db.tables import DeletedVersionRow, ModelRow, PredictionRow
-from app.errors import ServiceError
 from app.monitoring.prediction_ids import AFTER_EVERY_ID, is_sampled, time_of
 from app.monitoring.schemas import Feedback, Labelled, LoggedPrediction, LogPage
 from app.monitoring.stretches import Stretch, as_array, divided, kept
-from app.paging import Paging
 from app.registry import service as registry
 from app.registry.cache import ModelCache
-from ml.arrays import Floats
-from ml.messages import ROWS_NAMED, Fault, counted, quote, quote_some, row_error
-from ml.model import Model
-from ml.problem import Label
-from ml.table.schema import UNSEEN, parse_number
-from ml.training.classes import label_feature
+from ml.base.arrays import Floats
+from ml.base.messages import ROWS_NAMED, Fault, counted, quote, quote_some, row_error
+from ml.features.labels import Label, label_feature
+from ml.features.schema import UNSEEN
+from ml.models.model import Model
+from ml.table.cells.numbers import parse_number
 
 _CELLS_ON_A_PAGE = 200_000
 _LARGEST_LABEL = 1e150

@@ -17,7 +17,7 @@ from app.monitoring.backlog import Backlog
 from app.monitoring.metrics import Meters
 from app.monitoring.sweeper import Sweeper
 from app.registry.loading import Loaded
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 
 _ENTRIES_AT_ONCE = 2000
 

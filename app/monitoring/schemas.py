@@ -5,15 +5,15 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.names import PREDICTION_ID, VERSION_REF
-from app.paging import Page
+from app.base.names import PREDICTION_ID, VERSION_REF
+from app.base.paging import Page
 from app.registry.schemas import Logging
+from ml.base.messages import Notice
 from ml.evaluation.drift import Shift
 from ml.evaluation.metrics import Metrics
-from ml.messages import Notice
-from ml.params import Options
-from ml.problem import Label
-from ml.table.schema import Cell
+from ml.features.labels import Label
+from ml.features.schema import Cell
+from ml.models.params import Options
 
 
 class LoggingChange(Options):

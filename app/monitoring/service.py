@@ -7,22 +7,22 @@ import numpy as np
 from sqlalchemy import func, select
 
 from app.auth.callers import ADMIN, Caller
+from app.base.errors import ServiceError
 from app.datasets import service as datasets
 from app.db.database import Database
 from app.db.tables import PredictionRow, ShadowRow
-from app.errors import ServiceError
 from app.monitoring import log
 from app.monitoring.schemas import Drift, DriftQuery, Performance, ShadowAgreement, VersionPerformance, Window
 from app.monitoring.stretches import Stretch, divided, kept, latest
 from app.registry import service as registry
 from app.registry.cache import ModelCache
 from app.registry.loading import Loaded
-from ml import profiles
-from ml.arrays import Floats
+from ml.base.arrays import Floats
+from ml.base.messages import Notice, counted, notice
 from ml.evaluation.metrics import measure
-from ml.messages import Notice, counted, notice
-from ml.model import Model
-from ml.table.gaps import Gaps
+from ml.features.gaps import Gaps
+from ml.models import profiles
+from ml.models.model import Model
 
 _MOST_LABELLED_CELLS = 2_000_000
 _MOST_DRIFT_ROWS = 100_000

@@ -2,14 +2,14 @@
 
 from sqlalchemy import func, select
 
+from app.base.errors import ServiceError
 from app.db.database import Database, mark_changed
 from app.db.tables import PredictionRow
-from app.errors import ServiceError
 from app.monitoring.log import model_row, of_live_versions
 from app.monitoring.prediction_ids import first_id_within
 from app.monitoring.schemas import LoggingChange, LogSettings, ModelSettings
 from app.monitoring.stretches import Stretch, divided, kept
-from ml.messages import counted
+from ml.base.messages import counted
 
 
 def get(database: Database, name: str) -> LogSettings:

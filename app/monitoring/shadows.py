@@ -9,17 +9,17 @@ import numpy as np
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
+from app.base.errors import ServiceError
 from app.db.database import Database
 from app.db.tables import ShadowRow, VersionRow
-from app.errors import ServiceError
 from app.monitoring.backlog import Backlog
 from app.monitoring.metrics import Meters
 from app.registry.cache import ModelCache
 from app.registry.loading import Loaded
-from ml.arrays import Floats
-from ml.messages import InputError
-from ml.model import Model
-from ml.training.classes import label_feature
+from ml.base.arrays import Floats
+from ml.base.messages import InputError
+from ml.features.labels import label_feature
+from ml.models.model import Model
 
 # Shadows share the interpreter with real requests, so they rest this many times as long as they work.
 _REST = 19

@@ -11,7 +11,7 @@ from sqlalchemy.orm import InstrumentedAttribute
 from app.db.database import Database
 from app.db.tables import ModelRow, PredictionRow
 from app.monitoring.prediction_ids import AFTER_EVERY_ID, first_id_within
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 
 _ENTRIES_SCANNED_AT_ONCE = 10_000
 _ENTRIES_FETCHED_AT_ONCE = 2000

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field
 
-from ml.params import Options
+from ml.models.params import Options
 
 Kind = Literal["tree", "boundary", "coefficients", "importance", "roc", "calibration", "confusion", "loss"]
 # From the most honest to the least.

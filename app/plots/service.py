@@ -5,27 +5,26 @@ from functools import partial
 from typing import NamedTuple, get_args
 
 from app.auth.callers import Caller
+from app.base.errors import ServiceError
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.database import Database
-from app.errors import ServiceError
 from app.plots.schemas import Block, Kind, PlotOptions, ScatterOptions
 from app.registry.schemas import Version
+from ml.base.messages import counted, quote
 from ml.evaluation.metrics import Metrics
-from ml.logistic.model import LogisticModel
-from ml.messages import counted, quote
-from ml.model import Model
+from ml.models.linear.model import LogisticModel
+from ml.models.model import Model, target_reading
+from ml.models.trees.model import TreeModel
+from ml.models.trees.plots.tree import tree_plot
 from ml.plots.bars import coefficient_plot, importance_plot
 from ml.plots.boundary import Sample, boundary_plot
 from ml.plots.confusion import confusion_plot
 from ml.plots.curves import calibration_plot, loss_plot, roc_plot
 from ml.plots.plane import choose_axes, ranked_features
 from ml.plots.scatter import choose_columns, scatter_plot
-from ml.plots.tree import tree_plot
 from ml.plots.wording import not_applicable
-from ml.table.table import Reading, Table
-from ml.training.classes import target_reading
-from ml.tree.model import TreeModel
+from ml.table.cells.columns import Reading, Table
 
 _IMPORTED = "This version was imported from a file that holds no {}. Train a version here to see this plot."
 _METHODS = {"loo": "leave-one-out", "kfold": "{folds}-fold cross-validation", "holdout": "a hold-out"}

@@ -9,12 +9,12 @@ from app.prediction import lanes
 from app.prediction.exchange import QUICK_BYTES, SMALL_BYTES, Exchange
 from app.registry.costs import Costs
 from app.registry.loading import Loaded
-from ml.arrays import Floats
-from ml.isolation import ChildLostError, call_isolated
-from ml.messages import InputError
-from ml.table.compression import GZIP, gunzip, inflate
-from ml.table.json_batch import BatchDecoder
-from ml.table.schema import Schema
+from ml.base.arrays import Floats
+from ml.base.isolation import ChildLostError, call_isolated
+from ml.base.messages import InputError
+from ml.features.schema import Schema
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.formats.compression import GZIP, gunzip, inflate
 
 _INLINE_SECONDS = 0.02
 # From this size, a JSON parser would hold the GIL for long, and polars would keep small files waiting.

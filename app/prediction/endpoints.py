@@ -5,13 +5,13 @@ from typing import Annotated
 from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
-from app.formats import file_contents
 from app.prediction.exchange import Exchange
 from app.prediction.native import Native
 from app.prediction.schemas import ListedRows, NamedRows, Prediction, PredictOptions
 from app.prediction.service import Answer
 from app.web.context import ModelName
 from app.web.examples import example
+from app.web.formats import file_contents
 from app.web.routing import make_router, needs, whole_body
 
 router = make_router("Prediction")

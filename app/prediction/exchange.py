@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 from app.prediction.schemas import PredictOptions
 from app.registry.loading import Loaded
-from ml.arrays import Floats
-from ml.json_pieces import dump_json, json_pieces
-from ml.messages import Notice
-from ml.table.json_batch import BatchDecoder
-from ml.table.options import ReadLimits
+from ml.base.arrays import Floats
+from ml.base.json_pieces import dump_json, json_pieces
+from ml.base.messages import Notice
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.formats.options import ReadLimits
 
 Headers = list[tuple[bytes, bytes]]
 # A long answer is made as it is sent. Whatever can be refused has been by then.

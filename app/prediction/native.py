@@ -5,14 +5,14 @@ from collections.abc import Sequence
 from functools import lru_cache
 from typing import Literal
 
-from app.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
 from app.prediction.schemas import PredictOptions
-from ml.arrays import Floats
-from ml.messages import InputError
-from ml.table.arrow_numbers import CONTINUATION, decode_numbers
-from ml.table.json_batch import BatchDecoder
-from ml.table.options import ReadLimits
+from app.web.formats import MEDIA_TYPES, accepted, content_type, warning_headers
+from ml.base.arrays import Floats
+from ml.base.messages import InputError
+from ml.table.batches.arrow_numbers import CONTINUATION, decode_numbers
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.formats.options import ReadLimits
 
 _MOST_CONTRIBUTIONS = 5_000_000
 _FEW_NUMBERS = 20
@@ -52,7 +52,7 @@ class Native(Exchange):
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
         if self.is_json(body):
             return self.decode_json(body, decoder, order)
-        from ml.table.file_batch import decode_file  # Loads polars, which JSON never needs.
+        from ml.table.batches.file_batch import decode_file  # Loads polars, which JSON never needs.
 
         matrix, self.warnings = decode_file(body, decoder.schema, self.options, self.limits)
         return matrix
@@ -67,7 +67,7 @@ class Native(Exchange):
         return self._as_json(result) if self._kind == "json" else self._as_table(result)
 
     def _as_table(self, result: Result) -> tuple[Headers, Body]:
-        from ml.answers import answer_frame, file_pieces, write_file
+        from ml.models.answers import answer_frame, file_pieces, write_file
 
         headers = [(b"content-type", content_type(self._kind).encode()), *warning_headers(result.warnings)]
         parts = result.loaded.explanations.parts(result.matrix, result.outputs) if self.options.explain else None

@@ -2,12 +2,12 @@
 
 from pydantic import BaseModel, Field
 
-from app.names import VERSION_REF
-from ml.explain.explanations import Explanation
-from ml.messages import Notice
-from ml.problem import Label
-from ml.table.options import FileOptions
-from ml.table.schema import Cell
+from app.base.names import VERSION_REF
+from ml.base.messages import Notice
+from ml.features.labels import Label
+from ml.features.schema import Cell
+from ml.models.explanations import Explanation
+from ml.table.formats.options import FileOptions
 
 
 class PredictOptions(FileOptions):

@@ -8,7 +8,7 @@ from time import monotonic
 from typing import NamedTuple
 from weakref import WeakValueDictionary
 
-from app.errors import ServiceError
+from app.base.errors import ServiceError
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import is_sampled
 from app.monitoring.recorder import Recorder
@@ -18,8 +18,8 @@ from app.prediction.exchange import Exchange, Headers, Result
 from app.registry.cache import ModelCache, Route
 from app.registry.loading import Loaded
 from app.web.budget import Share
-from ml.arrays import Floats
-from ml.table.gaps import settle_gaps
+from ml.base.arrays import Floats
+from ml.features.gaps import settle_gaps
 
 _MOST_PROBABILITIES = 50_000_000
 _NOTE_SECONDS = 1.0

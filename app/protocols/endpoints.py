@@ -6,9 +6,8 @@ from fastapi import Query, Request, Response
 from fastapi.responses import PlainTextResponse
 
 from app import __version__
-from app.formats import file_contents
+from app.base.names import VERSION_REF
 from app.health.service import readiness
-from app.names import VERSION_REF
 from app.prediction.endpoints import respond
 from app.prediction.lanes import LOOK_UPS
 from app.prediction.schemas import PredictOptions
@@ -28,6 +27,7 @@ from app.registry.aliases import PRODUCTION
 from app.registry.endpoints import Models
 from app.web.context import Calling, ModelName, Service, VersionRef
 from app.web.examples import example
+from app.web.formats import file_contents
 from app.web.routing import make_router, needs
 
 router = make_router("Standard protocols")

@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from app.formats import warning_headers
 from app.prediction.exchange import JSON, Body, Headers, Result
 from app.prediction.native import Native
-from ml.arrays import Floats
-from ml.messages import InputError
-from ml.table.json_arrays import parse_arrays
-from ml.table.json_batch import BatchDecoder, is_list
-from ml.table.strict_json import parse_json_with_nan, refuse_repeated_names
+from app.web.formats import warning_headers
+from ml.base.arrays import Floats
+from ml.base.messages import InputError
+from ml.table.batches.json_arrays import parse_arrays
+from ml.table.batches.json_batch import BatchDecoder, is_list
+from ml.table.formats.strict_json import parse_json_with_nan, refuse_repeated_names
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _METHODS = {"predict": False, "predict_proba": True}

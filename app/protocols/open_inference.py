@@ -11,14 +11,14 @@ from app.prediction.exchange import JSON, SMALL_BYTES, Body, Exchange, Headers, 
 from app.protocols.schemas import InferenceRequest, ModelMetadata, TensorMetadata, WantedOutput
 from app.protocols.tensors import Tensor, bad_tensor, label_type, pack_labels, read_values
 from app.registry.loading import Loaded
-from ml.arrays import Floats
-from ml.json_pieces import dump_json, dump_large_json
-from ml.messages import InputError, quote_some
-from ml.model import Model
-from ml.table.binding import check_batch_size, match_names
-from ml.table.json_arrays import parse_arrays
-from ml.table.json_batch import BatchDecoder
-from ml.table.strict_json import parse_json_with_nan
+from ml.base.arrays import Floats
+from ml.base.json_pieces import dump_json, dump_large_json
+from ml.base.messages import InputError, quote_some
+from ml.models.model import Model
+from ml.table.batches.binding import check_batch_size, match_names
+from ml.table.batches.json_arrays import parse_arrays
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.formats.strict_json import parse_json_with_nan
 
 _HEADER_LENGTH = b"inference-header-content-length"
 _PIECE_BYTES = 1 << 20

@@ -6,7 +6,7 @@ from pydantic import BaseModel, ConfigDict, with_config
 from typing_extensions import TypedDict
 
 from app.protocols.tensors import Datatype, Tensor, TensorParameters
-from ml.problem import Label
+from ml.features.labels import Label
 
 
 @with_config(ConfigDict(strict=True))

@@ -10,9 +10,9 @@ import numpy as np
 from pydantic import ConfigDict, NonNegativeInt, with_config
 from typing_extensions import TypedDict
 
-from ml.arrays import Records
-from ml.messages import InputError, counted, quote
-from ml.problem import Label
+from ml.base.arrays import Records
+from ml.base.messages import InputError, counted, quote
+from ml.features.labels import Label
 
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"

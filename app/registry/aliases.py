@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.auth.callers import Caller
 from app.db.database import mark_changed
 from app.db.tables import AliasRow, MoveRow
-from ml.messages import Notice, notice
+from ml.base.messages import Notice, notice
 
 PRODUCTION, LATEST = "production", "latest"
 

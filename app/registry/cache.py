@@ -9,14 +9,14 @@ from weakref import WeakValueDictionary
 from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
+from app.base.errors import ServiceError
 from app.db.database import Database
 from app.db.tables import AliasRow, ModelRow
-from app.errors import ServiceError
 from app.registry.aliases import PRODUCTION, Pointer
 from app.registry.census import Census
 from app.registry.loading import Loaded, load
 from app.registry.service import follow, version_numbers
-from ml.messages import InputError
+from ml.base.messages import InputError
 
 _MOST_REFS = 20_000
 

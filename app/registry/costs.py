@@ -5,9 +5,9 @@ import time
 
 import numpy as np
 
-from ml.arrays import Floats
-from ml.model import Model
-from ml.table.gaps import has_gaps
+from ml.base.arrays import Floats
+from ml.features.gaps import has_gaps
+from ml.models.model import Model
 
 _PROBE_ROWS, _PROBE_BYTES = 64, 16 << 20
 _NUMBER_BYTES = 20

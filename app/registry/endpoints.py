@@ -4,20 +4,20 @@ from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
 
-from app.errors import ServiceError
-from app.formats import warning_headers
+from app.base.errors import ServiceError
 from app.registry import service
 from app.registry.cache import ModelCache
 from app.registry.schemas import ModelPage, ModelSummary, TreeNodes, Version, VersionPage
 from app.web.context import Calling, ModelName, Paged, SecondRef, Service, VersionRef
 from app.web.examples import example
+from app.web.formats import warning_headers
 from app.web.responses import json_response
 from app.web.routing import make_router, needs
-from ml.logistic.coefficients import Coefficients, coefficient_table
-from ml.logistic.model import LogisticModel
-from ml.table.json_batch import row_schema
-from ml.tree.model import TreeModel
-from ml.tree.readable import readable_nodes
+from ml.models.linear.coefficients import Coefficients, coefficient_table
+from ml.models.linear.model import LogisticModel
+from ml.models.trees.model import TreeModel
+from ml.models.trees.readable import readable_nodes
+from ml.table.batches.json_batch import row_schema
 
 router = make_router("Models", "/v1/models")
 

@@ -6,17 +6,17 @@ from functools import cache
 
 from sqlalchemy import func, select
 
+from app.base.settings import Settings
 from app.db.database import Database
 from app.db.opening import open_database
 from app.db.tables import VersionRow
 from app.registry.costs import Costs
 from app.registry.service import model_json_of
-from app.settings import Settings
-from ml.explain.explanations import Explanations
-from ml.footprint import footprint
-from ml.isolation import call_isolated
-from ml.model import Model
-from ml.table.json_batch import BatchDecoder
+from ml.base.footprint import footprint
+from ml.base.isolation import call_isolated
+from ml.models.explanations import Explanations
+from ml.models.model import Model
+from ml.table.batches.json_batch import BatchDecoder
 
 # Parsing more would hold the GIL for long, and leave the heap full of holes.
 LARGE_MODEL_CHARACTERS = 2_000_000

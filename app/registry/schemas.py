@@ -6,17 +6,18 @@ from typing import Annotated, Any, Self
 from pydantic import BaseModel, Field
 
 from app import __version__
-from app.names import VERSION_REF
-from app.paging import Page
+from app.base.names import VERSION_REF
+from app.base.paging import Page
+from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
-from ml.logistic.report import Convergence, Inference
-from ml.messages import Notice
-from ml.model import Model
-from ml.problem import Label, Task
-from ml.table.table import ColumnType
+from ml.features.labels import Label
+from ml.models.linear.report import Convergence, Inference
+from ml.models.model import Model
+from ml.models.problem import Task
+from ml.models.trees.pruning_record import PruningRecord
+from ml.models.trees.readable import Node
+from ml.table.cells.columns import ColumnType
 from ml.training.candidates import Entrant
-from ml.tree.pruning_record import PruningRecord
-from ml.tree.readable import Node
 
 Ref = Annotated[int, Field(ge=1, lt=10**9)] | Annotated[str, Field(pattern=VERSION_REF)]
 

@@ -7,17 +7,17 @@ from sqlalchemy import DefaultClause, delete, func, literal_column, or_, select,
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
+from app.base.errors import ServiceError
+from app.base.paging import Paging
 from app.db.database import Database, mark_changed
 from app.db.erasing import erase_versions
 from app.db.steps import start_for_caller
 from app.db.tables import AliasRow, DeletedVersionRow, ModelRow, MoveRow, ShadowRow, SourceRow, VersionRow
-from app.errors import ServiceError
-from app.paging import Paging
 from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of, version_before
 from app.registry.schemas import Logging, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
-from ml.messages import Notice, notice, quote, quote_some
-from ml.model import Model
-from ml.problem import Label
+from ml.base.messages import Notice, notice, quote, quote_some
+from ml.features.labels import Label
+from ml.models.model import Model
 
 # SQLite and PostgreSQL store no value over a billion bytes.
 _LARGEST_MODEL = 900_000_000

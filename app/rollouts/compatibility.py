@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from app.errors import ServiceError
-from app.logs import log_failure
+from app.base.errors import ServiceError
+from app.base.logs import log_failure
 from app.registry.cache import ModelCache
 from app.registry.loading import Loaded
-from ml.messages import quote, quote_some
-from ml.model import Model
-from ml.table.binding import match_names
+from ml.base.messages import quote, quote_some
+from ml.models.model import Model
+from ml.table.batches.binding import match_names
 
 
 def tried(models: ModelCache, name: str, number: int) -> Loaded:

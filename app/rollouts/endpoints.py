@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Body, Path, Query
 
-from app.names import ALIAS_NAME
+from app.base.names import ALIAS_NAME
 from app.registry.endpoints import Models
 from app.rollouts import service
 from app.rollouts.schemas import Alias, AliasMove, MovePage, Revision, Rollback

@@ -3,11 +3,11 @@
 from sqlalchemy import ColumnElement, exists, func, select
 from sqlalchemy.orm import Session
 
+from app.base.errors import ServiceError
 from app.db.tables import AliasRow, MoveRow
-from app.errors import ServiceError
 from app.registry.aliases import last_move
 from app.rollouts.schemas import AliasMove, Rollback
-from ml.messages import quote
+from ml.base.messages import quote
 
 _ABSENT = 0
 _REVISIONS_FOR_A_VERSION = 1_000_000

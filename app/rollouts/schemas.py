@@ -5,8 +5,8 @@ from typing import Annotated, Literal
 
 from pydantic import BaseModel, Field
 
-from app.paging import Page
-from ml.params import Options
+from app.base.paging import Page
+from ml.models.params import Options
 
 Number = Annotated[int, Field(ge=1, lt=10**9)]
 Revision = Annotated[int, Field(ge=0, json_schema_extra={"format": "int64"})]

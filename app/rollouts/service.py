@@ -6,17 +6,17 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
+from app.base.errors import ServiceError
+from app.base.paging import Paging
 from app.db.database import Database
 from app.db.tables import ModelRow, MoveRow, VersionRow
-from app.errors import ServiceError
-from app.paging import Paging
 from app.registry import service as registry
 from app.registry.aliases import LATEST, Pointer, last_move, point, pointers_of
 from app.registry.cache import ModelCache
 from app.rollouts.compatibility import breakages, tried
 from app.rollouts.revisions import check_expected, current_revision, revision_after
 from app.rollouts.schemas import Alias, AliasMove, Canary, Move, MovePage, Rollback
-from ml.messages import quote
+from ml.base.messages import quote
 
 
 def get(database: Database, name: str, alias: str) -> Alias:

@@ -3,16 +3,16 @@
 import math
 from itertools import pairwise
 
+from app.base.errors import ServiceError
 from app.datasets import service as datasets
 from app.db.database import Database
-from app.errors import ServiceError
 from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry
 from app.scoring.schemas import SCORE, ScoreRequest
-from ml.messages import quote, unknown_column
-from ml.model import answer_names, explanation_names
-from ml.table.binding import match_names
+from ml.base.messages import quote, unknown_column
+from ml.models.model import answer_names, explanation_names
+from ml.table.batches.binding import match_names
 
 # Each loads the model anew, and is worth that only if there are workers to spread them over.
 _MOST_SHARES = 32

@@ -14,10 +14,10 @@ from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model
 from app.registry import service as registry
 from app.scoring.schemas import ScoreRequest
-from ml.answers import answer_frame
-from ml.explain.explanations import Explanations
-from ml.table.gaps import Gaps
-from ml.table.parts import pack
+from ml.features.gaps import Gaps
+from ml.models.answers import answer_frame
+from ml.models.explanations import Explanations
+from ml.table.storage.parts import pack
 
 
 def run_scoring(attempt: Attempt) -> None:

@@ -19,6 +19,8 @@ from starlette.exceptions import HTTPException
 
 from app import __version__
 from app.auth.service import Keys
+from app.base.logs import configure_logs
+from app.base.settings import Settings
 from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
 from app.db.backups import in_use
@@ -28,7 +30,6 @@ from app.health import endpoints as health
 from app.jobs import endpoints as jobs
 from app.jobs.runner import Runner
 from app.keys import endpoints as keys
-from app.logs import configure_logs
 from app.monitoring import endpoints as monitoring
 from app.monitoring.metrics import Meters
 from app.monitoring.recorder import Recorder
@@ -44,12 +45,11 @@ from app.scoring import endpoints as scoring
 from app.server.gateway import Gateway
 from app.server.openapi import DESCRIPTION, complete
 from app.server.watcher import Watcher
-from app.settings import Settings
 from app.training import endpoints as training
 from app.ui.endpoints import add_console
 from app.web.context import Context
 from app.web.responses import answer_error
-from ml.allocator import keep_freed_memory
+from ml.base.allocator import keep_freed_memory
 from ml.warmup import warm_prediction
 
 FEATURES = (

@@ -6,7 +6,7 @@ Whatever the gateway cannot answer at once, every error included, goes on to ASG
 
 from time import monotonic
 
-from app.logs import log_failure
+from app.base.logs import log_failure
 from app.prediction.exchange import QUICK_BYTES, SMALL_BYTES
 from app.server.guarded import GuardedConnection
 from app.server.shortcuts import Shortcut, shortcut_of_url

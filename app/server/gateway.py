@@ -12,9 +12,10 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 from app.auth.browsers import BrowserGuard
 from app.auth.callers import ADMIN, Caller
 from app.auth.service import Keys
+from app.base.errors import ServiceError
+from app.base.logs import log, request_id
+from app.base.settings import Settings
 from app.db.database import Database
-from app.errors import ServiceError
-from app.logs import log, request_id
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import new_id
 from app.prediction import lanes
@@ -23,10 +24,9 @@ from app.prediction.exchange import Headers
 from app.prediction.service import Predictions
 from app.server.shortcuts import Shortcut, is_prediction, shortcut
 from app.server.transfer import Transfer
-from app.settings import Settings
 from app.web.budget import Budget, Share
 from app.web.responses import answer_error
-from ml.messages import InputError
+from ml.base.messages import InputError
 
 OPEN_PATHS = frozenset(
     {"/", "/health/live", "/health/ready", "/v2/health/live", "/v2/health/ready", "/docs", "/openapi.json", "/ui"}

@@ -9,7 +9,7 @@ import httptools
 import orjson
 from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-from app.errors import ServiceError
+from app.base.errors import ServiceError
 from app.server.gateway import Gateway
 from app.web.responses import PROBLEM_JSON
 

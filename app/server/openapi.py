@@ -4,7 +4,7 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from app.errors import Problem
+from app.base.errors import Problem
 from app.protocols.schemas import InferenceRequest, Invocation, MlflowError, V2Error
 from app.server.gateway import OPEN_PATHS
 from app.web.examples import IDEMPOTENCY_KEY, example

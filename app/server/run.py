@@ -13,13 +13,13 @@ import uvicorn
 
 from app.auth.admin_key import provide_admin_key
 from app.auth.service import Keys
+from app.base.errors import StartError
+from app.base.logs import log
+from app.base.settings import Settings
 from app.db.backups import in_use
 from app.db.migrations import migrate
 from app.db.opening import open_database
 from app.demo.service import run_demo
-from app.errors import StartError
-from app.logs import log
-from app.settings import Settings
 
 _GRACE_SECONDS = 8
 _DRAIN_SECONDS = 5

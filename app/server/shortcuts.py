@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote
 
 from pydantic import ValidationError
 
-from app.names import MODEL_NAME
+from app.base.names import MODEL_NAME
 from app.prediction.exchange import Exchange
 from app.prediction.native import Native
 from app.prediction.schemas import PredictOptions

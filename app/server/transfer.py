@@ -2,7 +2,7 @@
 
 from starlette.types import Message, Receive, Send
 
-from app.errors import ServiceError
+from app.base.errors import ServiceError
 from app.web.budget import FREE_BYTES, Share, overloaded
 
 # A data set goes on to a temporary file, so no more than this of it is in memory.

@@ -9,12 +9,12 @@ from contextlib import suppress
 from sqlalchemy.exc import SQLAlchemyError
 
 from app.auth.service import Keys
+from app.base.logs import log
 from app.db.database import Database
-from app.logs import log
 from app.monitoring.metrics import Meters
 from app.registry.cache import ModelCache
 from app.registry.census import take_census
-from ml.allocator import return_freed_memory
+from ml.base.allocator import return_freed_memory
 
 _POLL_SECONDS = 0.2
 _TIDY_SECONDS = 30

@@ -1,6 +1,6 @@
 """The shapes of training and update requests."""
 
-from ml.params import Options
+from ml.models.params import Options
 from ml.training.options import TrainingOptions
 
 TRAIN, UPDATE = "train", "update"

@@ -1,16 +1,16 @@
 """Accepting requests to train and to update. What can be checked without the rows is checked here."""
 
+from app.base.errors import ServiceError
 from app.datasets import service as datasets
 from app.db.database import Database
-from app.errors import ServiceError
 from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry
 from app.registry.aliases import LATEST
 from app.registry.schemas import Version
 from app.training.schemas import TRAIN, UPDATE, TrainRequest, UpdateRequest
-from ml.algorithms import ALGORITHMS
-from ml.messages import notice
+from ml.base.messages import notice
+from ml.models.algorithms import ALGORITHMS
 from ml.training.plan import plan
 
 

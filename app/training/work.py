@@ -9,10 +9,10 @@ from app.registry.aliases import promotion_warnings
 from app.registry.schemas import VersionRecord
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
-from ml.messages import notice, quote
-from ml.problem import stage
-from ml.table.schema import Feature
-from ml.training.classes import target_reading
+from ml.base.messages import notice, quote
+from ml.features.schema import Feature
+from ml.models.model import target_reading
+from ml.models.problem import stage
 from ml.training.trainer import train
 from ml.training.updater import update
 

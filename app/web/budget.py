@@ -3,7 +3,7 @@
 import asyncio
 from time import monotonic
 
-from app.errors import ServiceError
+from app.base.errors import ServiceError
 
 # So much is never refused, which keeps small requests going under any load.
 FREE_BYTES = 1 << 18

@@ -8,10 +8,10 @@ from typing import Annotated
 from fastapi import Depends, Header, Path, Query, Request
 
 from app.auth.callers import Caller
+from app.base.names import MODEL_NAME, VERSION_REF
+from app.base.paging import Paging
+from app.base.settings import Settings
 from app.db.database import Database
-from app.names import MODEL_NAME, VERSION_REF
-from app.paging import Paging
-from app.settings import Settings
 from app.web.examples import DATASET_ID, JOB_ID, MODEL, example
 
 

@@ -5,7 +5,7 @@ from importlib.resources import files
 from typing import Any
 
 from app.auth.callers import ADMIN
-from app.ids import derived_id
+from app.base.ids import derived_id
 
 MODEL = "example"
 CSV = (files("app") / "demo/data/watermelon_3.0a.csv").read_text("utf-8")

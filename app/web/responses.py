@@ -10,10 +10,10 @@ from fastapi.exceptions import RequestValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from app.errors import Problem, problem, problem_for
-from app.names import PATTERN_HINTS
-from ml.json_pieces import dump_large_json
-from ml.messages import MORE_FAULTS, ROWS_NAMED, Fault
+from app.base.errors import Problem, problem, problem_for
+from app.base.names import PATTERN_HINTS
+from ml.base.json_pieces import dump_large_json
+from ml.base.messages import MORE_FAULTS, ROWS_NAMED, Fault
 
 PROBLEM_JSON = "application/problem+json"
 _TYPE_TAG = re.compile(r"constrained-|\w+\[|(bool|int|float|str|Costs)$")

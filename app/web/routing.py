@@ -10,9 +10,9 @@ from pydantic import BaseModel
 from starlette.types import Message
 
 from app.auth.callers import Scope
-from app.errors import ServiceError
-from ml.messages import quote
-from ml.table.strict_json import parse_json
+from app.base.errors import ServiceError
+from ml.base.messages import quote
+from ml.table.formats.strict_json import parse_json
 
 Endpoint = TypeVar("Endpoint", bound=Callable[..., Any])
 

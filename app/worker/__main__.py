@@ -10,14 +10,14 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
+from app.base.logs import configure_logs, log, log_failure
+from app.base.settings import Settings
 from app.db.opening import open_database
 from app.jobs.attempts import Attempt
-from app.logs import configure_logs, log, log_failure
-from app.settings import Settings
 from app.worker.execute import execute
-from ml.allocator import keep_freed_memory
-from ml.memory import limit_memory, release_freed_memory
-from ml.table.warmup import warm_reading
+from ml.base.allocator import keep_freed_memory
+from ml.base.memory import limit_memory, release_freed_memory
+from ml.table.storage.warmup import warm_reading
 from ml.warmup import warm_training
 
 

@@ -3,11 +3,11 @@
 import time
 from collections.abc import Callable
 
+from app.base.errors import is_outage, problem_for
+from app.base.logs import log
 from app.comparison.schemas import COMPARE
 from app.comparison.work import run_comparison
-from app.errors import is_outage, problem_for
 from app.jobs.attempts import Attempt, SupersededError
-from app.logs import log
 from app.scoring.schemas import SCORE
 from app.scoring.work import run_scoring
 from app.training.schemas import TRAIN, UPDATE

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 
 Method = Literal["platt", "binning", "isotonic"]
 

@@ -6,7 +6,7 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import bdtr, ndtri, stdtr, stdtrit
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 
 Metric = Literal["accuracy", "log_loss", "brier", "rmse", "mae"]
 

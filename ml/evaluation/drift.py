@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 from typing_extensions import TypedDict
 
-from ml.arrays import Floats, Ints
-from ml.table.schema import Feature
+from ml.base.arrays import Floats, Ints
+from ml.features.schema import Feature
 
 # The usual mark of a shift that matters.
 PSI_LIMIT = 0.2

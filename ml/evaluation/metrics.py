@@ -6,8 +6,8 @@ from typing import NotRequired
 import numpy as np
 from typing_extensions import TypedDict
 
-from ml.arrays import Flags, Floats, Ints
-from ml.threads import run_each
+from ml.base.arrays import Flags, Floats, Ints
+from ml.base.threads import run_each
 
 _CURVE_POINTS = 101
 _CALIBRATION_BINS = 10

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ml.arrays import Flags, Floats, Ints
+from ml.base.arrays import Flags, Floats, Ints
 
 
 def deal(target: Floats, folds: int, seed: int) -> Ints:

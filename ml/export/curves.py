@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 from ml.evaluation.calibration import Curve, Method
 
 

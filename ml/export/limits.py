@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from ml.messages import InputError
+from ml.base.messages import InputError
 
 
 def refusal(detail: str) -> InputError:

@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
+from ml.features.schema import Feature
 from ml.plots.wording import thousands
-from ml.table.schema import Feature
-from ml.table.times import show_time
+from ml.table.cells.times import show_time
 
 Ticks = list[tuple[float, str]]
 

@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.arrays import Floats
-from ml.logistic.coefficients import named_terms, wald
-from ml.logistic.model import LogisticModel
-from ml.logistic.report import Inference
-from ml.model import Model
+from ml.base.arrays import Floats
+from ml.models.linear.coefficients import named_terms, wald
+from ml.models.linear.model import LogisticModel
+from ml.models.linear.report import Inference
+from ml.models.model import Model
 from ml.plots.axes import Axis, LevelAxis, PercentAxis
 from ml.plots.chart import Chart
 from ml.plots.palette import BLUE, SWATCH, WHISKER, Style, class_key, tint

@@ -5,8 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.arrays import Flags, Floats, Ints
-from ml.model import Model
+from ml.base.arrays import Flags, Floats, Ints
+from ml.base.threads import spans
+from ml.features.labels import encode_labels
+from ml.models.model import Model
 from ml.plots import plane
 from ml.plots.axes import axis_of
 from ml.plots.chart import Chart
@@ -16,9 +18,7 @@ from ml.plots.points import markers, rows_shown
 from ml.plots.regions import Classify, outlines
 from ml.plots.svg import MUTED, WHITE, tag, text, tooltip, width_of
 from ml.plots.wording import class_names, value_of
-from ml.table.table import Table
-from ml.threads import spans
-from ml.training.classes import encode_labels
+from ml.table.cells.columns import Table
 
 _CELLS_AT_ONCE = 500_000
 _NANOSECONDS = 40e6

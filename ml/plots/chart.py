@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 from ml.plots.axes import Axis, LevelAxis, Ticks
 from ml.plots.picture import BODY_WIDTH, Body
 from ml.plots.svg import GRID, MUTED, RULE, group, line, pixels, tag, text, width_of

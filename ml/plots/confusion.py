@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 from ml.evaluation.metrics import Metrics
-from ml.model import Model
+from ml.models.model import Model
 from ml.plots.palette import BLUE, SWATCH, VERMILION, Style, tint
 from ml.plots.picture import BODY_WIDTH, Body, picture
 from ml.plots.svg import INK, MUTED, RULE, WHITE, group, pixels, tag, text, tooltip, width_of

@@ -2,10 +2,10 @@
 
 import numpy as np
 
+from ml.base.messages import counted
 from ml.evaluation.metrics import Metrics
-from ml.logistic.report import Convergence
-from ml.messages import counted
-from ml.model import Model
+from ml.models.linear.report import Convergence
+from ml.models.model import Model
 from ml.plots.axes import Axis, PercentAxis
 from ml.plots.chart import Chart
 from ml.plots.palette import BLUE, DASHES, GREY, SHAPES, STROKE, VERMILION, Style

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.arrays import Floats
+from ml.base.arrays import Floats
 from ml.plots.svg import WHITE, pixels, tag
 
 BLUE, VERMILION, GREY = "#0072B2", "#D55E00", "#9AA3AE"

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from ml.arrays import Floats
-from ml.logistic.model import LogisticModel
-from ml.messages import quote, quote_some, unknown_column
-from ml.model import Model
+from ml.base.arrays import Floats
+from ml.base.messages import quote, quote_some, unknown_column
+from ml.models.linear.model import LogisticModel
+from ml.models.model import Model
+from ml.models.trees.layout import ANY_VALUE, OBLIQUE
+from ml.models.trees.model import TreeModel
 from ml.plots.wording import not_applicable
-from ml.tree.layout import ANY_VALUE, OBLIQUE
-from ml.tree.model import TreeModel
 
 
 def ranked_features(model: Model, importances: dict[str, float] | None) -> list[int]:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from ml.arrays import Floats, Ints
-from ml.messages import counted
+from ml.base.arrays import Floats, Ints
+from ml.base.messages import counted
 from ml.plots.palette import Style
 from ml.plots.svg import WHITE, tag
 

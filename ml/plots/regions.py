@@ -9,7 +9,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from ml.arrays import Floats, Ints
+from ml.base.arrays import Floats, Ints
 
 Classify = Callable[[Floats, Floats], Ints]
 _Corner = tuple[int, int]

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from ml.table.encoding import typed_column
-from ml.table.profile import ColumnProfile
-from ml.table.table import Part, Reading, Table
+from ml.table.cells.columns import Part, Reading, Table
+from ml.table.inference.encoding import typed_column
+from ml.table.inference.profile import ColumnProfile
 
 MOST_POINTS = 2000
 

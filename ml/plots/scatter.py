@@ -5,17 +5,17 @@ from itertools import pairwise
 
 import numpy as np
 
-from ml.arrays import Floats, Ints
-from ml.messages import quote, unknown_column
+from ml.base.arrays import Floats, Ints
+from ml.base.messages import quote, unknown_column
+from ml.features.schema import Feature
 from ml.plots.axes import Axis, LevelAxis, axis_of
 from ml.plots.chart import Chart
 from ml.plots.palette import BLUE, GREY, MOST_STYLES, SHAPES, Key, Style, class_key, ramp
 from ml.plots.picture import picture
 from ml.plots.points import markers, rows_shown
 from ml.plots.wording import class_names, not_applicable, value_of
-from ml.table.profile import ColumnProfile
-from ml.table.schema import Feature
-from ml.table.table import Column
+from ml.table.cells.columns import Column
+from ml.table.inference.profile import ColumnProfile
 from ml.training.classes import encode_classes
 
 _TARGET_NAMES = ("class", "label", "target", "y", "outcome")

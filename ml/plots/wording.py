@@ -3,10 +3,9 @@
 import math
 from collections.abc import Sequence
 
-from ml.messages import InputError
-from ml.problem import Label
-from ml.table.schema import Feature
-from ml.training.classes import label_feature
+from ml.base.messages import InputError
+from ml.features.labels import Label, label_feature
+from ml.features.schema import Feature
 
 
 def figure(value: float, digits: int = 4) -> str:

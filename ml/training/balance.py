@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ml.arrays import Floats
-from ml.table.schema import UNSEEN
-from ml.training.classes import label_feature
+from ml.base.arrays import Floats
+from ml.features.labels import label_feature
+from ml.features.schema import UNSEEN
 from ml.training.examples import Examples
 from ml.training.options import TrainingOptions
 

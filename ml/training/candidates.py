@@ -4,9 +4,9 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ml.algorithms import ALGORITHMS
-from ml.messages import InputError, quote_some
-from ml.params import Params, Shape
+from ml.base.messages import InputError, quote_some
+from ml.models.algorithms import ALGORITHMS
+from ml.models.params import Params, Shape
 from ml.training.options import AUTO, TrainingOptions
 
 

@@ -1,60 +1,15 @@
-"""The classes of a target: their types, their order, and which one is positive."""
+"""The classes of a target: their order, and which one is positive."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
-from ml.arrays import Floats
-from ml.messages import InputError, quote, quote_some
-from ml.model import Model
-from ml.problem import Label
-from ml.table.schema import EXACT_WHOLE_NUMBERS, UNSEEN, Feature
-from ml.table.table import Column
+from ml.base.arrays import Floats
+from ml.features.labels import Label, find_label, labels_of
+from ml.table.cells.columns import Column
 
 _YES = {"1", "true", "t", "yes", "y", "positive", "pos", "+", "是", "真", "有", "好", "正", "ja", "oui", "sí", "si"}
 _NO = {"0", "-1", "false", "f", "no", "n", "negative", "neg", "-", "否", "假", "无", "坏", "负", "nein", "non"}
-
-
-def labels_of(values: Sequence[Any]) -> list[Label]:
-    """Levels or numbers as labels: whole numbers become integers, and true and false become booleans."""
-    if sorted(str(value).lower() for value in values) == ["false", "true"]:
-        return [value.lower() == "true" for value in values]
-    whole = all(
-        isinstance(value, float) and value.is_integer() and abs(value) < EXACT_WHOLE_NUMBERS for value in values
-    )
-    return [int(value) for value in values] if whole else list(values)
-
-
-def label_feature(name: str, classes: Sequence[Label]) -> Feature:
-    """Reads labels as a category is read, so that 1, 1.0 and "1" are one class."""
-    return Feature(
-        name, "categorical", tuple(str(label).lower() if isinstance(label, bool) else str(label) for label in classes)
-    )
-
-
-def target_reading(model: Model) -> Feature:
-    """How to read the target of other rows for this model."""
-    numeric = not model.classes or not isinstance(model.classes[0], str | bool)
-    return Feature(model.target, "numeric" if numeric else "categorical")
-
-
-def find_label(label: Label, classes: Sequence[Label], role: str) -> int:
-    code = label_feature("", classes).code(label)
-    if code == UNSEEN or np.isnan(code):
-        raise InputError(
-            "unknown_class", f"{role} names {quote(label)}, which is not a class. Use {quote_some(classes)}."
-        )
-    return int(code)
-
-
-def encode_labels(column: Column, classes: Sequence[Label]) -> Floats:
-    """Each row's position among the classes, or UNSEEN."""
-    feature = label_feature(column.name, classes)
-    if column.type == "categorical":
-        return feature.encode(column)
-    values, value_of = np.unique(column.values, return_inverse=True)
-    return np.array([feature.code(value) for value in values.tolist()])[value_of]
 
 
 def encode_classes(

@@ -5,14 +5,14 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from ml.algorithms import ALGORITHMS
-from ml.arrays import Ints
+from ml.base.arrays import Ints
+from ml.base.messages import Notice, counted, notice, quote
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import hold_out
-from ml.messages import Notice, counted, notice, quote
-from ml.model import Model
-from ml.params import Shape
-from ml.problem import no_progress
+from ml.models.algorithms import ALGORITHMS
+from ml.models.model import Model
+from ml.models.params import Shape
+from ml.models.problem import no_progress
 from ml.training.examples import Examples
 from ml.training.options import TrainingOptions
 from ml.training.pipeline import Recipe, predict_held_out

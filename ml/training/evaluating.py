@@ -2,10 +2,10 @@
 
 from typing import Any
 
-from ml.arrays import Ints
+from ml.base.arrays import Ints
+from ml.base.messages import InputError, Notice, counted, notice
 from ml.evaluation.metrics import Metrics, measure
-from ml.messages import InputError, Notice, counted, notice
-from ml.problem import Progress, stage
+from ml.models.problem import Progress, stage
 from ml.training.candidates import Entrant
 from ml.training.examples import Examples
 from ml.training.folds import make_folds

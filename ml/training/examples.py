@@ -5,19 +5,19 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.arrays import Floats, Ints
+from ml.base.arrays import Floats, Ints
+from ml.base.memory import FEWER_CELLS, FEWER_OUTPUTS, NUMBER, require_memory
+from ml.base.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
+from ml.base.threads import run_each, spans, thread_count
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import deal
-from ml.memory import FEWER_CELLS, FEWER_OUTPUTS, NUMBER, require_memory
-from ml.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
-from ml.model import Model
-from ml.problem import Label
-from ml.profiles import sample_of
-from ml.table.gaps import Gaps
-from ml.table.schema import UNSEEN, Feature, Schema
-from ml.table.table import Column, Table, take_rows
-from ml.threads import run_each, spans, thread_count
-from ml.training.classes import encode_classes, encode_labels
+from ml.features.gaps import Gaps
+from ml.features.labels import Label, encode_labels
+from ml.features.schema import UNSEEN, Feature, Schema
+from ml.models.model import Model
+from ml.models.profiles import sample_of
+from ml.table.cells.columns import Column, Table, take_rows
+from ml.training.classes import encode_classes
 from ml.training.options import TrainingOptions
 from ml.training.plan import LARGEST_WEIGHT, single_valued_target
 

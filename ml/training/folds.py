@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from ml.arrays import Ints
+from ml.base.arrays import Ints
+from ml.base.messages import InputError, quote
 from ml.evaluation.resampling import hold_out
-from ml.messages import InputError, quote
 from ml.training.examples import Examples
 from ml.training.options import Evaluation
 

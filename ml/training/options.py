@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from pydantic import Field, create_model
 from pydantic.fields import FieldInfo
 
-from ml.algorithms import ALGORITHMS
 from ml.evaluation.calibration import Method
-from ml.params import Options, Params
-from ml.problem import Label, Task
+from ml.features.labels import Label
+from ml.models.algorithms import ALGORITHMS
+from ml.models.params import Options, Params
+from ml.models.problem import Task
 
 AUTO = "auto"
 Positive = Annotated[float, Field(ge=1e-9, le=1e9)]

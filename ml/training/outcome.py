@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from typing import Any
 
+from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
-from ml.messages import Notice
-from ml.model import Model
+from ml.models.model import Model
 
 
 @dataclass(frozen=True)

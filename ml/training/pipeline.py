@@ -5,17 +5,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.algorithms import ALGORITHMS
-from ml.arrays import Floats, Ints
-from ml.evaluation.tuning import fit_calibrator, tune_threshold
-from ml.memory import each_that_fits, require_memory, storing_bytes
-from ml.model import Model
-from ml.params import Params
-from ml.problem import Fit, Problem, Progress, Validation, no_progress, stage
-from ml.table.schema import Feature, Schema
+from ml.base.arrays import Floats, Ints
+from ml.base.memory import each_that_fits, require_memory, storing_bytes
+from ml.features.schema import Feature, Schema
+from ml.models.algorithms import ALGORITHMS
+from ml.models.model import Model
+from ml.models.params import Params
+from ml.models.problem import Fit, Problem, Progress, Validation, no_progress, stage
 from ml.training.balance import rebalance
 from ml.training.examples import Examples, useful_features
 from ml.training.options import TrainingOptions
+from ml.training.tuning import fit_calibrator, tune_threshold
 
 _PARALLEL_ROWS = 500
 

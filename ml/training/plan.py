@@ -4,14 +4,14 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TypeVar
 
-from ml.algorithms import ALGORITHMS
-from ml.messages import InputError, Notice, notice, quote, quote_some, unknown_column
-from ml.params import Shape
-from ml.problem import MAX_CLASSES, Label, Task
-from ml.table.profile import ColumnProfile
-from ml.table.schema import tidy
+from ml.base.messages import InputError, Notice, notice, quote, quote_some, unknown_column
+from ml.features.labels import Label, find_label, labels_of
+from ml.models.algorithms import ALGORITHMS
+from ml.models.params import Shape
+from ml.models.problem import MAX_CLASSES, Task
+from ml.table.cells.levels import tidy
+from ml.table.inference.profile import ColumnProfile
 from ml.training.candidates import candidates
-from ml.training.classes import find_label, labels_of
 from ml.training.options import AUTO, Evaluation, TrainingOptions
 
 Request = TypeVar("Request", bound=TrainingOptions)

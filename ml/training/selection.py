@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ml.algorithms import ALGORITHMS
-from ml.arrays import Flags, Floats, Ints
+from ml.base.arrays import Flags, Floats, Ints
 from ml.evaluation.metrics import row_losses
 from ml.evaluation.resampling import deal
+from ml.models.algorithms import ALGORITHMS
 from ml.training.balance import rebalance
 from ml.training.examples import Examples
 from ml.training.pipeline import HeldOut, Recipe

@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Generic
 
-from ml.messages import InputError, Notice
-from ml.model import Model
-from ml.params import Shape
-from ml.problem import Fit, Label, Progress, no_progress, stage
-from ml.profiles import profiled
-from ml.table.schema import Feature
-from ml.table.table import Table
+from ml.base.messages import InputError, Notice
+from ml.features.labels import Label
+from ml.features.schema import Feature
+from ml.models.model import Model
+from ml.models.params import Shape
+from ml.models.problem import Fit, Progress, no_progress, stage
+from ml.models.profiles import profiled
+from ml.table.cells.columns import Table
 from ml.training import diagnostics
 from ml.training.candidates import candidates
 from ml.training.evaluating import evaluate, passed_over

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from ml.messages import Notice, counted, notice
-from ml.table.repeats import alike_by_chance, row_hashes
+from ml.base.messages import Notice, counted, notice
+from ml.table.inference.repeats import alike_by_chance, row_hashes
 from ml.training.examples import Examples
 
 _MOST_COUNTED_ROWS, _PIECES = 5000, 40

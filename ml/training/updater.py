@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from ml.algorithms import ALGORITHMS
-from ml.memory import FEWER_CELLS, NUMBER, require_memory
-from ml.messages import InputError, Notice, counted, notice, quote, quote_some
-from ml.model import Model
-from ml.problem import Problem, Progress
-from ml.profiles import with_more_rows
-from ml.table.schema import UNSEEN, Feature, Schema
-from ml.table.table import Column, Table
+from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
+from ml.base.messages import InputError, Notice, counted, notice, quote, quote_some
+from ml.features.schema import UNSEEN, Feature, Schema
+from ml.models.algorithms import ALGORITHMS
+from ml.models.model import Model
+from ml.models.problem import Problem, Progress
+from ml.models.profiles import with_more_rows
+from ml.table.cells.columns import Column, Table
 from ml.training.examples import gather_unseen
 from ml.training.outcome import Outcome
 from ml.training.pipeline import require_room_to_store

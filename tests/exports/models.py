@@ -5,8 +5,8 @@ from functools import cache
 
 import numpy as np
 
-from ml.tree.layout import ANY_VALUE
-from ml.tree.model import TreeModel
+from ml.models.trees.layout import ANY_VALUE
+from ml.models.trees.model import TreeModel
 from tests.support.data import mixed
 from tests.support.learn import learn, unpruned
 

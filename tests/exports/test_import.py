@@ -8,17 +8,17 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.explain.explanations import Explanations
-from ml.export.dot import to_dot
+from ml.base.messages import InputError
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
 from ml.export.onnx.model import to_onnx
-from ml.export.rules import to_rules
 from ml.export.sql.query import to_sql
-from ml.messages import InputError
-from ml.profiles import drift
-from ml.table.gaps import Gaps
-from ml.table.json_batch import BatchDecoder
+from ml.features.gaps import Gaps
+from ml.models.explanations import Explanations
+from ml.models.profiles import drift
+from ml.models.trees.export.dot import to_dot
+from ml.models.trees.export.rules import to_rules
+from ml.table.batches.json_batch import BatchDecoder
 from tests.exports.models import RECIPES, chain, learned, probes_for
 from tests.exports.running import SQLITE_TYPES, in_onnx, in_sqlite, types_of
 from tests.support.data import ROOT

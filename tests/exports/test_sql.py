@@ -9,9 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from ml.base.messages import InputError
 from ml.export.sql.query import DIALECTS, to_sql
-from ml.messages import InputError
-from ml.model import answer_names
+from ml.models.model import answer_names
 from tests.exports.models import LOGISTIC, PAIRS, SINGLE, assert_same_answers, chain, learned, probes, probes_for
 from tests.exports.running import POSTGRES_TYPES, SQLITE_TYPES, in_postgres, in_sqlite, types_of
 from tests.support.data import mixed, numbered

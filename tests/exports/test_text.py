@@ -6,9 +6,9 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from ml.export.dot import to_dot
-from ml.export.rules import to_rules
-from ml.messages import InputError
+from ml.base.messages import InputError
+from ml.models.trees.export.dot import to_dot
+from ml.models.trees.export.rules import to_rules
 from tests.exports.models import ODD, PAIRS, assert_same_answers, chain, learned, probes
 from tests.support.data import watermelon
 from tests.support.learn import unpruned

@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
 
-from ml.tree.words import MISSING_RANK, RANK_SHIFT, ROW_MASK, sort_feature, tag_rows
+from ml.models.trees.words import MISSING_RANK, RANK_SHIFT, ROW_MASK, sort_feature, tag_rows
 from tests.support.data import mixed, numbered
 from tests.support.learn import unpruned
 

@@ -8,8 +8,8 @@ from sklearn.model_selection import LeaveOneOut, cross_val_predict
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
+from ml.base.messages import InputError
 from ml.evaluation.resampling import deal
-from ml.messages import InputError
 from tests.support.data import mixed, numbered, watermelon
 from tests.support.learn import learn, unpruned
 

@@ -6,9 +6,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.tree import DecisionTreeClassifier
 
-from ml.explain.explanations import Explanations
-from ml.table.gaps import Gaps
-from ml.table.json_batch import BatchDecoder
+from ml.features.gaps import Gaps
+from ml.models.explanations import Explanations
+from ml.table.batches.json_batch import BatchDecoder
 from tests.support.data import TWO_BY_TWO, as_rows, mixed, numbered, watermelon
 from tests.support.learn import learn, unpruned
 

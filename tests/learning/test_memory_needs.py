@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from ml.machine import MACHINE
-from ml.memory import ShortOfMemoryError, each_that_fits, limit_memory, release_freed_memory, require_memory
+from ml.base.machine import MACHINE
+from ml.base.memory import ShortOfMemoryError, each_that_fits, limit_memory, release_freed_memory, require_memory
 from ml.training import trainer
 from tests.support.data import mixed, numbered
 from tests.support.learn import learn

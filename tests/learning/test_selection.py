@@ -2,7 +2,7 @@
 
 import pytest
 
-from ml.messages import InputError
+from ml.base.messages import InputError
 from tests.support.data import mixed, watermelon
 from tests.support.learn import learn
 

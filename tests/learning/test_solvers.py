@@ -6,7 +6,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.multiclass import OneVsRestClassifier
 
-from ml.messages import InputError
+from ml.base.messages import InputError
 from tests.support.data import mixed, numbered, watermelon
 from tests.support.learn import learn
 from tests.support.oracles import by_hand, converged_scikit_learn

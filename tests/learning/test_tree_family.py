@@ -8,8 +8,8 @@ from scipy.stats import beta
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeRegressor
 
-from ml.messages import InputError
-from ml.tree import workspace
+from ml.base.messages import InputError
+from ml.models.trees.exact import workspace
 from tests.support.data import mixed, numbered
 from tests.support.learn import learn, unpruned
 

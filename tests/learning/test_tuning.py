@@ -13,8 +13,8 @@ from sklearn.metrics import balanced_accuracy_score, f1_score
 from statsmodels.stats.contingency_tables import mcnemar
 
 from ml.evaluation.comparison import compare
-from ml.evaluation.tuning import fit_calibrator, tune_threshold
 from ml.training.options import Costs
+from ml.training.tuning import fit_calibrator, tune_threshold
 
 
 def scored(seed, rows=400):

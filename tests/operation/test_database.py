@@ -11,15 +11,15 @@ from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
 
 from app.auth.callers import ADMIN
+from app.base.settings import Settings
 from app.db.driver import JOURNAL_MODE, sqlite3
+from app.db.files import size_of
 from app.db.migrations import migrate
 from app.db.opening import open_database
 from app.db.sqlite_files import files_of
 from app.db.tables import Base, GenerationRow, KeyRow
-from app.files import size_of
 from app.jobs import service as jobs
 from app.jobs.attempts import SupersededError, claim_next, recover_orphans
-from app.settings import Settings
 from tests.support.data import mixed
 from tests.support.server import COMMAND, Server, clean_environment, codes, eventually, problem, run_command
 from tests.support.storage import install, query
@@ -28,7 +28,7 @@ KILLED_WHILE_MIGRATING = """
 import os, sqlalchemy
 from app.db.opening import open_database
 from app.db.migrations import migrate
-from app.settings import Settings
+from app.base.settings import Settings
 
 database = open_database(Settings())
 

@@ -3,7 +3,7 @@
 import numba
 import pytest
 
-from ml.kernels import kernel
+from ml.base.kernels import kernel
 
 DAMAGE = {
     "emptied": lambda content: b"",

@@ -5,7 +5,7 @@ import kubernetes_validate
 import pytest
 import yaml
 
-from app.settings import Settings
+from app.base.settings import Settings
 from tests.support.data import ROOT
 from tests.support.server import Server, run_command
 

@@ -16,7 +16,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ml.model import Model
+from ml.models.model import Model
 from tests.support.data import ROW, as_rows, mixed
 from tests.support.server import Server, eventually, expect, problem, run_command
 from tests.support.wire import Wire, request

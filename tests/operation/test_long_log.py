@@ -14,7 +14,7 @@ from app.db import steps
 from app.db.migrations import migrate
 from app.db.opening import open_database
 from app.registry.service import remove_model
-from app.settings import Settings
+from app.base.settings import Settings
 
 database, deletions, steps._CALLER_SECONDS = open_database(Settings()), [], 60
 migrate(database)

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from ml import memory
-from ml.machine import Machine
+from ml.base import memory
+from ml.base.machine import Machine
 
 MIB = 1 << 20
 UNLIMITED_V1 = 9223372036854771712

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 from app.registry.loading import Loaded
 from app.web.budget import FREE_BYTES, Budget, Share
-from ml.json_pieces import LazyList, dump_large_json, json_pieces
-from ml.model import Model
+from ml.base.json_pieces import LazyList, dump_large_json, json_pieces
+from ml.models.model import Model
 from tests.support.data import ROOT
 
 STORED = ROOT / "tests/stored"

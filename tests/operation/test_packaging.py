@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from ml import decision
-from ml.explain import trees
-from ml.logistic import model
-from ml.table import gaps
-from ml.tree import traversal
+from ml.features import gaps
+from ml.models import decision
+from ml.models.linear import model
+from ml.models.trees import explain as trees
+from ml.models.trees import traversal
 from tests.support.data import ROOT, watermelon
 from tests.support.programs import run, uv
 from tests.support.server import Server, require
@@ -78,7 +78,7 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(kernel_cache))
     monkeypatch.delenv("PYTHONPATH", raising=False)
     # Nor may kernels that were cut short stop the start.
-    damaged = [*kernel_cache.glob("ml/decision._vote-*.nbi"), *kernel_cache.glob("table/gaps.has_gaps-*.nbc")]
+    damaged = [*kernel_cache.glob("models/decision._vote-*.nbi"), *kernel_cache.glob("features/gaps.has_gaps-*.nbc")]
     for path in damaged:
         os.truncate(path, 10)
 
@@ -96,7 +96,7 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
 def test_kernels_run_where_their_cache_cannot_be_written(tmp_path, monkeypatch):
     (tmp_path / "file").touch()
     monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "file/cache"))
-    script = "import numpy, ml.decision as d; print(d.most_probable(numpy.array([[0.2, 0.8]]), numpy.arange(2)))"
+    script = "import numpy, ml.models.decision as d; print(d.most_probable(numpy.array([[0.2, 0.8]]), numpy.arange(2)))"
     assert run(sys.executable, "-c", script, cwd=ROOT) == "[1]\n"
 
 

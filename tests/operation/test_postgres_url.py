@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from psycopg.conninfo import conninfo_to_dict
 
+from app.base.errors import StartError
 from app.db.postgres_url import connection_parameters, public_name
-from app.errors import StartError
 
 TEXT = st.text(st.characters(codec="utf-8", exclude_characters="\0"), min_size=1, max_size=8)
 HOSTS = st.sampled_from(["db", "db:6543", "a:1,b:2", "a,b:2", "a,b", "[::1]", "[::1]:1,b:2", "%2Fvar%2Frun", ""])

@@ -6,7 +6,7 @@ import re
 import socket
 import subprocess
 
-from app.settings import Settings
+from app.base.settings import Settings
 from tests.support.data import ROOT, mixed
 from tests.support.server import COMMAND, clean_environment, eventually, expect, problem, require, run_command
 

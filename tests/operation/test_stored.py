@@ -10,9 +10,9 @@ import numpy as np
 import pytest
 
 from app.db.driver import JOURNAL_MODE
-from ml.model import Model
-from ml.table.gaps import Gaps
-from ml.table.json_batch import BatchDecoder
+from ml.features.gaps import Gaps
+from ml.models.model import Model
+from ml.table.batches.json_batch import BatchDecoder
 from tests.support.data import ROW, mixed
 from tests.support.server import COMMAND, clean_environment, expect, problem, run_command
 from tests.support.storage import STORED, install, query, with_mount

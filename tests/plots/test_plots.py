@@ -13,7 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.metrics import confusion_matrix, roc_auc_score
 
-from ml.model import Model
+from ml.models.model import Model
 from ml.plots import svg
 from ml.plots.axes import Axis, TimeAxis
 from ml.plots.chart import Chart

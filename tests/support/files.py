@@ -10,8 +10,8 @@ import polars as pl
 import pytest
 import xlsxwriter
 
-from ml.messages import InputError
-from ml.table.schema import Feature
+from ml.base.messages import InputError
+from ml.features.schema import Feature
 from tests.support.data import to_csv
 from tests.support.learn import read
 

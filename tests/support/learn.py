@@ -4,20 +4,19 @@ from dataclasses import dataclass
 
 import orjson
 
-from ml.logistic.coefficients import coefficient_table
-from ml.model import Model
-from ml.problem import no_progress
-from ml.table.gaps import Gaps
-from ml.table.ingest import ingest
-from ml.table.json_batch import BatchDecoder
-from ml.table.options import ReadLimits, ReadOptions
-from ml.table.parts import load_table
-from ml.training.classes import target_reading
+from ml.features.gaps import Gaps
+from ml.models.linear.coefficients import coefficient_table
+from ml.models.model import Model, target_reading
+from ml.models.problem import no_progress
+from ml.models.trees.readable import readable_nodes
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.formats.options import ReadLimits, ReadOptions
+from ml.table.storage.ingest import ingest
+from ml.table.storage.parts import load_table
 from ml.training.options import TrainingOptions
 from ml.training.plan import plan
 from ml.training.trainer import Trained, train
 from ml.training.updater import update
-from ml.tree.readable import readable_nodes
 from tests.support.data import to_csv
 
 

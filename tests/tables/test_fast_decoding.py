@@ -9,13 +9,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from ml.messages import InputError
-from ml.table import json_arrays, json_cells
-from ml.table.arrow_numbers import decode_numbers
-from ml.table.file_batch import decode_file
-from ml.table.json_batch import BatchDecoder
-from ml.table.options import FileOptions, ReadLimits
-from ml.table.schema import UNSEEN, Feature, Schema
+from ml.base.messages import InputError
+from ml.features.schema import UNSEEN, Feature, Schema
+from ml.table.batches import json_arrays, json_cells
+from ml.table.batches.arrow_numbers import decode_numbers
+from ml.table.batches.file_batch import decode_file
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.formats.options import FileOptions, ReadLimits
 
 NUMBERS = Schema([Feature("a", "numeric"), Feature("b[", "numeric")])
 MIXED = Schema([Feature("a", "numeric"), Feature("b[", "categorical", ("1", "2.5", "9007199254740993", "x"))])

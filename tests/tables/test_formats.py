@@ -7,9 +7,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from ml.messages import InputError
-from ml.table.ingest import ingest
-from ml.table.options import ReadLimits, ReadOptions
+from ml.base.messages import InputError
+from ml.table.formats.options import ReadLimits, ReadOptions
+from ml.table.storage.ingest import ingest
 from tests.support.data import mixed
 from tests.support.files import FORMS, refusal, rows_of, values, warned, workbook, written
 

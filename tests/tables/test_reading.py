@@ -3,8 +3,8 @@ import unicodedata
 
 import pytest
 
-from ml.table import delimited
-from ml.table.parts import slice_table
+from ml.table.formats import delimited
+from ml.table.storage.parts import slice_table
 from tests.support.data import to_csv, watermelon
 from tests.support.files import refusal, values, warned
 from tests.support.learn import read

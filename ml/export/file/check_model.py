@@ -4,8 +4,8 @@ import numpy as np
 
 from ml.export.file.faults import distinct, require
 from ml.export.file.shapes import StoredCalibration, StoredFeature, StoredModel, StoredSpread
-from ml.table.schema import ALWAYS_MISSING, tidy, tidy_level
-from ml.training.classes import label_feature
+from ml.features.labels import label_feature
+from ml.table.cells.levels import ALWAYS_MISSING, tidy, tidy_level
 
 _SPELLINGS = {
     "numeric": (None, "decimal_point", "decimal_comma"),

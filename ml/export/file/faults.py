@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from ml.messages import InputError, quote
+from ml.base.messages import InputError, quote
 
 Parsed = TypeVar("Parsed", bound=BaseModel)
 

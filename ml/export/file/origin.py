@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from ml.algorithms import ALGORITHMS
+from ml.base.messages import Notice, notice, quote_some
 from ml.export.file.faults import parsed, require
 from ml.export.file.shapes import Origin
-from ml.logistic.model import LogisticModel
-from ml.logistic.params import LogisticParams
-from ml.messages import Notice, notice, quote_some
-from ml.model import Model
-from ml.tree.layout import OBLIQUE
-from ml.tree.model import TreeModel
+from ml.models.algorithms import ALGORITHMS
+from ml.models.linear.model import LogisticModel
+from ml.models.linear.params import LogisticParams
+from ml.models.model import Model
+from ml.models.trees.layout import OBLIQUE
+from ml.models.trees.model import TreeModel
 
 
 def checked_origin(origin: Origin, model: Model) -> Origin:

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import orjson
 
-from ml.export.file.check_logistic import check_logistic
+from ml.base.messages import InputError, Notice
 from ml.export.file.check_model import check_model
-from ml.export.file.check_trees import check_trees
 from ml.export.file.faults import parsed
 from ml.export.file.origin import checked_origin, inferred_origin
 from ml.export.file.shapes import Origin, StoredModel
-from ml.messages import InputError, Notice
-from ml.model import FORMAT_VERSION, Model
-from ml.table.strict_json import parse_json
+from ml.models.linear.check import check_logistic
+from ml.models.model import FORMAT_VERSION, Model
+from ml.models.trees.check import check_trees
+from ml.table.formats.strict_json import parse_json
 
 _CHECKS = {"logistic": check_logistic, "trees": check_trees}
 

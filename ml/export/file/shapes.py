@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from pydantic import BaseModel, Field
 
 from ml.evaluation.calibration import Method
-from ml.problem import MAX_CLASSES
-from ml.table.schema import EXACT_WHOLE_NUMBERS
-from ml.table.table import ColumnType, Spelling
+from ml.models.problem import MAX_CLASSES
+from ml.table.cells.columns import ColumnType, Spelling
+from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 
 _Item = TypeVar("_Item")
 # Otherwise a long list of wrong items makes as many errors.

@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from ml.decision import TIED_WITHIN
 from ml.evaluation.calibration import LEAST_CHANCE, Calibrator
 from ml.export.curves import pieces
 from ml.export.onnx.graph import INT32, INT64, Graph
-from ml.model import Model
+from ml.models.decision import TIED_WITHIN
+from ml.models.model import Model
 
 
 def calibrated(op: Graph, calibrator: Calibrator, probabilities: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from onnx import NodeProto, TensorProto, ValueInfoProto, helper, numpy_helper
 
-from ml.messages import InputError
+from ml.base.messages import InputError
 
 ML = "ai.onnx.ml"
 DOUBLE, INT64, INT32, BOOL = TensorProto.DOUBLE, TensorProto.INT64, TensorProto.INT32, TensorProto.BOOL

@@ -6,7 +6,8 @@ from unicodedata import normalize
 import numpy as np
 
 from ml.export.onnx.graph import ML, Graph
-from ml.table.schema import Feature, Schema, parse_number
+from ml.features.schema import Feature, Schema
+from ml.table.cells.numbers import parse_number
 
 
 class Inputs(NamedTuple):

@@ -4,16 +4,16 @@ import numpy as np
 import orjson
 from onnx import TensorProto, helper
 
+from ml.base.messages import quote
 from ml.export.limits import refusal
 from ml.export.onnx.answers import calibrated, decisions
 from ml.export.onnx.graph import DOUBLE, ML, Graph, tensor
 from ml.export.onnx.inputs import read_inputs
-from ml.export.onnx.logistic import logistic_outputs
-from ml.export.onnx.trees import tree_outputs
-from ml.logistic.model import LogisticModel
-from ml.messages import quote
-from ml.model import Model
-from ml.tree.model import TreeModel
+from ml.models.linear.model import LogisticModel
+from ml.models.linear.onnx import logistic_outputs
+from ml.models.model import Model
+from ml.models.trees.export.onnx import tree_outputs
+from ml.models.trees.model import TreeModel
 
 _OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
 _ROWS = "rows"

@@ -1,12 +1,12 @@
 """From a predictor's outputs to the packed answer: the class's position and the probabilities, or the one value."""
 
-from ml.decision import TIED_WITHIN
 from ml.evaluation.calibration import LEAST_CHANCE, Calibrator, Curve
 from ml.export.curves import pieces
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain, exp
 from ml.export.sql.steps import Steps
-from ml.model import Model
+from ml.models.decision import TIED_WITHIN
+from ml.models.model import Model
 
 
 def select_answer(steps: Steps, model: Model, outputs: list[str]) -> str:

@@ -6,8 +6,10 @@ from unicodedata import normalize
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, identifier, listed
 from ml.export.sql.steps import Steps
-from ml.table.schema import ALWAYS_MISSING, Feature, parse_number
-from ml.table.times import MICROSECONDS_A_DAY
+from ml.features.schema import Feature
+from ml.table.cells.levels import ALWAYS_MISSING
+from ml.table.cells.numbers import parse_number
+from ml.table.cells.times import MICROSECONDS_A_DAY
 
 
 def column(feature: Feature, step: str = "x") -> str:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain
-from ml.logistic.terms import EXTREME
+from ml.models.linear.basis import EXTREME
 
 _NAME_BYTES = 63
 _TINY = 1e-300

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 
+from ml.base.messages import InputError, quote
 from ml.export.limits import refusal, too_large
 from ml.export.sql.dialect import Dialect, DialectName
 from ml.export.sql.expressions import case, identifier
-from ml.export.sql.logistic import logistic_query
 from ml.export.sql.postgresql import Postgresql
 from ml.export.sql.sqlite import Sqlite
-from ml.export.sql.tree import TreeQuery, used_features
-from ml.logistic.model import LogisticModel
-from ml.messages import InputError, quote
-from ml.model import Model, answer_names
-from ml.problem import Label
-from ml.tree.model import TreeModel
+from ml.features.labels import Label
+from ml.models.linear.model import LogisticModel
+from ml.models.linear.sql import logistic_query
+from ml.models.model import Model, answer_names
+from ml.models.trees.export.sql import TreeQuery, used_features
+from ml.models.trees.model import TreeModel
 
 DIALECTS: dict[DialectName, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgresql()}
 MOST_CLASSES = 500

@@ -6,8 +6,8 @@ from decimal import Decimal
 
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain
-from ml.logistic.terms import EXTREME
-from ml.table.schema import EXACT_WHOLE_NUMBERS
+from ml.models.linear.basis import EXTREME
+from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 
 # The Julian days of 1970, and of the day that SQLite gives to a time by itself.
 _EPOCH, _DAY_OF_TIMES = 2440587.5, 2451544.5

@@ -1,0 +1,98 @@
+"""Unseen categories, and missing values where training had none."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from ml.base.arrays import Flags, Floats
+from ml.base.kernels import kernel
+from ml.base.messages import ROWS_NAMED, Fault, Notice, counted, notice, quote, row_error
+from ml.features.schema import UNSEEN, Schema
+
+_WARNINGS = {
+    "unseen_category": "{name} has a category not seen in training in {rows}, which counted as missing. "
+    "The version's schema lists the known ones.",
+    "unexpected_missing": "{name} is missing in {rows} but never was in training, so the training average was used.",
+}
+_REFUSALS = {
+    "unseen_category": "The category was not seen in training. Use one from the version's schema, or drop strict.",
+    "unexpected_missing": "The value is missing, which it never was in training. Send one, or drop strict.",
+}
+
+
+# A warning's code, its column, the number of rows, and the first of them.
+Tally = tuple[str, str, int, list[int]]
+
+
+class Gaps:
+    """Settles the batches of one request, and keeps count."""
+
+    def __init__(self, schema: Schema, strict: bool = False) -> None:
+        self._schema, self._strict = schema, strict
+        self._rows: dict[tuple[str, str], list[int]] = {}
+        self._counts: dict[tuple[str, str], int] = {}
+
+    def settle(self, matrix: Floats, first_row: int = 0) -> None:
+        """Make marked numbers and unseen categories missing, in place."""
+        schema = self._schema
+        for index, numbers in schema.marked_numbers:
+            matrix[np.isin(matrix[:, index], numbers), index] = np.nan
+        if not has_gaps(matrix, schema.categorical, schema.had_missing):
+            return
+        for feature, values in zip(schema.features, matrix.T, strict=True):
+            if not feature.had_missing:
+                self._count("unexpected_missing", feature.name, np.isnan(values), first_row)
+            if feature.type == "categorical":
+                unseen = values == UNSEEN
+                self._count("unseen_category", feature.name, unseen, first_row)
+                values[unseen] = np.nan
+        if self._strict:
+            found = self._rows.items()
+            faults = [
+                Fault(row=row, column=name, message=_REFUSALS[code]) for (code, name), rows in found for row in rows
+            ]
+            raise row_error(next(iter(self._rows))[0], faults)
+
+    def notices(self) -> list[Notice]:
+        notices = []
+        for (code, name), rows in self._rows.items():
+            places = f"{counted(self._counts[code, name], 'row')} (first: row {rows[0]})"
+            notices.append(
+                notice(
+                    code, _WARNINGS[code].format(name=quote(name), rows=places), name, rows, self._counts[code, name]
+                )
+            )
+        return notices
+
+    def tally(self) -> list[Tally]:
+        return [(*key, self._counts[key], rows) for key, rows in self._rows.items()]
+
+    def absorb(self, tally: Iterable[Tally]) -> None:
+        """Add what was found in later rows."""
+        for code, name, count, rows in tally:
+            self._counts[code, name] = self._counts.get((code, name), 0) + count
+            self._rows[code, name] = [*self._rows.get((code, name), ()), *rows][:ROWS_NAMED]
+
+    def _count(self, code: str, name: str, found: Flags, first_row: int) -> None:
+        if len(rows := np.flatnonzero(found)):
+            self.absorb([(code, name, len(rows), (rows[:ROWS_NAMED] + first_row).tolist())])
+
+
+def settle_gaps(schema: Schema, matrix: Floats, strict: bool) -> list[Notice]:
+    """For a request of one batch, which as a rule has nothing to settle."""
+    if not (schema.marked_numbers or has_gaps(matrix, schema.categorical, schema.had_missing)):
+        return []
+    gaps = Gaps(schema, strict)
+    gaps.settle(matrix)
+    return gaps.notices()
+
+
+@kernel
+def has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
+    """Usually not, and numpy takes longer to say so than a model to answer."""
+    found = False
+    for row in range(len(matrix)):
+        for index in range(len(categorical)):
+            value = matrix[row, index]
+            found |= ((value != value) & ~had_missing[index]) | ((value == UNSEEN) & categorical[index])
+    return found

@@ -1,0 +1,127 @@
+"""The features that a model takes, and how a caller's value becomes a number in its matrix."""
+
+import math
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from ml.base.arrays import Floats
+from ml.base.messages import quote
+from ml.table.cells.columns import Column, ColumnType, Spelling
+from ml.table.cells.levels import ALWAYS_MISSING, tidy_level
+from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS, parse_number
+from ml.table.cells.times import not_a_time, parse_iso, show_time
+
+# Stands for an unseen category between encoding and `Gaps.settle`, which turns it into a missing value.
+UNSEEN = -1.0
+
+Cell = str | float | bool | None
+
+_PADDED = re.compile(r"[+-]?0\d")
+
+
+def _meaning(text: str) -> float | None:
+    """What spellings such as 1.0 and 1e0 have in common. A padded code has only its spelling."""
+    number = None if _PADDED.match(text) else parse_number(text)
+    return number if number is not None and abs(number) < EXACT_WHOLE_NUMBERS else None
+
+
+@dataclass(frozen=True)
+class Feature:
+    name: str
+    type: ColumnType
+    levels: tuple[str, ...] = ()
+    had_missing: bool = False
+    missing_markers: tuple[str, ...] = ()
+    spelling: Spelling | None = None
+
+    @classmethod
+    def of(cls, column: Column) -> "Feature":
+        had_missing = bool(np.isnan(column.values.min()))
+        return cls(column.name, column.type, column.levels, had_missing, column.missing_markers, column.spelling)
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Feature":
+        return cls(**{**stored, "levels": tuple(stored["levels"]), "missing_markers": tuple(stored["missing_markers"])})
+
+    @cached_property
+    def codes(self) -> dict[Cell, float]:
+        """The code of each spelling that needs no interpretation."""
+        missing: dict[Cell, float] = dict.fromkeys((None, *ALWAYS_MISSING, *self.missing_markers), math.nan)
+        return missing | {level: float(code) for code, level in enumerate(self.levels)}
+
+    @cached_property
+    def codes_by_meaning(self) -> dict[float | None, float]:
+        meanings = [_meaning(level) for level in self.levels]
+        uses = Counter(meanings)
+        return {key: float(code) for code, key in enumerate(meanings) if key is not None and uses[key] == 1}
+
+    @cached_property
+    def missing_numbers(self) -> list[float]:
+        """Markers such as -999, which are missing however they are spelt."""
+        return [number for marker in self.missing_markers if (number := parse_number(marker)) is not None]
+
+    def code(self, cell: Cell) -> float:
+        """The category's code: by its spelling, or else by its meaning if only one level has that."""
+        if (code := self.codes.get(cell)) is not None:
+            return code
+        if isinstance(cell, str):
+            text = tidy_level(cell)
+        elif isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_WHOLE_NUMBERS:
+            text = str(int(cell))
+        else:
+            text = str(cell).lower()
+        code = self.codes.get(text)
+        return self.codes_by_meaning.get(_meaning(text), UNSEEN) if code is None else code
+
+    def number(self, text: str) -> float:
+        """The number or ISO 8601 time that a text spells, or NaN for a missing marker."""
+        text = text.strip()
+        number = parse_iso(text, self.spelling == "time") if self.type == "datetime" else parse_number(text)
+        if (number := self.codes.get(text, number)) is None:
+            raise ValueError(self.refusal(text))
+        return number
+
+    def refusal(self, value: object) -> str:
+        if self.type == "datetime":
+            return not_a_time(value, self.spelling == "time")
+        return f"{quote(value)} is not a finite number. Send a number, or null or an empty cell if it is missing."
+
+    def show(self, value: float) -> float | str:
+        """A known value as people read it."""
+        if self.type == "categorical":
+            return self.levels[int(value)]
+        return show_time(value, self.spelling == "time") if self.type == "datetime" else float(value)
+
+    def cells(self, values: Floats) -> list[Cell]:
+        """Values as a caller would send them."""
+        numbers: list[float] = values.tolist()
+        if self.type == "numeric":
+            return [None if math.isnan(n) else int(n) if n.is_integer() and abs(n) < 1e15 else n for n in numbers]
+        return [None if math.isnan(number) else self.show(number) for number in numbers]
+
+    def encode(self, column: Column) -> Floats:
+        """A column of this type, in this feature's codes."""
+        if self.type != "categorical" or column.levels is self.levels:
+            return column.values
+        recoded = np.array([*map(self.code, column.levels), np.nan])
+        return recoded[np.nan_to_num(column.values, nan=len(column.levels)).astype(np.int64)]
+
+
+class Schema:
+    """Every way into a model passes through its schema, so training and serving cannot disagree."""
+
+    def __init__(self, features: Sequence[Feature]) -> None:
+        self.features = tuple(features)
+        self.names = tuple(feature.name for feature in features)
+        self.categorical = np.array([feature.type == "categorical" for feature in features])
+        self.had_missing = np.array([feature.had_missing for feature in features])
+        numeric = [(index, feature) for index, feature in enumerate(features) if feature.type == "numeric"]
+        self.marked_numbers = [
+            (index, feature.missing_numbers) for index, feature in numeric if feature.missing_numbers
+        ]

@@ -1,0 +1,78 @@
+"""The settings of logistic regression."""
+
+from itertools import combinations, islice
+from typing import Annotated, Literal, Self
+
+from pydantic import Field
+
+from ml.base.messages import InputError, unknown_column
+from ml.models.params import Params, Shape
+
+_MOST_PAIRS = 5000
+_USUAL_ITERATIONS = {"auto": 2000, "newton": 200, "lbfgs": 2000, "gradient": 1000, "sgd": 200}
+_SOLVERS_OF = {
+    "learning_rate": ("gradient", "sgd"),
+    "decay": ("gradient", "sgd"),
+    "batch_size": ("sgd",),
+    "patience": ("sgd",),
+}
+
+
+class LogisticParams(Params):
+    l2: float = Field(1.0, ge=0, le=1e15)
+    """Logistic: the ridge penalty on standardised coefficients. With `l1` 0 too, 0 is plain maximum likelihood."""
+    l1: float = Field(0.0, ge=0, le=1e15)
+    """Logistic: the lasso penalty, which makes coefficients exactly 0."""
+    solver: Literal["auto", "newton", "lbfgs", "gradient", "sgd"] = "auto"
+    """Logistic: `auto` takes Newton's method, or L-BFGS for many coefficients."""
+    learning_rate: float | None = Field(None, gt=0, le=1e9)
+    """Logistic: the step on the summed gradient (`gradient`) or on a batch's mean one (`sgd`). Safe by default."""
+    decay: float | None = Field(None, ge=0, le=1e9)
+    """Logistic: after t iterations the rate is learning_rate / (1 + decay · t)."""
+    batch_size: int | None = Field(None, ge=1, le=1_000_000_000)
+    """Logistic: the rows in a step of `sgd`."""
+    patience: int | None = Field(None, ge=1, le=100_000)
+    """Logistic: `sgd` stops after this many passes without improvement."""
+    max_iterations: int | None = Field(None, ge=1, le=100_000)
+    """Logistic: the most iterations; for `sgd`, passes over the rows."""
+    multiclass: Literal["softmax", "ovr"] = "softmax"
+    """Logistic: one model of all the classes, or one of each against the rest."""
+    interactions: Literal["all"] | list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field([])
+    """Logistic: pairs of features whose products the model computes and uses."""
+
+    def filled(self, shape: Shape) -> Self:
+        for name, solvers in _SOLVERS_OF.items():
+            if getattr(self, name) is not None and self.solver not in solvers:
+                raise InputError(
+                    "invalid_params", f"{name} applies only to the solver {' or '.join(solvers)}. Set solver."
+                )
+        if len(self.pairs(shape.features)) > _MOST_PAIRS:
+            raise InputError(
+                "invalid_params", f"There are over {_MOST_PAIRS:,} interactions. Name the pairs that matter."
+            )
+        defaults: dict[str, float] = {"max_iterations": _USUAL_ITERATIONS[self.solver]}
+        if self.solver == "gradient":
+            defaults["decay"] = 0.0
+        if self.solver == "sgd":
+            defaults |= {"decay": 0.1, "batch_size": max(32, shape.rows // 500), "patience": 5}
+        named = [name for pair in self.interactions for name in pair] if self.interactions != "all" else []
+        if unknown := set(named).difference(shape.features):
+            raise unknown_column(min(unknown), "interactions", shape.features, "feature")
+        if any(first == second for first, second in zip(named[::2], named[1::2], strict=True)):
+            raise InputError("invalid_params", "An interaction needs two different features. Change the pair.")
+        return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
+
+    def narrowed(self, features: list[str]) -> Self:
+        if self.interactions == "all":
+            return self
+        return self.model_copy(
+            update={"interactions": [pair for pair in self.interactions if set(pair) <= set(features)]}
+        )
+
+    def pairs(self, features: list[str]) -> list[tuple[int, int]]:
+        """The interactions among these features by position, each once, and one more than the most at most."""
+        if self.interactions == "all":
+            return list(islice(combinations(range(len(features)), 2), _MOST_PAIRS + 1))
+        place = {name: index for index, name in enumerate(features)}
+        found = {frozenset((a, b)): (place[a], place[b]) for a, b in self.interactions if a in place and b in place}
+        return list(found.values())

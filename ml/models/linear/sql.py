@@ -1,0 +1,68 @@
+"""Logistic regression in SQL, in the service's order of operations."""
+
+from collections.abc import Iterator
+
+from ml.base.arrays import Floats
+from ml.export.limits import too_large, within
+from ml.export.sql.answers import select_answer
+from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
+from ml.export.sql.expressions import case, chain, exp, identifier
+from ml.export.sql.inputs import column, read_features
+from ml.export.sql.steps import Steps
+from ml.features.schema import Feature
+from ml.models.linear.basis import CATEGORY, EXTREME, GAP, NUMBER, Terms
+from ml.models.linear.model import LogisticModel
+from ml.models.model import Model
+
+MOST_COEFFICIENTS = 20_000
+
+
+def logistic_query(dialect: Dialect, model: Model, fitted: LogisticModel) -> str:
+    if fitted.coefficients.size > MOST_COEFFICIENTS:
+        raise too_large(f"it has {fitted.coefficients.size:,} coefficients, and SQL takes {MOST_COEFFICIENTS:,}")
+    steps, terms, features = Steps(dialect), fitted.terms, model.schema.features
+    read_features(steps, features)
+    standardised = {
+        identifier(feature.name): column(feature)
+        if feature.type == "categorical"
+        else dialect.standardised(column(feature), mean, inverse_scale)
+        for feature, (mean, inverse_scale) in zip(
+            features, terms.factors[["mean", "inverse_scale"]][1:].tolist(), strict=False
+        )
+    }
+    steps.add("z", standardised)
+    # Smaller coefficients change no answer, and their products could underflow.
+    lines = (fitted.coefficients * (abs(fitted.coefficients) > 1 / EXTREME)).T
+    most = MOST_CHARACTERS // len(lines)
+    sums = [chain("\n      + ", list(within(most, _products(dialect, terms, line)))) for line in lines]
+    if fitted.one_vs_rest:
+        own = steps.add_numbered("against_rest", "s", sums)
+        sums = [f"{case([(f'{s} < 0', s)], '0')} - ln(1 + {exp(f'-abs({s})')})" for s in own]
+    scores = steps.add_numbered("scores", "s", [dialect.number(0), *sums] if len(sums) == 1 else sums)
+    steps.add("top_score", {"highest": dialect.greatest(scores)}, keep=True)
+    odds = steps.add_numbered("odds", "e", (exp(f"{score} - highest") for score in scores))
+    steps.add("odds_total", {"total": chain(" + ", odds)}, keep=True)
+    return select_answer(steps, model, steps.add_numbered("outputs", "p", (f"{own} / total" for own in odds)))
+
+
+def _products(dialect: Dialect, terms: Terms, coefficients: Floats) -> Iterator[str]:
+    for pair in terms.blocks[["first", "second"]].tolist():
+        amounts, categories = [], []
+        for kind, index in terms.factors[["kind", "feature"]][list(pair)].tolist():
+            feature = terms.schema.features[index]
+            if kind == NUMBER:
+                amounts.append(f"coalesce({column(feature, 'z')}, 0)")
+            elif kind == GAP:
+                amounts.append(case([(f"{column(feature, 'z')} IS NULL", "1")], "0"))
+            elif kind == CATEGORY:
+                categories.append(feature)
+        grid = terms.grid(coefficients, *pair).reshape([len(feature.levels) + 1 for feature in categories])
+        yield " * ".join([*amounts, _looked_up(dialect, categories, grid)])
+
+
+def _looked_up(dialect: Dialect, categories: list[Feature], grid: Floats) -> str:
+    """The grid has an axis for each category, whose last slot is for a missing value."""
+    if not categories:
+        return dialect.number(float(grid))
+    *known, missing = (_looked_up(dialect, categories[1:], part) for part in grid)
+    return case(zip(map(dialect.text, categories[0].levels), known, strict=True), missing, column(categories[0], "z"))

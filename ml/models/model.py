@@ -1,0 +1,98 @@
+"""A trained model: its schema, its classes and its predictor, stored together as JSON."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+import orjson
+
+from ml.base.arrays import Floats, Ints
+from ml.base.json_pieces import dump_large_json
+from ml.base.messages import InputError
+from ml.evaluation.calibration import Calibrator
+from ml.evaluation.drift import Profile
+from ml.features.labels import Label
+from ml.features.schema import Feature, Schema
+from ml.models.algorithms import PREDICTORS
+from ml.models.decision import most_probable
+from ml.models.problem import Predictor
+
+FORMAT_VERSION = 1
+
+
+def answer_names(classes: list[Label]) -> list[str]:
+    """The columns of answers in a file."""
+    return [
+        "prediction",
+        *(f"probability_{str(label).lower() if isinstance(label, bool) else label}" for label in classes),
+    ]
+
+
+def explanation_names(features: Iterable[str]) -> list[str]:
+    """The further columns of explained answers. Only a single tree has the last."""
+    return ["base", *(f"contribution_{name}" for name in features), "path"]
+
+
+@dataclass(frozen=True)
+class Model:
+    """`classes` is empty for regression. `tie_order` lists their positions, from the one that wins a tied vote."""
+
+    schema: Schema
+    target: str
+    classes: list[Label]
+    tie_order: Ints
+    predictor: Predictor
+    calibrator: Calibrator | None = None
+    threshold: float | None = None
+    profile: Profile | None = None
+
+    def outputs(self, matrix: Floats) -> Floats:
+        """For each row its class probabilities, or its one predicted value."""
+        outputs = self.predictor.predict(matrix)
+        return self.calibrator.apply(outputs) if self.calibrator else outputs
+
+    def decide(self, probabilities: Floats) -> Ints:
+        if self.threshold is not None:
+            return (probabilities[:, 1] >= self.threshold).astype(np.int64)
+        return most_probable(probabilities, self.tie_order)
+
+    def labels(self, decisions: Ints) -> list[Label]:
+        return [self.classes[index] for index in decisions.tolist()]
+
+    def dump(self) -> bytes:
+        stored = {
+            "format_version": FORMAT_VERSION,
+            "target": self.target,
+            "classes": self.classes,
+            "tie_order": self.tie_order,
+            "features": [
+                {f.name: getattr(feature, f.name) for f in fields(feature)} for feature in self.schema.features
+            ],
+            "calibration": self.calibrator and self.calibrator.to_json(),
+            "threshold": self.threshold,
+            "profile": self.profile,
+            "kind": self.predictor.kind,
+            "fitted": self.predictor.to_json(),
+        }
+        return dump_large_json(stored)
+
+    @classmethod
+    def load(cls, text: bytes | str) -> "Model":
+        stored: dict[str, Any] = orjson.loads(text)
+        if stored["format_version"] > FORMAT_VERSION:
+            raise InputError("newer_format", "The model was saved by a newer Melonserve. Upgrade this one to use it.")
+        schema = Schema([Feature.from_json(feature) for feature in stored["features"]])
+        predictor = PREDICTORS[stored["kind"]](stored["fitted"], schema, len(stored["classes"]))
+        tie_order = np.array(stored["tie_order"], np.int64)
+        calibrator = stored["calibration"] and Calibrator.from_json(stored["calibration"])
+        profile = Profile.from_json(stored["profile"]) if stored.get("profile") else None
+        return cls(
+            schema, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"], profile
+        )
+
+
+def target_reading(model: Model) -> Feature:
+    """How to read the target of other rows for this model."""
+    numeric = not model.classes or not isinstance(model.classes[0], str | bool)
+    return Feature(model.target, "numeric" if numeric else "categorical")

@@ -1,0 +1,31 @@
+"""The base of every algorithm's settings."""
+
+from typing import NamedTuple, Self
+
+from pydantic import BaseModel, ConfigDict
+
+from ml.models.problem import Task
+
+
+class Options(BaseModel):
+    """Settings from a request: a misspelt field or a value of the wrong type is an error."""
+
+    model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
+
+
+class Shape(NamedTuple):
+    """What a default may depend on."""
+
+    task: Task
+    rows: int
+    features: list[str]
+
+
+class Params(Options):
+    def filled(self, shape: Shape) -> Self:
+        """These settings with every default made explicit. Raises InputError if they do not suit the table."""
+        return self
+
+    def narrowed(self, features: list[str]) -> Self:
+        """These settings once only these features are left."""
+        return self

@@ -1,0 +1,117 @@
+"""What every learner is given, and what it gives back."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from ml.base.arrays import Floats, Ints
+from ml.base.messages import Notice
+from ml.features.schema import Schema
+
+Task = Literal["classification", "regression"]
+Progress = Callable[[float], None]
+
+MAX_CLASSES = 1000
+
+
+def no_progress(share: float) -> None:
+    """For callers that do not watch."""
+
+
+def stage(progress: Progress, start: float, end: float) -> Progress:
+    """Report one stage's progress as a part of the whole."""
+    return lambda share: progress(start + share * (end - start))
+
+
+@dataclass(frozen=True)
+class Validation:
+    """Rows that a learner may prune on."""
+
+    matrix: Floats
+    target: Floats
+    weights: Floats
+
+
+@dataclass(frozen=True)
+class Problem:
+    """Encoded training rows, one array a feature. The target holds class positions, or values if `classes` is 0."""
+
+    schema: Schema
+    columns: list[Floats]
+    target: Floats
+    weights: Floats
+    classes: int
+    seed: int = 0
+    validation: Validation | None = None
+    progress: Progress = no_progress
+    # Whether the weights hold class weights or oversampling.
+    rebalanced: bool = False
+    # A trial is only predicted with, so a learner may leave out what is for readers.
+    trial: bool = False
+
+    @property
+    def rows(self) -> int:
+        return len(self.target)
+
+    @cached_property
+    def labels(self) -> Ints:
+        """Each row's class, or 0 in regression."""
+        return self.target.astype(np.int64) if self.classes else np.zeros(self.rows, np.int64)
+
+    @cached_property
+    def tie_order(self) -> Ints:
+        """The classes in the order in which the rows first show them. The earlier wins a tied vote."""
+        first_rows = np.full(self.classes, self.rows)
+        if self.classes:
+            np.minimum.at(first_rows, self.labels, np.arange(self.rows))
+        return np.argsort(first_rows, kind="stable")
+
+    def matrix(self, rows: slice | Ints) -> Floats:
+        """These rows as a predictor takes them."""
+        return np.stack([column[rows] for column in self.columns], axis=1)
+
+
+def shares_by_feature(schema: Schema, amounts: Floats) -> dict[str, float]:
+    """Each feature's share of the amounts, largest first."""
+    shares = amounts / (amounts.sum() or 1.0)
+    return {schema.names[index]: float(shares[index]) for index in np.argsort(-shares, kind="stable")}
+
+
+class Predictor(Protocol):
+    """The fitted part of a model."""
+
+    kind: str
+
+    def predict(self, matrix: Floats) -> Floats:
+        """One row of class probabilities, or of the one value, for each row of the matrix."""
+
+    def to_json(self) -> dict[str, Any]: ...
+
+
+class Parts(NamedTuple):
+    """For each row: its base, each feature's contribution, and in a single tree its path."""
+
+    bases: Floats
+    contributions: Floats
+    paths: list[list[str]] | None
+
+
+class Explainer(Protocol):
+    def explain(self, matrix: Floats, classes: Ints) -> Parts:
+        """Take apart, for each row, this class's output."""
+
+
+@dataclass
+class Fit:
+    """A predictor, with the facts about its fitting that a version shows."""
+
+    predictor: Predictor
+    facts: dict[str, Any] = field(default_factory=dict)
+    notices: list[Notice] = field(default_factory=list)
+    # For the training rows, by the parts of the predictor that did not see them.
+    unseen_outputs: Floats | None = None
+    # About how long the predictor's JSON will be. A trial need not say.
+    stored_characters: int = 0

@@ -1,0 +1,39 @@
+"""A tree in Graphviz's DOT language."""
+
+import textwrap
+from collections.abc import Iterable, Iterator
+
+from ml.export.limits import within
+from ml.models.model import Model
+from ml.models.trees.export.branches import branches
+from ml.models.trees.export.wording import MOST_CHARACTERS, Wording, digits
+
+_LINE_LENGTH = 100
+# Graphviz reads a backslash as the start of a substitution, and an ampersand as the start of an entity.
+_ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
+
+
+def to_dot(model: Model, index: int | None = None) -> str:
+    return "".join(within(MOST_CHARACTERS, _statements(Wording(model, index))))
+
+
+def _statements(wording: Wording) -> Iterator[str]:
+    yield f'digraph tree {{\n  graph [label={_label(wording.notes())}, fontname="sans-serif", fontsize=10];\n'
+    yield '  node [shape=box, fontname="sans-serif"];\n  edge [fontname="sans-serif"];\n'
+    for node in range(len(wording.tree.nodes)):
+        if not (children := branches(wording.tree, node, wording.schema)):
+            yield f"  {node} [label={_label(wording.outcome(node))}, style=rounded];\n"
+            continue
+        yield f"  {node} [label={_label([wording.subject(next(iter(children.values())).subject)])}];\n"
+        for child, condition in children.items():
+            lines = [wording.condition(condition) if condition.known or condition.missing else "never"]
+            if condition.known and condition.missing:
+                lines.append("or missing" + f" ×{digits(condition.missing)}" * (condition.missing != 1))
+            yield f"  {node} -> {child} [label={_label(lines)}];\n"
+    yield "}\n"
+
+
+def _label(lines: Iterable[str]) -> str:
+    """One quoted string a line, since Graphviz limits the length of each."""
+    short = (part for line in lines for part in (textwrap.wrap(line, _LINE_LENGTH) if line[_LINE_LENGTH:] else [line]))
+    return " + ".join(f'"{line.translate(_ESCAPES)}\\n"' for line in short)

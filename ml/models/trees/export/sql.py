@@ -1,0 +1,145 @@
+"""A tree in SQL. A CASE takes a row to its leaf's finished answer; a row that is spread gets a sum over leaves."""
+
+import math
+from collections.abc import Iterator
+from itertools import islice
+
+import numpy as np
+
+from ml.base.arrays import Floats
+from ml.export.limits import refusal, too_large, within
+from ml.export.sql.answers import select_answer
+from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
+from ml.export.sql.expressions import case, chain, listed
+from ml.export.sql.inputs import column, read_features
+from ml.export.sql.steps import Steps
+from ml.features.schema import Feature
+from ml.models.model import Model
+from ml.models.trees.export.branches import Condition, Levels, Subject, branches, spreads
+from ml.models.trees.layout import OBLIQUE
+from ml.models.trees.model import TreeModel
+
+MOST_LEAVES = 10_000
+# SQLite's parser holds 100 symbols. A nested CASE takes 6, and the caller's own query needs some.
+_MOST_NESTED = 6
+# SQLite takes 500 parts in a UNION.
+_LEAVES_IN_GROUP = 32
+
+
+def used_features(model: Model, fitted: TreeModel) -> list[Feature]:
+    tree = fitted.trees[0]
+    combined = tree.entries["key"][np.repeat(tree.nodes["feature"] == OBLIQUE, tree.nodes["entries"])]
+    return [model.schema.features[index] for index in np.union1d(tree.nodes["feature"], combined) if index >= 0]
+
+
+class TreeQuery:
+    def __init__(self, dialect: Dialect, model: Model, fitted: TreeModel) -> None:
+        if len(fitted.trees) > 1:
+            raise refusal("SQL covers logistic regression and single trees. Export a forest as onnx.")
+        self._dialect, self._model, self._means, self._tree = dialect, model, fitted.means, fitted.trees[0]
+        if (leaves := int(np.count_nonzero(~self._tree.inner))) > MOST_LEAVES:
+            raise too_large(f"it has {leaves:,} leaves, and SQL takes {MOST_LEAVES:,}")
+        self._features, self._outputs = used_features(model, fitted), fitted.outputs(self._tree)
+        self._spreads = spreads(self._tree)
+        self._branches = [branches(self._tree, node, model.schema) for node in range(len(self._tree.nodes))]
+        self._sizes = [1] * len(self._branches)
+        for node in reversed(range(len(self._branches))):
+            self._sizes[node] += sum(self._sizes[child] for child in self._branches[node])
+        final = model.calibrator.apply(self._outputs) if model.calibrator else self._outputs
+        self._answers = final.tolist()
+        if model.classes:
+            self._answers = [[label, *p] for label, p in zip(model.decide(final).tolist(), self._answers, strict=True)]
+        steps = [(child, condition) for children in self._branches for child, condition in children.items()]
+        tests = within(MOST_CHARACTERS, (self._test(condition) for _, condition in steps))
+        self._tests = dict(zip((child for child, _ in steps), tests, strict=True))
+
+    def text(self) -> str:
+        steps = Steps(self._dialect)
+        read_features(steps, self._features)
+        answer = self._case(*self._clauses(0, 0), 0)
+        if self._spreads.any():
+            groups = "\n  UNION ALL ".join(within(MOST_CHARACTERS, self._leaf_groups()))
+            blend = Steps(self._dialect, f"({groups}) AS leaves")
+            sums = (f"sum(column1 * column{2 + place})" for place in range(self._outputs.shape[1]))
+            outputs = blend.add_numbered("outputs", "p", sums)
+            answer = f"coalesce({answer}, (\n{select_answer(blend, self._model, outputs)}\n))"
+        return steps.select(answer)
+
+    def _clauses(self, node: int, nesting: int) -> tuple[list[tuple[str, str]], str]:
+        """The largest child carries on in its parent's CASE, so nesting grows only with the logarithm of the size."""
+        clauses = []
+        while children := self._branches[node]:
+            largest = max(children, key=self._sizes.__getitem__)
+            if self._spreads[node]:
+                clauses.append((f"{self._subject(children[largest].subject)} IS NULL", "NULL"))
+            for child in children:
+                if child == largest:
+                    continue
+                test, (inner, default) = self._tests[child], self._clauses(child, nesting + 1)
+                if nesting < _MOST_NESTED:
+                    clauses.append((test, self._case(inner, default, nesting + 1)))
+                else:
+                    clauses += [*((f"{test} AND {more}", result) for more, result in inner), (test, default)]
+            node = largest
+        return clauses, self._dialect.packed_constants(self._answers[node])
+
+    def _case(self, clauses: list[tuple[str, str]], default: str, nesting: int) -> str:
+        return case(clauses, default, gap="\n" + "  " * (nesting + 1))
+
+    def _leaf_groups(self) -> Iterator[str]:
+        """Each leaf's share of the row and its outputs. A row skips a group whose common tests it fails."""
+        leaves = self._shared_leaves()
+        while group := list(islice(leaves, _LEAVES_IN_GROUP)):
+            first, last = group[0][0], group[-1][0]
+            shared = next((at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1]), 0)
+            rows = (
+                listed([case([(self._all(path[shared:]), share)]), *map(self._dialect.number, outputs)])
+                for path, share, outputs in group
+            )
+            values = ",\n    ".join(within(MOST_CHARACTERS, rows))
+            where = f" WHERE {self._all(first[:shared])}" if shared else ""
+            yield f"SELECT * FROM (VALUES\n    {values}\n  ) AS part{where}"
+
+    def _shared_leaves(self) -> Iterator[tuple[list[int], str, Floats]]:
+        """The path, share and outputs of the leaves that a spread row can reach, in the service's order of adding."""
+        number = self._dialect.number
+        waiting: list[tuple[int, list[int], list[str], float]] = [(0, [], [], 1.0)]
+        while waiting:
+            node, path, shares, least = waiting.pop()
+            for child, condition in self._branches[node].items():
+                share, part = [], 1.0
+                if self._spreads[node]:
+                    part = condition.missing or 1.0
+                    share = [case([(f"{self._subject(condition.subject)} IS NULL", number(part))], number(1))]
+                waiting.append((child, [*path, child], shares + share, least * part))
+            if shares and not self._branches[node]:
+                outputs = self._outputs[node]
+                if least * abs(outputs[outputs != 0]).min(initial=1.0) < self._dialect.least_product:
+                    raise refusal(f"The tree has numbers so small that {self._dialect.title} would fail. Use onnx.")
+                yield path, chain(" * ", shares), outputs
+
+    def _all(self, path: list[int]) -> str:
+        return chain(" AND ", [self._tests[node] for node in path])
+
+    def _subject(self, subject: Subject) -> str:
+        features, number = self._model.schema.features, self._dialect.number
+        if isinstance(subject, int):
+            return column(features[subject])
+        filled = [(factor, f"coalesce({column(features[at])}, {number(self._means[at])})") for at, factor in subject]
+        return self._dialect.combination(filled)
+
+    def _test(self, condition: Condition) -> str:
+        """Whether any of the row takes the branch."""
+        subject, known, number = self._subject(condition.subject), condition.known, self._dialect.number
+        if not known:
+            return f"{subject} IS NULL" if condition.missing else "0 = 1"
+        if isinstance(known, Levels):
+            assert isinstance(condition.subject, int)
+            known, levels = known.shortest(), self._model.schema.features[condition.subject].levels
+            among = listed(self._dialect.text(levels[code]) for code in sorted(known.codes))
+            test = f"{'NOT IN' if known.others else 'IN'} {among}" if known.codes else "IS NOT NULL"
+        elif math.isfinite(known.low):
+            test = f"> {number(known.low)}"
+        else:
+            test = f"<= {number(known.high)}" if math.isfinite(known.high) else "IS NOT NULL"
+        return f"({subject} {test} OR {subject} IS NULL)" if condition.missing else f"{subject} {test}"

@@ -1,0 +1,104 @@
+"""The settings of the tree algorithms, which differ only in these."""
+
+import math
+from typing import Annotated, Any, ClassVar, Literal, Self
+
+from pydantic import Field
+
+from ml.base.messages import InputError
+from ml.models.params import Params, Shape
+
+Criterion = Literal["entropy", "gain_ratio", "gini", "squared_error"]
+Pruning = Literal["none", "pre", "post", "pessimistic", "cost_complexity"]
+
+# A forest's leaves grow with the table beyond this many rows, which bounds the size of its model.
+_FOREST_ROWS = 20_000
+
+
+class TreeParams(Params):
+    multiway: ClassVar[bool] = False
+    oblique: ClassVar[bool] = False
+    usual: ClassVar[tuple[Criterion, Pruning]] = ("gini", "cost_complexity")
+
+    criterion: Criterion | None = None
+    """Trees: how splits are scored. `entropy` is information gain, and `gain_ratio` is C4.5's rule."""
+    pruning: Pruning | None = None
+    """Trees: `none` grows the whole tree, with no smoothing. `pre` and `post` prune against a validation set."""
+    missing: Literal["fractional", "branch"] | None = None
+    """Trees: whether a row with a missing value goes down every branch in shares, or down one that is learned."""
+    max_depth: int | None = Field(None, ge=0, le=1_000_000_000)
+    """Trees: the most splits on a path. No limit by default."""
+    min_leaf_weight: float | None = Field(None, ge=0, le=1e30)
+    """Trees: the least weight that two branches of a split must each have."""
+    smoothing: float | None = Field(None, ge=0, le=1e15)
+    """Trees: the weight, spread evenly over the classes, that is added to each leaf."""
+    split_cost: Literal["none", "many_levels", "all"] | None = None
+    """Trees: which splits pay for the choices that they had, so that luck does not win."""
+
+    def filled(self, shape: Shape) -> Self:
+        given = self.model_dump(exclude_none=True)
+        filled = self.model_copy(update=self._defaults(shape) | given)
+        regression = shape.task == "regression"
+        if (filled.criterion == "squared_error") != regression:
+            raise _unsuitable(f"The criterion {filled.criterion!r} does not suit {shape.task}")
+        if regression and filled.pruning == "pessimistic":
+            raise _unsuitable("Pessimistic pruning does not suit regression")
+        return filled
+
+    def _defaults(self, shape: Shape) -> dict[str, Any]:
+        criterion, pruning = self.usual[0], self.pruning or self.usual[1]
+        # The textbook's prunings start from its plain tree.
+        plain = pruning in ("none", "pre", "post")
+        return {
+            "criterion": "squared_error" if shape.task == "regression" else criterion,
+            "pruning": pruning,
+            "missing": "fractional" if self.multiway else "branch",
+            "min_leaf_weight": 0.0 if plain else float(min(5 if shape.task == "regression" else 2, shape.rows // 5)),
+            "smoothing": 0.0 if self.pruning == "none" or shape.task == "regression" else 1.0,
+            "split_cost": "none" if self.pruning == "none" else "many_levels" if plain else "all",
+        }
+
+
+class Id3Params(TreeParams):
+    multiway = True
+    usual = ("entropy", "pessimistic")
+
+
+class C45Params(TreeParams):
+    multiway = True
+    usual = ("gain_ratio", "pessimistic")
+
+
+class ObliqueParams(TreeParams):
+    oblique = True
+
+
+class ForestParams(TreeParams):
+    usual = ("gini", "none")
+
+    trees: int = Field(100, ge=1, le=10_000)
+    """Forest: the number of trees."""
+    max_features: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)] | Literal["sqrt", "all"] | None = (
+        None
+    )
+    """Forest: the features tried at each node, as a count or a share."""
+
+    def filled(self, shape: Shape) -> Self:
+        if self.pruning not in (None, "none"):
+            raise _unsuitable("A forest's trees are not pruned")
+        filled, features = super().filled(shape), len(shape.features)
+        wanted = self.max_features or ("sqrt" if shape.task == "classification" else 0.5)
+        share = math.sqrt(features) / features if wanted == "sqrt" else 1.0 if wanted == "all" else wanted
+        count = wanted if isinstance(wanted, int) else math.ceil(round(float(share) * features, 9))
+        return filled.model_copy(update={"max_features": count})
+
+    def _defaults(self, shape: Shape) -> dict[str, Any]:
+        defaults = super()._defaults(shape)
+        return defaults | {
+            "min_leaf_weight": float(shape.rows // _FOREST_ROWS),
+            "smoothing": defaults["smoothing"] / 10,
+        }
+
+
+def _unsuitable(what: str) -> InputError:
+    return InputError("invalid_params", f"{what}. Leave that setting out.")

@@ -1,0 +1,175 @@
+"""A JSON batch of rows to a model's matrix, in any of the shapes that the protocols have."""
+
+from collections.abc import Callable, Sequence
+from functools import lru_cache, partial
+from itertools import islice
+from operator import itemgetter
+from typing import Any
+
+import numpy as np
+
+from ml.base.arrays import Floats, Records
+from ml.base.messages import ROWS_NAMED, Fault, InputError, quote_some, row_error
+from ml.features.schema import Feature, Schema
+from ml.table.batches.binding import bind, check_batch_size, match_names
+from ml.table.batches.json_arrays import parse_arrays
+from ml.table.batches.json_cells import CellDecoder, Values
+from ml.table.formats.strict_json import parse_json, refuse_repeated_names
+
+_MANY_ROWS = 50
+_MOST_EXTRA_NAMES = 1000
+_SHAPES = 'Send {"rows": [objects]}, or {"columns": [names], "data": [lists]}.'
+
+Picker = Callable[[Any], Sequence[Any]]
+
+
+class BatchDecoder:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        self.cells = CellDecoder(schema.features)
+        self._names, self._by_name = list(schema.names), _picker(schema.names)
+        # A cache of one of its own methods would be a cycle, which keeps the model in memory after its last use.
+        self._bind_again = lru_cache(maxsize=8)(partial(_bind, schema.names))
+
+    def decode(self, body: bytes) -> Floats:
+        document = parse_arrays(body) or parse_json(body)
+        keys = document.keys() if type(document) is dict else ()
+        if keys == {"rows"} and type(rows := document["rows"]) is list:
+            matrix = self.named(rows)
+            refuse_repeated_names(body, 1 + sum(map(len, rows)))
+        elif keys == {"columns", "data"} and is_list(rows := document["data"]):
+            matrix = self.listed(document["columns"], rows)
+            refuse_repeated_names(body, 2)
+        else:
+            found = f", not {quote_some(list(keys))}" if keys and keys != {"rows"} else ""
+            raise InputError("invalid_request", f"The body is not a batch of rows{found}. {_SHAPES}")
+        return matrix
+
+    def named(self, rows: list[Any]) -> Floats:
+        check_batch_size(len(rows))
+        return self.cells.from_rows(self._pick_named(rows))
+
+    def listed(self, names: Any, rows: Records | list[Any]) -> Floats:
+        check_batch_size(len(rows))
+        if not isinstance(rows, list):
+            # The first rows show whatever is wrong with the names or the shape.
+            self._pick_listed(names, rows[:1].tolist() if _fits(names, rows) else rows[:ROWS_NAMED].tolist())
+            return self.flat(names, rows.ravel())
+        return self.cells.from_rows(self._pick_listed(names, rows))
+
+    def flat(self, names: Sequence[str], values: Records | list[Any]) -> Floats:
+        """From the rows of these columns, one after another."""
+        check_batch_size(len(values) // len(names))
+        if isinstance(values, list):
+            return self.columns(names, [values[place :: len(names)] for place in range(len(names))])
+        table = values.reshape(-1, len(names))
+        if self.cells.all_numeric and not self._by_position(names) and values.dtype.kind != "b":
+            matrix = table.astype(np.float64)
+            if not np.isinf(matrix).any():
+                return matrix
+        return self.columns(names, list(table.T))
+
+    def columns(self, names: Sequence[str], columns: Sequence[Values]) -> Floats:
+        """From a list of cells or an array for each name."""
+        pick = self._by_position(names)
+        chosen = pick(columns) if pick else columns
+        if len(lengths := set(map(len, chosen))) > 1:
+            detail = f"The columns have from {min(lengths):,} to {max(lengths):,} values. Give each one for every row."
+            raise InputError("invalid_rows", detail)
+        check_batch_size(len(chosen[0]))
+        return self.cells.from_columns(chosen)
+
+    def _pick_named(self, rows: list[Any]) -> list[Sequence[Any]]:
+        try:
+            if len(rows) < _MANY_ROWS:
+                return list(map(self._by_name, rows))
+            # The parser gives every row the same objects as names, and those are found without comparing their text.
+            own = {name: name for name in rows[0]}
+            return list(map(_picker([own[name] for name in self.schema.names]), rows))
+        except (KeyError, TypeError):
+            return self._pick_loosely(rows)
+
+    def _pick_loosely(self, rows: list[Any]) -> list[Sequence[Any]]:
+        """For names that differ from the features' in case or spaces, and to say what is absent."""
+        names, picked, faults = self.schema.names, list[Sequence[Any]](), list[Fault]()
+        matches = lru_cache(maxsize=64)(partial(match_names, names))
+        for index, row in enumerate(rows):
+            if type(row) is not dict:
+                raise row_error(
+                    "invalid_rows", [Fault(row=index, message="A row must be an object of names and values.")]
+                )
+            found, values = matches(tuple(row)), list(row.values())
+            message = "The feature is absent. Add it, with null if its value is missing."
+            faults += [Fault(row=index, column=name, message=message) for name in names if name not in found]
+            if len(faults) >= ROWS_NAMED:
+                break
+            picked.append([values[found[name]] for name in names if name in found])
+        if faults:
+            raise row_error("missing_feature", faults)
+        return picked
+
+    def _pick_listed(self, names: Any, rows: list[Any]) -> list[Sequence[Any]]:
+        # The commonest request: one row, in the order of the features.
+        if names == self._names and len(rows) == 1 and type(rows[0]) is list and len(rows[0]) == len(names):
+            return rows
+        if type(names) is not list or not set(map(type, names)) <= {str}:
+            raise InputError("invalid_request", "columns must be a list of names.")
+        if not names and not rows:
+            return []
+        pick = self._by_position(names)
+        if not (set(map(type, rows)) <= {list} and set(map(len, rows)) <= {len(names)}):
+            message = f"A row must be a list of {len(names)} values, one for each column."
+            wrong = (index for index, row in enumerate(rows) if type(row) is not list or len(row) != len(names))
+            raise row_error("invalid_rows", [Fault(row=row, message=message) for row in islice(wrong, ROWS_NAMED)])
+        return list(map(pick, rows)) if pick else rows
+
+    def _by_position(self, names: Sequence[str]) -> Picker | None:
+        """None if these are the features, in order. Callers' names are remembered unless most of them are extra."""
+        worth_keeping = len(names) <= len(self._names) + _MOST_EXTRA_NAMES
+        return self._bind_again(tuple(names)) if worth_keeping else _bind(self.schema.names, tuple(names))
+
+
+def _bind(features: tuple[str, ...], names: tuple[str, ...]) -> Picker | None:
+    return None if names == features else _picker(bind(features, names))
+
+
+def is_list(value: object) -> bool:
+    """In a document that `parse_arrays` may have made."""
+    return isinstance(value, list | np.ndarray)
+
+
+def _fits(names: Any, rows: Records) -> bool:
+    return type(names) is list and rows.shape[1:] == (len(names),)
+
+
+def _picker(keys: Sequence[str] | Sequence[int]) -> Picker:
+    only = keys[0]
+    return itemgetter(*keys) if len(keys) > 1 else lambda row: (row[only],)
+
+
+def row_schema(schema: Schema) -> dict[str, Any]:
+    """The JSON Schema of one row."""
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "type": "object",
+        "properties": {feature.name: _property(feature) for feature in schema.features},
+        "required": list(schema.names),
+        "additionalProperties": True,
+    }
+
+
+def _property(feature: Feature) -> dict[str, Any]:
+    gaps = "Null is a missing value" + ("." if feature.had_missing else ", which training had none of.")
+    if feature.type == "datetime":
+        kind = (
+            "A time of day, such as 14:30:00"
+            if feature.spelling == "time"
+            else "A date, or a date and time (UTC unless it says)"
+        )
+        return {"type": ["string", "null"], "description": f"{kind}, in ISO 8601. {gaps}"}
+    if feature.type == "numeric":
+        return {"type": ["number", "null"], "format": "double", "description": gaps}
+    return {
+        "anyOf": [{"type": "string", "enum": list(feature.levels)}, {"type": ["string", "number", "boolean", "null"]}],
+        "description": f"{gaps} A category outside the list counts as missing, with a warning.",
+    }

@@ -1,0 +1,73 @@
+"""A typed table in memory."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal, NamedTuple, Protocol
+
+import numpy as np
+
+from ml.base.arrays import Floats, Ints
+
+MAX_ROWS = 50_000_000
+
+ColumnType = Literal["numeric", "categorical", "datetime"]
+# The decimal mark of numbers that hold commas, the order of dates that could have either, or a time without a date.
+Spelling = Literal["decimal_point", "decimal_comma", "dmy", "mdy", "ymd", "time"]
+
+
+@dataclass(frozen=True)
+class Column:
+    """Numbers, days since 1970, or for categories their positions in the sorted `levels`. NaN is a missing value."""
+
+    name: str
+    type: ColumnType
+    values: Floats
+    levels: tuple[str, ...] = ()
+    missing_markers: tuple[str, ...] = ()
+    spelling: Spelling | None = None
+
+    def take(self, rows: Ints) -> "Column":
+        """These rows, with only the levels that they hold."""
+        values = self.values[rows]
+        if self.type != "categorical":
+            return replace(self, values=values)
+        codes = np.nan_to_num(values, nan=len(self.levels)).astype(np.int64)
+        held = np.flatnonzero(np.bincount(codes, minlength=len(self.levels) + 1)[:-1])
+        renumbered = np.full(len(self.levels) + 1, np.nan)
+        renumbered[held] = np.arange(len(held))
+        return replace(self, values=renumbered[codes], levels=tuple(self.levels[code] for code in held))
+
+
+Table = dict[str, Column]
+
+
+class Reading(Protocol):
+    """How a column's cells are to be understood."""
+
+    @property
+    def name(self) -> str: ...
+    @property
+    def type(self) -> ColumnType: ...
+    @property
+    def missing_markers(self) -> Sequence[str]: ...
+    @property
+    def spelling(self) -> Spelling | None: ...
+
+
+class Part(NamedTuple):
+    """Some of a table's rows at rest."""
+
+    rows: int
+    parquet: bytes
+
+
+def take_rows(table: Table, rows: Ints) -> Table:
+    return {name: column.take(rows) for name, column in table.items()}
+
+
+class Slice(NamedTuple):
+    """Some rows of a stored table as a model's matrix, with other columns as they were written."""
+
+    first_row: int
+    matrix: Floats
+    kept: dict[str, Any]
