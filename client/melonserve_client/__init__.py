@@ -13,6 +13,7 @@ from melonserve_client.errors import (
     WaitTimeoutError,
 )
 from melonserve_client.results import (
+    Algorithm,
     Alias,
     Comparison,
     Dataset,
@@ -30,6 +31,7 @@ from melonserve_client.results import (
 
 __version__ = "0.2.0"
 __all__ = [
+    "Algorithm",
     "Alias",
     "Client",
     "Comparison",

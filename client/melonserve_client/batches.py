@@ -64,7 +64,7 @@ def shifted(error: MelonserveError, start: int) -> MelonserveError:
         if "row" in fault:
             fault["row"] += start
     detail = re.sub(r"^In row (\d+)", lambda found: f"In row {int(found[1]) + start}", error.detail)
-    return type(error)(error.code, detail, error.status, faults)
+    return type(error)(error.code, detail, error.status, faults, error.remedies, error.cause)
 
 
 def joined(answers: Sequence[dict[str, Any]]) -> Prediction:

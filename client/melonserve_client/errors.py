@@ -1,19 +1,37 @@
 """One family of errors. Those from the server carry its problem document."""
 
 from collections.abc import Sequence
+from typing import Self
 
 import httpx
 
-from melonserve_client.shapes import Fault
+from melonserve_client.shapes import Fault, Problem, Remedy
 
 
 class MelonserveError(Exception):
-    """`code` is stable, and `detail` says what to do. `status` is None unless the server refused."""
+    """`code` is stable, and `detail` says what to do. `status` is None unless the server refused.
 
-    def __init__(self, code: str, detail: str, status: int | None = None, errors: Sequence[Fault] = ()) -> None:
+    `remedies` are the options that would settle it, and `cause` is the detail without its sentence about them.
+    """
+
+    def __init__(
+        self,
+        code: str,
+        detail: str,
+        status: int | None = None,
+        errors: Sequence[Fault] = (),
+        remedies: Sequence[Remedy] = (),
+        cause: str | None = None,
+    ) -> None:
         # With all of its arguments here, an error can be pickled across processes.
-        super().__init__(code, detail, status, errors)
+        super().__init__(code, detail, status, errors, remedies, cause)
         self.code, self.detail, self.status, self.errors = code, detail, status, list(errors)
+        self.remedies, self.cause = list(remedies), cause or detail
+
+    @classmethod
+    def of(cls, problem: Problem) -> Self:
+        errors, remedies = problem.get("errors", ()), problem.get("remedies", ())
+        return cls(problem["code"], problem["detail"], problem["status"], errors, remedies, problem.get("cause"))
 
     def __str__(self) -> str:
         return f"{self.detail} [{self.code}]"
@@ -64,8 +82,7 @@ def error_of(response: httpx.Response) -> MelonserveError:
     status = response.status_code
     kind = _KIND_OF_STATUS.get(status, MelonserveError)
     try:
-        problem = response.json()
-        return kind(problem["code"], problem["detail"], status, problem.get("errors", ()))
+        return kind.of(response.json() | {"status": status})
     except (ValueError, KeyError, TypeError):
         return kind("unexpected_answer", not_ours(response), status)
 

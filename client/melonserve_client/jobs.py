@@ -50,8 +50,8 @@ class Jobs(Transport):
                 time.sleep(min(1, left))
             if not left and job.status in ("queued", "running"):
                 raise WaitTimeoutError("wait_timeout", f"Job {job.id} is still {job.status}. Wait again, or cancel it.")
-        if problem := job.error:
-            raise JobFailedError(problem["code"], problem["detail"], problem["status"], problem.get("errors", ()))
+        if job.error:
+            raise JobFailedError.of(job.error)
         if job.status == "cancelled":
             raise JobFailedError("job_cancelled", f"Job {job.id} was cancelled.")
         return job

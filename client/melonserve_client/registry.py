@@ -30,13 +30,17 @@ class Registry(Datasets):
         """The JSON Schema of one input row."""
         return dict(self._get(_of(model, version, "schema")))
 
+    def view(self, model: str, name: str, version: Ref = "production", **options: str | int | None) -> dict[str, Any]:
+        """One of the documents in the version's `views`. The options are the document's own."""
+        return dict(self._get(_of(model, version, name), **options))
+
     def coefficients(self, model: str, version: Ref = "production") -> dict[str, Any]:
         """A logistic model's `terms`, with what they are measured against."""
-        return dict(self._get(_of(model, version, "coefficients")))
+        return self.view(model, "coefficients", version)
 
     def tree(self, model: str, version: Ref = "production", *, index: int = 0) -> dict[str, Any]:
         """A tree's `nodes`, of which the first is the root. `index` picks one of a forest's."""
-        return dict(self._get(_of(model, version, "tree"), index=index))
+        return self.view(model, "tree", version, index=index)
 
     def export(
         self, model: str, format: ExportFormat = "json", *, version: Ref = "production", **options: str | int | None

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from melonserve_client.shapes import Canary, Explanation, Feature, Label, Notice, Piece, Problem, Shift
+from melonserve_client.shapes import Canary, Explanation, Feature, Label, Notice, Piece, Problem, Shift, Task
 
 Scope = Literal["predict", "train", "admin"]
 
@@ -45,6 +45,18 @@ class Job(Result):
     result: dict[str, Any] | None
 
 
+class Algorithm(Result):
+    """`params` is the JSON Schema of its settings."""
+
+    name: str
+    kind: str
+    description: str
+    tasks: list[Task]
+    readable: bool
+    updatable: bool
+    params: dict[str, Any]
+
+
 class Model(Result):
     name: str
     latest_version: int
@@ -60,7 +72,11 @@ class Version(Result):
     version: int
     aliases: list[str]
     algorithm: str
-    task: Literal["classification", "regression"]
+    kind: str
+    views: list[str]
+    plots: list[str]
+    exports: list[str]
+    task: Task
     dataset: str | None
     target: str
     classes: list[Label] | None
@@ -70,6 +86,7 @@ class Version(Result):
     features: list[Feature]
     params: dict[str, Any]
     size: dict[str, int] | None
+    coefficient_count: int | None
     importances: dict[str, float] | None
     pruning: dict[str, Any] | None
     leaderboard: list[dict[str, Any]] | None

@@ -4,13 +4,31 @@ from typing import Any, Literal, NotRequired, TypedDict
 
 Label = str | int | float | bool
 Ref = int | str
+Task = Literal["classification", "regression"]
 
 
-class Notice(TypedDict):
+class Remedy(TypedDict):
+    """An option that would settle it, as the API names it. `value` is None if only the caller can know it."""
+
+    option: str
+    value: str | float | bool | None
+
+
+class Advised(TypedDict, total=False):
+    """`cause` is the message without its sentence about the `remedies`."""
+
+    remedies: list[Remedy]
+    cause: str
+
+
+class Notice(Advised):
+    """`rows` are the first few of `count`."""
+
     code: str
     message: str
     column: NotRequired[str]
     rows: NotRequired[list[int]]
+    count: NotRequired[int]
 
 
 def distinct(warnings: list[Notice]) -> list[Notice]:
@@ -23,7 +41,9 @@ class Fault(TypedDict):
     column: NotRequired[str]
 
 
-class Problem(TypedDict):
+class Problem(Advised):
+    type: str
+    title: str
     status: int
     code: str
     detail: str
@@ -83,7 +103,7 @@ class TrainingOptions(TypedDict, total=False):
     params: dict[str, Any]
     features: list[str]
     ignore: list[str]
-    task: Literal["classification", "regression"]
+    task: Task
     weight: str
     positive_class: Label
     seed: int

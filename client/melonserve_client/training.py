@@ -6,12 +6,16 @@ from melonserve_client.datasets import Data
 from melonserve_client.files import Progress
 from melonserve_client.jobs import Jobs
 from melonserve_client.registry import Registry
-from melonserve_client.results import Comparison, Job, Version
+from melonserve_client.results import Algorithm, Comparison, Job, Version
 from melonserve_client.shapes import Notice, ReadOptions, Ref, TrainingOptions, distinct
 from melonserve_client.transport import path
 
 
 class Training(Registry, Jobs):
+    def algorithms(self) -> list[Algorithm]:
+        """What the server can train."""
+        return list(map(Algorithm, self._get(path("algorithms"))["items"]))
+
     def train(
         self,
         model: str,
@@ -59,7 +63,7 @@ class Training(Registry, Jobs):
         progress: Progress | None = None,
         idempotency_key: str | None = None,
     ) -> Version:
-        """A new logistic version, from an old one and new rows alone."""
+        """A new version, from an old one and new rows alone. Its algorithm must be `updatable`."""
         dataset, place = self._stored(data, read, progress), path("models", model, "versions", version, "update")
         return self._made_by(self._submit(place, {"dataset": dataset.id}, idempotency_key), dataset.warnings, progress)
 

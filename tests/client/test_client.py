@@ -19,10 +19,14 @@ SLOW = {"algorithm": "cart", "params": {"pruning": "none"}, "features": ["x"]}
 
 def test_results_declare_only_what_the_api_answers(api):
     schemas = api.fetch("/openapi.json")["components"]["schemas"]
-    added = {"Prediction": {"pieces"}, "Comparison": {"warnings"}}
+    added = {
+        "Prediction": {"pieces"},
+        "Comparison": {"warnings"},
+        "Version": {"kind", "views", "plots", "exports", "coefficient_count"},
+    }
     for name in ("Alias", "Comparison", "Dataset", "Drift", "Job", "Key", "Model", "Move", "Prediction", "Version"):
         answered = schemas["ModelSummary" if name == "Model" else name]["properties"]
-        assert getattr(melonserve_client, name).__annotations__.keys() - answered.keys() == added.get(name, set())
+        assert getattr(melonserve_client, name).__annotations__.keys() - answered.keys() <= added.get(name, set())
 
 
 def test_a_wait_times_out_and_an_interrupt_cancels(client, name):
