@@ -16,7 +16,7 @@ from app.db.tables import JobRow
 from app.jobs.attempts import abandon
 from app.jobs.queue import hand_over, worker_warnings
 from app.jobs.schemas import UNFINISHED, Job, JobFilter, JobPage
-from ml.base.messages import Notice, counted, quote
+from ml.base.messages import Notice, advise, counted, quote
 
 
 class Sender(NamedTuple):
@@ -127,12 +127,10 @@ def result(database: Database, job_id: str, caller: Caller) -> tuple[dict[str, A
     with database.read() as session:
         row = _require(session, job_id, caller)
     if row.result is None:
-        remedy = (
-            "Wait for it, with ?wait= on the job."
-            if row.status in UNFINISHED
-            else "Look at the job, and submit it anew."
-        )
-        raise ServiceError(409, "no_result", f"The job has no result, as its status is {row.status}. {remedy}")
+        cause = f"The job has no result, as its status is {row.status}."
+        if row.status in UNFINISHED:
+            raise ServiceError(409, "no_result", cause, advise("Wait for it, with ?wait= on the job.", wait=None))
+        raise ServiceError(409, "no_result", f"{cause} Look at the job, and submit it anew.")
     return row.result, row.file
 
 

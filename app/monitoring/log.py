@@ -17,7 +17,7 @@ from app.monitoring.stretches import Stretch, as_array, divided, kept
 from app.registry import service as registry
 from app.registry.cache import ModelCache
 from ml.base.arrays import Floats
-from ml.base.messages import ROWS_NAMED, Fault, counted, quote, quote_some, row_error
+from ml.base.messages import ROWS_NAMED, Advice, Fault, advise, counted, quote, quote_some, row_error
 from ml.features.labels import Label, label_feature
 from ml.features.schema import UNSEEN
 from ml.models.model import Model
@@ -87,7 +87,7 @@ def label(database: Database, models: ModelCache, name: str, feedback: Feedback)
             return None
         if model.log_sample:
             raise not_logged(f"The log takes a share of {model.log_sample:g}, and it was not among those.")
-        raise not_logged(f'The log is off. Turn it on with PATCH /v1/models/{name} and {{"logging": {{"sample": 1}}}}.')
+        raise not_logged("The log is off.", turning_on(name))
     if len(feedback.labels) != found.rows:
         detail = f"The prediction had {counted(found.rows, 'row')}. Send as many labels, with null for those not known."
         raise ServiceError(422, "wrong_label_count", detail)
@@ -100,8 +100,14 @@ def label(database: Database, models: ModelCache, name: str, feedback: Feedback)
     return Labelled(id=feedback.id, version=found.version, labelled=int(np.count_nonzero(~np.isnan(labels))))
 
 
-def not_logged(reason: str) -> ServiceError:
-    return ServiceError(404, "prediction_not_found", f"The model's log has no prediction with this id. {reason}")
+def not_logged(reason: str, advice: Advice | None = None) -> ServiceError:
+    cause = f"The model's log has no prediction with this id. {reason}"
+    return ServiceError(404, "prediction_not_found", cause, advice)
+
+
+def turning_on(name: str) -> Advice:
+    words = f'Turn it on with PATCH /v1/models/{name} and {{"logging": {{"sample": 1}}}}.'
+    return advise(words, **{"logging.sample": 1})
 
 
 def _encoded(labels: list[Label | None], model: Model) -> Floats:

@@ -104,9 +104,8 @@ def drift(database: Database, models: ModelCache, name: str, query: DriftQuery, 
         batches = ((batch.matrix, model.outputs(batch.matrix)) for batch in matrices)
     rows, features, score = profiles.drift(model, batches)
     if rows < _FEW_ROWS:
-        warnings.append(
-            notice("few_rows", f"With {counted(rows, 'row')}, only a very large shift can be told from chance.")
-        )
+        message = f"With {counted(rows, 'row')}, only a very large shift can be told from chance."
+        warnings.append(notice("few_rows", message, count=rows))
     return Drift(
         version=loaded.version,
         source="log" if query.dataset is None else "dataset",
@@ -135,5 +134,4 @@ def with_profile(database: Database, loaded: Loaded) -> Model:
 
 
 def _logging_off(name: str) -> Notice:
-    message = f'The prediction log is off. Turn it on with PATCH /v1/models/{name} and {{"logging": {{"sample": 1}}}}.'
-    return notice("logging_off", message)
+    return notice("logging_off", "The prediction log is off.", advice=log.turning_on(name))

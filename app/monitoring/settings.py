@@ -9,7 +9,7 @@ from app.monitoring.log import model_row, of_live_versions
 from app.monitoring.prediction_ids import first_id_within
 from app.monitoring.schemas import LoggingChange, LogSettings, ModelSettings
 from app.monitoring.stretches import Stretch, divided, kept
-from ml.base.messages import counted
+from ml.base.messages import advise, counted
 
 
 def get(database: Database, name: str) -> LogSettings:
@@ -40,12 +40,12 @@ def _require_no_loss(database: Database, name: str, days: float) -> None:
         return
     entries, rows, labelled = _count(database, kept(model)._replace(before=first_id_within(days)))
     if entries:
-        detail = (
+        cause = (
             f"Keeping the log for {days:g} days instead of {model.log_retention_days:g} deletes "
-            f"{counted(entries, 'prediction')} of {counted(rows, 'row')}, and the labels of {labelled:,}. "
-            "That cannot be undone, and needs force=true."
+            f"{counted(entries, 'prediction')} of {counted(rows, 'row')}, and the labels of {labelled:,}."
         )
-        raise ServiceError(409, "retention_deletes_entries", detail)
+        advice = advise("That cannot be undone, and needs force=true.", force=True)
+        raise ServiceError(409, "retention_deletes_entries", cause, advice)
 
 
 def _count(database: Database, whole: Stretch) -> tuple[int, int, int]:

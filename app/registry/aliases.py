@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.auth.callers import Caller
 from app.db.database import mark_changed
 from app.db.tables import AliasRow, MoveRow
-from ml.base.messages import Notice, notice
+from ml.base.messages import Notice, advise, notice
 
 PRODUCTION, LATEST = "production", "latest"
 
@@ -37,11 +37,9 @@ def promotion_warnings(session: Session, name: str, number: int) -> list[Notice]
     """For a new version."""
     if (serving := aliases_of(session, name).get(PRODUCTION)) == number:
         return []
-    message = (
-        f"Production is {f'still version {serving}' if serving else 'unset'}. To serve version {number}, "
-        f'PUT {{"version": {number}}} to /v1/models/{name}/aliases/production.'
-    )
-    return [notice("not_promoted", message)]
+    cause = f"Production is still version {serving}." if serving else "Production is unset."
+    words = f'To serve version {number}, PUT {{"version": {number}}} to /v1/models/{name}/aliases/production.'
+    return [notice("not_promoted", cause, advice=advise(words, version=number))]
 
 
 def last_move(session: Session, name: str, alias: str) -> MoveRow | None:

@@ -7,7 +7,7 @@ from app.base.errors import ServiceError
 from app.db.tables import AliasRow, MoveRow
 from app.registry.aliases import last_move
 from app.rollouts.schemas import AliasMove, Rollback
-from ml.base.messages import quote
+from ml.base.messages import Advice, advise, quote
 
 _ABSENT = 0
 _REVISIONS_FOR_A_VERSION = 1_000_000
@@ -38,11 +38,8 @@ def check_expected(session: Session, name: str, alias: str, wanted: Rollback) ->
         place = f"is at version {row.version}" if row else "does not exist"
         raise _moved(alias, f"{place}, not at {wanted.expected_version}. Look at it again before moving it.")
     if row and wanted.expected_version and not wanted.expected_revision and _may_have_missed_end(session, row, wanted):
-        raise _moved(
-            alias,
-            f"is at version {row.version}, but a canary or a shadow beside it has ended. "
-            f"If you knew that, add expected_revision={revision}.",
-        )
+        advice = advise(f"If you knew that, add expected_revision={revision}.", expected_revision=revision)
+        raise _moved(alias, f"is at version {row.version}, but a canary or a shadow beside it has ended.", advice)
     return revision
 
 
@@ -63,5 +60,5 @@ def _happened(session: Session, row: AliasRow, trial: ColumnElement[bool]) -> bo
     return bool(session.scalar(select(exists().where(*beside, trial))))
 
 
-def _moved(alias: str, state: str) -> ServiceError:
-    return ServiceError(409, "alias_moved", f"The alias {quote(alias)} {state}")
+def _moved(alias: str, state: str, advice: Advice | None = None) -> ServiceError:
+    return ServiceError(409, "alias_moved", f"The alias {quote(alias)} {state}", advice)

@@ -16,7 +16,7 @@ from app.registry.cache import ModelCache
 from app.rollouts.compatibility import breakages, tried
 from app.rollouts.revisions import check_expected, current_revision, revision_after
 from app.rollouts.schemas import Alias, AliasMove, Canary, Move, MovePage, Rollback
-from ml.base.messages import quote
+from ml.base.messages import advise, quote
 
 
 def get(database: Database, name: str, alias: str) -> Alias:
@@ -78,11 +78,9 @@ def _breakages(
         if found := breakages(before, models.get(name, new).model, positional):
             if force:
                 return True
-            detail = (
-                f"Callers of version {old} would break: version {new} {'; and it '.join(found)}. "
-                "Once they are ready, add force=true."
-            )
-            raise ServiceError(409, "breaking_change", detail)
+            cause = f"Callers of version {old} would break: version {new} {'; and it '.join(found)}."
+            advice = advise("Once they are ready, add force=true.", force=True)
+            raise ServiceError(409, "breaking_change", cause, advice)
     return False
 
 
@@ -119,17 +117,17 @@ def _way_back(session: Session, name: str, alias: str) -> MoveRow:
     last = last_move(session, name, alias)
     assert last
     if not last.back and not last.canary_version and not last.shadow_version:
-        detail = f"The alias {quote(alias)} has no earlier version to return to. PUT the version that you want."
-        raise ServiceError(409, "nothing_to_roll_back", detail)
+        raise _no_way_back(f"The alias {quote(alias)} has no earlier version to return to.")
     # A trial that was added to a serving version ends first. One that came with a new version goes with that.
     on_trial = (last.canary_version or last.shadow_version) and (last.previous_version == last.version or not last.back)
     target = last if on_trial else session.get_one(MoveRow, last.back)
     if session.scalar(select(VersionRow.number).filter_by(model=name, number=target.version)) is None:
-        detail = (
-            f"The alias was at version {target.version} before, which has been deleted. PUT the version that you want."
-        )
-        raise ServiceError(409, "nothing_to_roll_back", detail)
+        raise _no_way_back(f"The alias was at version {target.version} before, which has been deleted.")
     return target
+
+
+def _no_way_back(cause: str) -> ServiceError:
+    return ServiceError(409, "nothing_to_roll_back", cause, advise("PUT the version that you want.", version=None))
 
 
 def remove(database: Database, name: str, alias: str, caller: Caller, expected_revision: int | None) -> None:

@@ -10,7 +10,7 @@ from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry
 from app.scoring.schemas import SCORE, ScoreRequest
-from ml.base.messages import quote, unknown_column
+from ml.base.messages import advise, quote, unknown_column
 from ml.models.model import answer_names, explanation_names
 from ml.table.batches.binding import match_names
 
@@ -33,10 +33,9 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
             if name not in found:
                 raise unknown_column(name, "keep", names)
             if names[found[name]] in own:
-                detail = (
-                    f"The result has a column {quote(name)} of its own. Take it out of keep, or rename it in the file."
-                )
-                raise ServiceError(422, "duplicate_column", detail)
+                cause = f"The result has a column {quote(name)} of its own."
+                advice = advise("Take it out of keep, or rename it in the file.", keep=None)
+                raise ServiceError(422, "duplicate_column", cause, advice)
         plan = request.model_copy(update={"version": version.version, "keep": [names[found[name]] for name in wanted]})
         # The upload's warnings about whole rows tell why the result may have fewer than the file.
         warnings = [found for found in dataset.warnings if "column" not in found]

@@ -9,7 +9,7 @@ from app.registry import service as registry
 from app.registry.aliases import LATEST
 from app.registry.schemas import Version
 from app.training.schemas import TRAIN, UPDATE, TrainRequest, UpdateRequest
-from ml.base.messages import notice
+from ml.base.messages import advise, notice
 from ml.models.algorithms import ALGORITHMS
 from ml.training.plan import plan
 
@@ -22,8 +22,8 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: TrainRe
         if request.validation_dataset is not None:
             datasets.aligned(datasets.get(database, request.validation_dataset, sender.caller), used)
         if request.validation_dataset == dataset.id:
-            message = "validation_dataset is the training data, so its score is too good. Use other rows."
-            notices.append(notice("validation_seen", message))
+            cause = "validation_dataset is the training data, so its score is too good."
+            notices.append(notice("validation_seen", cause, advice=advise("Use other rows.", validation_dataset=None)))
         # What was doubtful about a column when it was read is doubtful about the model too.
         notices += [found for found in dataset.warnings if found.get("column") in used]
         return jobs.Order(dataset.id, planned.model_dump(exclude_none=True), notices)

@@ -68,6 +68,7 @@ def test_the_log_samples_expires_and_goes_with_its_model(api, name):
     refusal = api.patch(f"/v1/models/{name}", json={"logging": {"sample": 0.2, "retention_days": 1e-9}})
     detail = problem(refusal, 409, "retention_deletes_entries")["detail"]
     assert f"{len(kept)} predictions of {len(kept)} rows, and the labels of {len(kept)}" in detail
+    assert refusal.json()["remedies"] == [{"option": "force", "value": True}]
     # A shorter time that deletes nothing needs no force.
     assert log(api, name, retention_days=7)["logging"] == {"sample": 0.5, "retention_days": 7}
     assert len(logged(api, name)) == len(kept)
@@ -107,7 +108,9 @@ def test_drift_names_the_features_that_moved_and_no_other(api, name, algorithm):
     dataset = api.train(name, old, algorithm=algorithm, evaluation={"method": "none"})["dataset"]
     moved = {**fresh, "age": [age + 20 for age in fresh["age"]], "size": ["XL"] * 1000}
     path = f"/v1/models/{name}/drift"
-    assert codes(api.fetch(path)) == ["logging_off", "few_rows"]
+    unlogged = api.fetch(path)
+    assert codes(unlogged) == ["logging_off", "few_rows"]
+    assert unlogged["warnings"][0]["remedies"] == [{"option": "logging.sample", "value": 1}]
     assert {feature["psi"] for feature in api.fetch(path, dataset=dataset)["features"]} == {0}
     for same in (dataset, api.upload(fresh)["id"], api.upload(mixed(8, 2))["id"]):
         assert not api.fetch(path, dataset=same)["drifted"]

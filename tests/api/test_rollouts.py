@@ -85,7 +85,9 @@ def test_of_admins_who_end_the_same_canary_one_succeeds(api, three):
     # The alias is at the same version again after its canary was promoted and rolled back.
     expect(api.move(three, 3, expected_version=2), 200)
     back = expect(roll_back(api, three, expected_version=3), 200)
-    assert "expected_revision" in problem(roll_back(api, three, expected_version=2), 409, "alias_moved")["detail"]
+    refusal = problem(roll_back(api, three, expected_version=2), 409, "alias_moved")
+    assert "expected_revision" in refusal["detail"]
+    assert refusal["remedies"] == [{"option": "expected_revision", "value": back["revision"]}]
     assert expect(roll_back(api, three, expected_version=2, expected_revision=back["revision"]), 200)["version"] == 1
 
 
@@ -169,7 +171,10 @@ def test_a_shadow_reports_its_agreement_and_its_failures_stay_its_own(api, name)
 def test_a_move_that_would_break_callers_needs_force(api, name, change, request_, words):
     api.train(name, mixed())
     api.train(name, {**mixed(), **change}, **request_)
-    assert words in problem(api.move(name, 2), 409, "breaking_change")["detail"]
+    refusal = problem(api.move(name, 2), 409, "breaking_change")
+    assert words in refusal["cause"]
+    assert refusal["detail"] == f"{refusal['cause']} Once they are ready, add force=true."
+    assert refusal["remedies"] == [{"option": "force", "value": True}]
     problem(api.move(name, 1, canary={"version": 2, "share": 0.1}), 409, "breaking_change")
     expect(api.move(name, 2, alias="fresh"), 200)
     expect(api.put(f"/v1/models/{name}/aliases/production?force=true", json={"version": 2}), 200)
