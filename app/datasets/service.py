@@ -15,7 +15,7 @@ from app.datasets.schemas import Dataset, DatasetPage, UploadOptions
 from app.db.database import Database
 from app.db.tables import DatasetRow, JobRow, PartRow, SourceRow
 from ml.base.arrays import Floats, Ints
-from ml.base.messages import quote, quote_some
+from ml.base.messages import advise, quote, quote_some
 from ml.features.gaps import Gaps
 from ml.features.schema import Feature
 from ml.models.model import Model
@@ -91,11 +91,9 @@ def remove(database: Database, dataset_id: str, force: bool, caller: Caller) -> 
             raise ServiceError(403, "model_not_allowed", detail)
         users = [*(f"{model} version {number}" for model, number in versions), *session.scalars(jobs)]
         if users and not force:
-            detail = (
-                f"The data set is used by {quote_some(users)}. With force=true it is deleted all the same: "
-                "versions go on predicting, but cannot be reproduced."
-            )
-            raise ServiceError(409, "dataset_in_use", detail)
+            words = "With force=true it is deleted all the same: versions go on predicting, but cannot be reproduced."
+            detail = f"The data set is used by {quote_some(users)}."
+            raise ServiceError(409, "dataset_in_use", detail, advise(words, force=True))
         session.execute(delete(DatasetRow).where(DatasetRow.id == dataset_id))
     database.shrink()
 
@@ -151,7 +149,8 @@ def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> 
 
     if min(limit, dataset.rows) * len(dataset.columns) > _MOST_CELLS_SHOWN:
         most = _MOST_CELLS_SHOWN // len(dataset.columns)
-        raise ServiceError(422, "invalid_request", f"A page holds at most {most:,} rows of this width. Lower limit.")
+        detail = f"A page holds at most {most:,} rows of this width."
+        raise ServiceError(422, "invalid_request", detail, advise("Lower limit.", limit=most))
     data: list[tuple[object, ...]] = []
     for first_row, part in parts(database, dataset, offset, offset + limit):
         table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))

@@ -6,8 +6,9 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats
 from ml.base.kernels import kernel
-from ml.base.messages import ROWS_NAMED, Fault, Notice, counted, notice, quote, row_error
+from ml.base.messages import ROWS_NAMED, Fault, InputError, Notice, advise, counted, notice, quote
 from ml.features.schema import UNSEEN, Schema
+from ml.table.cells.faults import advised_row_error
 
 _WARNINGS = {
     "unseen_category": "{name} has a category not seen in training in {rows}, which counted as missing. "
@@ -15,8 +16,14 @@ _WARNINGS = {
     "unexpected_missing": "{name} is missing in {rows} but never was in training, so the training average was used.",
 }
 _REFUSALS = {
-    "unseen_category": "The category was not seen in training. Use one from the version's schema, or drop strict.",
-    "unexpected_missing": "The value is missing, which it never was in training. Send one, or drop strict.",
+    "unseen_category": (
+        "The category was not seen in training.",
+        advise("Use one from the version's schema, or drop strict.", strict=False),
+    ),
+    "unexpected_missing": (
+        "The value is missing, which it never was in training.",
+        advise("Send one, or drop strict.", strict=False),
+    ),
 }
 
 
@@ -47,21 +54,22 @@ class Gaps:
                 self._count("unseen_category", feature.name, unseen, first_row)
                 values[unseen] = np.nan
         if self._strict:
-            found = self._rows.items()
-            faults = [
-                Fault(row=row, column=name, message=_REFUSALS[code]) for (code, name), rows in found for row in rows
-            ]
-            raise row_error(next(iter(self._rows))[0], faults)
+            raise self._refusal()
+
+    def _refusal(self) -> InputError:
+        faults = []
+        for (code, name), rows in self._rows.items():
+            message, advice = _REFUSALS[code]
+            faults += [(Fault(row=row, column=name, message=message), advice) for row in rows]
+        first_code, _ = next(iter(self._rows))
+        return advised_row_error(first_code, faults)
 
     def notices(self) -> list[Notice]:
         notices = []
         for (code, name), rows in self._rows.items():
-            places = f"{counted(self._counts[code, name], 'row')} (first: row {rows[0]})"
-            notices.append(
-                notice(
-                    code, _WARNINGS[code].format(name=quote(name), rows=places), name, rows, self._counts[code, name]
-                )
-            )
+            count = self._counts[code, name]
+            message = _WARNINGS[code].format(name=quote(name), rows=f"{counted(count, 'row')} (first: row {rows[0]})")
+            notices.append(notice(code, message, name, rows, count))
         return notices
 
     def tally(self) -> list[Tally]:

@@ -6,8 +6,9 @@ from dataclasses import dataclass, replace
 
 import polars as pl
 
-from ml.base.messages import Fault, quote, row_error
+from ml.base.messages import Fault, advise, quote
 from ml.table.cells.columns import Spelling
+from ml.table.cells.faults import advised_row_error
 from ml.table.cells.number_columns import parse_numbers, plain_numbers
 from ml.table.cells.numbers import POINT_IN_DOUBT
 from ml.table.cells.time_columns import parse_times
@@ -90,8 +91,9 @@ def settle_decimal(
         return trained if trained == "decimal_comma" and not shown and delimiter not in (",", None) else None
     elif delimiter:
         return "decimal_comma"
-    message = f"In {quote(text)} the mark could be for decimals or thousands. Add 'decimal=,' or 'decimal=.' to say."
-    raise row_error("ambiguous_numbers", [Fault(row=row, column=name, message=message)])
+    message = f"In {quote(text)} the mark could be for decimals or thousands."
+    advice = advise("Add 'decimal=,' or 'decimal=.' to say.", decimal=[",", "."])
+    raise advised_row_error("ambiguous_numbers", [(Fault(row=row, column=name, message=message), advice)])
 
 
 def settle_date_order(
@@ -108,5 +110,6 @@ def settle_date_order(
     if trained:
         return trained
     row, text = evidence.torn
-    message = f"{quote(text)} could have the day or the month first. Say which, with date_order=dmy or date_order=mdy."
-    raise row_error("ambiguous_dates", [Fault(row=row, column=name, message=message)])
+    message = f"{quote(text)} could have the day or the month first."
+    advice = advise("Say which, with date_order=dmy or date_order=mdy.", date_order=["dmy", "mdy"])
+    raise advised_row_error("ambiguous_dates", [(Fault(row=row, column=name, message=message), advice)])

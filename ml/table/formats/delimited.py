@@ -9,10 +9,10 @@ from itertools import islice
 
 import polars as pl
 
-from ml.base.messages import Fault, InputError
+from ml.base.messages import Advice, Fault, InputError, advise, with_advice
 from ml.table.formats.layout import SAMPLE_ROWS, find_start, is_blank
 from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import LITTER, Cells, check_width, text_schema
+from ml.table.formats.raw import LITTER, NAME_THE_ENCODING, Cells, check_width, text_schema
 
 _DELIMITERS = ("\t", ";", "|", ",")
 _SAMPLE_BYTES = 1 << 20
@@ -137,9 +137,7 @@ class RowReader:
             except csv.Error:
                 raise self.fault("has an unclosed quote or a cell over 1 MiB. Mend it.") from None
             except UnicodeDecodeError:
-                raise self.fault(
-                    "is not valid UTF-8. Save the file as UTF-8, or name its encoding with encoding=."
-                ) from None
+                raise self.fault("is not valid UTF-8.", NAME_THE_ENCODING) from None
             if exhausted:
                 raise self.fault("opens a quote that never closes. Close it, or send the whole file if it was cut off.")
             yield row
@@ -171,10 +169,12 @@ class RowReader:
         if not is_blank(row[width:]):
             raise self.fault(
                 f"has {len(row)} cells, but the header has {width}, so its values may be shifted. "
-                f"Put quotes around cells that hold {self._delimiter!r}, name every column, or set delimiter."
+                f"Put quotes around cells that hold {self._delimiter!r}, or name every column.",
+                advise("If another character separates the cells, set delimiter.", delimiter=None),
             )
         return row[:width] + [""] * (width - len(row))
 
-    def fault(self, message: str) -> InputError:
+    def fault(self, message: str, advice: Advice | None = None) -> InputError:
         line = self._text.count(b"\n", 0, self.row_start) + 1
-        return InputError("malformed_file", f"Line {line} {message}", [Fault(message=f"Line {line} {message}")])
+        cause = f"Line {line} {message}"
+        return InputError("malformed_file", cause, [Fault(message=with_advice(cause, advice)[0])], advice)

@@ -9,7 +9,7 @@ from typing import Any
 
 import polars as pl
 
-from ml.base.messages import Fault, InputError, quote, row_error
+from ml.base.messages import Fault, InputError, advise, quote, row_error
 from ml.table.cells.numbers import POINT_IN_DOUBT
 from ml.table.formats.options import ReadLimits
 from ml.table.formats.raw import Cells, check_width, text_schema
@@ -71,7 +71,8 @@ def _parse(text: bytes) -> tuple[Any, str]:
     except RecursionError:
         raise InputError("malformed_file", f"The JSON is nested too deeply. {_SHAPES}") from None
     except UnicodeDecodeError:
-        raise InputError("wrong_encoding", "The JSON is not valid UTF-8. Name its encoding with encoding=.") from None
+        advice = advise("Name its encoding with encoding=.", encoding=None)
+        raise InputError("wrong_encoding", "The JSON is not valid UTF-8.", advice=advice) from None
     return (documents[0], "json") if len(documents) == 1 else (documents, "jsonl")
 
 

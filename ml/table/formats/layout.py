@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import NamedTuple
 
-from ml.base.messages import InputError, Notice, counted, notice, quote
+from ml.base.messages import InputError, Notice, advise, counted, notice, quote
 from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS
 from ml.table.formats.raw import LITTER
 
@@ -45,33 +45,30 @@ def find_start(rows: Sequence[Sequence[str]], header: bool | None) -> Start:
 
     first = next(place for place in range(len(rows)) if not is_title(place))
     if 0 < first <= _MOST_TITLES and _heads(rows[first], rows[first + 1 :]):
-        message = (
-            f"Skipped {counted(first, 'row')} above the header, from {quote(' '.join(rows[0]).strip())}. "
-            "If the first row is the header, set header=true."
-        )
-        return Start(first, True, [notice("title_rows", message)])
+        message = f"Skipped {counted(first, 'row')} above the header, from {quote(' '.join(rows[0]).strip())}."
+        advice = advise("If the first row is the header, set header=true.", header=True)
+        return Start(first, True, [notice("title_rows", message, count=first, advice=advice)])
     if not _has_values(rows[0]):
         return Start(0, True, _doubts(rows[0], rows[1:], is_title(0)))
     if _is_like(rows[0], rows[1:]):
-        message = (
-            "The first row looks like data, so the columns are column_1 and so on. If it is a header, set header=true."
-        )
-        return Start(0, False, [notice("no_header", message)])
-    return Start(
-        0, True, [notice("numeric_header", "The header holds numbers or dates. If that row is data, set header=false.")]
-    )
+        message = "The first row looks like data, so the columns are column_1 and so on."
+        advice = advise("If it is a header, set header=true.", header=True)
+        return Start(0, False, [notice("no_header", message, advice=advice)])
+    advice = advise("If that row is data, set header=false.", header=False)
+    return Start(0, True, [notice("numeric_header", "The header holds numbers or dates.", advice=advice)])
 
 
 def _doubts(names: Sequence[str], others: Sequence[Sequence[str]], sparse: bool) -> list[Notice]:
     if len(names) > 1 and names in others:
-        detail = f"The header seems to be repeated as row {others.index(names)}. Delete it, or set header=false."
-        raise InputError("repeated_header", detail)
+        detail = f"The header seems to be repeated as row {others.index(names)}."
+        raise InputError("repeated_header", detail, advice=advise("Delete it, or set header=false.", header=False))
     if sparse and len(names) > 2:
         return [notice("sparse_header", "Most columns have no name. If the first row is a title, delete it.")]
     if len(names) > 1 and all(
         any(name in other[place : place + 1] for other in others) for place, name in enumerate(names)
     ):
-        return [notice("header_like_data", "Every name is also a value. If the first row is data, set header=false.")]
+        advice = advise("If the first row is data, set header=false.", header=False)
+        return [notice("header_like_data", "Every name is also a value.", advice=advice)]
     return []
 
 

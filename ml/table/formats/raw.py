@@ -6,12 +6,13 @@ from typing import Any
 
 import polars as pl
 
-from ml.base.messages import InputError, Notice
+from ml.base.messages import InputError, Notice, advise
 from ml.table.cells.numbers import POINT_IN_DOUBT
 from ml.table.formats.options import ReadLimits
 
 # What is left in a column without a name when a file has been through two programs.
 LITTER = " \t,;"
+NAME_THE_ENCODING = advise("Save the file as UTF-8, or name its encoding with encoding=.", encoding=None)
 
 
 @dataclass

@@ -14,7 +14,7 @@ from ml.table.formats.delimited import read_delimited
 from ml.table.formats.isolated import read_isolated
 from ml.table.formats.json_rows import read_json
 from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import LITTER, Cells
+from ml.table.formats.raw import LITTER, NAME_THE_ENCODING, Cells
 from ml.table.formats.totals import without_totals
 
 _JSON_START = re.compile(rb'\s*+(//[^\n]*+\s*+)*+(\{\s*["}]|\[\s*([\[{\]"\d]|$))')
@@ -60,8 +60,7 @@ def _read_text(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
         text = (data if encoding == "utf-8" else data.decode(encoding).encode()).removeprefix(codecs.BOM_UTF8)
     except UnicodeError as error:
         line = data.count(b"\n", 0, getattr(error, "start", 0)) + 1
-        detail = f"Line {line} is not valid {encoding}. Save the file as UTF-8, or name its encoding with encoding=."
-        raise InputError("wrong_encoding", detail) from None
+        raise InputError("wrong_encoding", f"Line {line} is not valid {encoding}.", advice=NAME_THE_ENCODING) from None
     if fenced := _CODE_FENCE.match(text):
         text = fenced[1]
     if _JSON_START.match(text):

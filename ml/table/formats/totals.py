@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 import polars as pl
 
-from ml.base.messages import ROWS_NAMED, Notice, notice, quote
+from ml.base.messages import Notice, advise, notice, quote
 from ml.table.cells.number_columns import parse_numbers
 from ml.table.formats.raw import as_text, without_empty_rows
 
@@ -36,15 +36,14 @@ def without_totals(
     adds_up = totals is None and not first_row and labelled[-1:] == [len(filled) - 1] and _ends_with_sum(filled)
     if len(filled) and (totals == "drop" or adds_up):
         shown = " ".join(cell for column in filled.tail(1) if (cell := as_text(column)[0]))
-        message = f"Left out the last row, {quote(shown)}, as a row of totals. If it is data, set totals=keep."
-        notices.append(notice("totals_row", message))
+        message = f"Left out the last row, {quote(shown)}, as a row of totals."
+        advice = advise("If it is data, set totals=keep.", totals="keep")
+        notices.append(notice("totals_row", message, count=1, advice=advice))
         held, labelled = filled[:-1], [row for row in labelled if row != first_row + len(filled) - 1]
     if labelled and totals != "keep" and len(labelled) <= max(1, (first_row + len(held)) // 4):
-        message = (
-            f"Row {labelled[0]} calls itself a total, and was kept as data. "
-            "If it is one, delete it, or for the last row set totals=drop."
-        )
-        notices.append(notice("maybe_totals", message, rows=labelled[:ROWS_NAMED]))
+        message = f"Row {labelled[0]} calls itself a total, and was kept as data."
+        advice = advise("If it is one, delete it, or for the last row set totals=drop.", totals="drop")
+        notices.append(notice("maybe_totals", message, rows=labelled, advice=advice))
     yield held
 
 

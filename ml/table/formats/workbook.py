@@ -7,7 +7,7 @@ import zipfile
 import fastexcel
 import polars as pl
 
-from ml.base.messages import InputError, notice, quote, quote_some
+from ml.base.messages import InputError, advise, notice, quote, quote_some
 from ml.table.formats.compression import check_unzipped
 from ml.table.formats.layout import SAMPLE_ROWS, find_start
 from ml.table.formats.options import FileOptions, ReadLimits
@@ -32,8 +32,9 @@ def read_workbook(data: bytes, options: FileOptions, limits: ReadLimits) -> Cell
     rows = frame.head(SAMPLE_ROWS).fill_null("").rows()
     start = find_start(rows, options.header)
     if others:
-        message = f"Read the sheet {quote(name)}, the largest. For {quote_some(others)}, name it with sheet=."
-        start.notices.append(notice("other_sheets", message))
+        message = f"Read the sheet {quote(name)}, the largest."
+        advice = advise(f"For {quote_some(others)}, name it with sheet=.", sheet=others)
+        start.notices.append(notice("other_sheets", message, count=len(others), advice=advice))
     names = list(rows[start.row]) if start.header else [""] * frame.width
     frames = frame[start.row + start.header :].iter_slices(max(_CELLS_AT_ONCE // frame.width, 1))
     return Cells(names, frames, {"format": "xlsx", "sheet": name, "header": start.header}, start.notices)
@@ -70,7 +71,8 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
     if wanted is not None:
         numbered = {str(number): name for number, name in enumerate(names, 1)} | {name: name for name in names}
         if wanted not in numbered:
-            raise InputError("unknown_sheet", f"The workbook has no sheet {quote(wanted)}. Use {quote_some(names)}.")
+            advice = advise(f"Use {quote_some(names)}.", sheet=names)
+            raise InputError("unknown_sheet", f"The workbook has no sheet {quote(wanted)}.", advice=advice)
         return numbered[wanted], []
     sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
     sizes = (

@@ -6,7 +6,7 @@ import numpy as np
 import polars as pl
 
 from ml.base.arrays import Floats
-from ml.base.messages import ROWS_NAMED, Notice, notice, quote
+from ml.base.messages import ROWS_NAMED, Notice, advise, notice, quote
 from ml.features.schema import Feature
 from ml.table.cells.columns import ColumnType, Spelling
 from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS
@@ -75,13 +75,14 @@ def infer(
         if forced or (measured and count <= max(1, len(known) // 10) and len(known) > 1):
             return finding
         return _as_categories(
-            name, cells, markers, *([_mixed(finding)] if count <= len(known) / (1 if measured else 10) else [])
+            name, cells, markers, *([_mixed(finding, count)] if count <= len(known) / (1 if measured else 10) else [])
         )
     if not forced and len(markers_seen) > 1 and not len(known):
         return _as_categories(name, cells, markers)
     if profile.whole_numbers and not forced and (reason := _why_codes(cells, profile)):
-        message = f"{quote(name)} was read as categories because {reason}. For numbers, upload with numeric={name}."
-        return _as_categories(name, cells, markers, notice("read_as_codes", message, name))
+        message = f"{quote(name)} was read as categories because {reason}."
+        advice = advise(f"For numbers, upload with numeric={name}.", numeric=name)
+        return _as_categories(name, cells, markers, notice("read_as_codes", message, name, advice=advice))
     if (
         profile.whole_numbers
         and profile.distinct >= 5
@@ -97,8 +98,9 @@ def infer(
         and len(known)
         and cells.head(_SAMPLE).str.contains(_SHORT_YEAR).any()
     ):
-        message = f"{quote(name)} has years of two digits, which were taken to come last. Otherwise set date_order=ymd."
-        finding.notices.append(notice("short_years", message, name))
+        message = f"{quote(name)} has years of two digits, which were taken to come last."
+        advice = advise("Otherwise set date_order=ymd.", date_order="ymd")
+        finding.notices.append(notice("short_years", message, name, advice=advice))
     if kind == "numeric" and np.count_nonzero(known) > 3 and values[-1] is not None and profile.distinct > 2:
         finding.ends_with_sum = bool(
             known[-1] and np.isclose((known[:-1] / len(known)).sum(), known[-1] / len(known), 1e-9, 0)
@@ -160,14 +162,16 @@ def _measured(profile: ColumnProfile, known: Floats, words: int) -> bool:
     return varied or profile.whole_numbers is False or (words == 1 and len(known) >= 20)
 
 
-def _mixed(finding: Finding) -> Notice:
+def _mixed(finding: Finding, count: int) -> Notice:
     name, (row, word) = finding.profile.name, next(iter(finding.strays.items()))
     kind = "dates" if finding.profile.type == "datetime" else "numbers"
     message = (
         f"{quote(name)} is mostly {kind}, but was read as categories because of text such as {quote(word)} in "
-        f"row {row}. If that means missing, upload with missing={name}:{word[:60]}."
+        f"row {row}."
     )
-    return notice("mixed_column", message, name, finding.strays)
+    marker = f"{name}:{word[:60]}"
+    advice = advise(f"If that means missing, upload with missing={marker}.", missing=marker)
+    return notice("mixed_column", message, name, finding.strays, count, advice)
 
 
 def _why_codes(cells: pl.Series, profile: ColumnProfile) -> str | None:

@@ -115,7 +115,9 @@ def _pack(cells: Cells) -> list[Part]:
     if not parts:
         raise InputError("empty_file", "The table has no rows. Send a header and at least one row.")
     if empty:
-        cells.notices.append(notice("empty_rows", f"Skipped {counted(empty, 'row')} with nothing in any cell."))
+        cells.notices.append(
+            notice("empty_rows", f"Skipped {counted(empty, 'row')} with nothing in any cell.", count=empty)
+        )
     return parts
 
 
