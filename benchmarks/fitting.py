@@ -38,7 +38,7 @@ class Ours:
     def outputs(self, matrix: Floats | None = None) -> Floats:
         """For the training rows by default."""
         model = self.trained.model
-        own = (self._table[name].values for name in model.schema.names)
+        own = (self._table[name].values for name in model.inputs.names)
         return model.outputs(np.column_stack(list(own)) if matrix is None else np.ascontiguousarray(matrix))
 
     def peak_mebibytes(self) -> float:

@@ -15,7 +15,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
 from ml.table.cells.columns import take_rows
 from ml.table.formats.options import ReadLimits, ReadOptions
 from ml.table.storage.ingest import ingest
@@ -92,7 +92,7 @@ def print_table(results: dict[str, dict[str, Scores]], metric: str, form: str, m
 def main() -> None:
     parser = argparse.ArgumentParser("python -m benchmarks.quality", description=__doc__)
     parser.add_argument("folder", type=Path)
-    parser.add_argument("learners", nargs="*", default=[*ALGORITHMS, AUTO, PEER_FOREST])
+    parser.add_argument("learners", nargs="*", default=[*algorithms(), AUTO, PEER_FOREST])
     parser.add_argument("--params", type=json.loads, default={}, help="settings to try in place of the defaults")
     arguments = parser.parse_args()
     peers = json.loads((arguments.folder / "peers.json").read_text())["datasets"]
@@ -102,7 +102,7 @@ def main() -> None:
         for learner in arguments.learners:
             if learner == PEER_FOREST:
                 row[learner] = data.peer_forest()
-            elif learner == AUTO or ALGORITHMS[learner].regresses or not data.regression:
+            elif learner == AUTO or "regression" in algorithms()[learner].tasks or not data.regression:
                 row[learner] = data.ours(learner, arguments.params)
         theirs = {name: s for name, s in peers[entry["name"]].items() if isinstance(s, dict) and name != "baseline"}
         if not data.regression:

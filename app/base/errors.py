@@ -38,7 +38,13 @@ class StartError(Exception):
 
 
 DAMAGE = "The database is damaged. Stop the server, and restore a backup."
-_STATUS_OF_INPUT = {"tree_not_found": 404, "unsupported_format": 415, "malformed_json": 400, "body_too_large": 413}
+_STATUS_OF_INPUT = {
+    "tree_not_found": 404,
+    "node_not_found": 404,
+    "unsupported_format": 415,
+    "malformed_json": 400,
+    "body_too_large": 413,
+}
 
 
 def problem(status: int, code: str, detail: str, errors: list[Fault] | None = None) -> Problem:

@@ -26,7 +26,7 @@ def run_comparison(attempt: Attempt) -> None:
     numbers, metric = job.request["versions"], job.request["metric"]
     versions = [registry.get_version(database, job.model, str(number)) for number in numbers]
     models = [load_model(database, job.model, number) for number in numbers]
-    used = {*models[0].schema.names, *models[1].schema.names, models[0].target}
+    used = {*models[0].inputs.names, *models[1].inputs.names, models[0].target}
     dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), used)
     seen, notices = np.zeros(dataset.rows, bool), list[Notice]()
     for source in dict.fromkeys(versions[0].seen_datasets + versions[1].seen_datasets):
@@ -42,7 +42,7 @@ def run_comparison(attempt: Attempt) -> None:
 
     tables = [
         load_table(
-            database, dataset, [*model.schema.names, model.target], [*model.schema.features, target_reading(model)]
+            database, dataset, [*model.inputs.names, model.target], [*model.inputs.features, target_reading(model)]
         )
         for model in models
     ]
@@ -58,7 +58,7 @@ def run_comparison(attempt: Attempt) -> None:
     for model, table in zip(models, tables, strict=True):
         examples = gather_unseen(take_rows(table, fresh), model.target, None, model.classes, notices)
         outputs = examples.outputs(model)
-        notices += [gap for gap in examples.gap_notices(model.schema) if gap not in notices]
+        notices += [gap for gap in examples.gap_notices(model.inputs) if gap not in notices]
         losses.append(row_losses(metric, examples.target, outputs, model.decide(outputs) if model.classes else None))
     found = compare(metric, losses[0], losses[1])._asdict()
     better = found.pop("better")

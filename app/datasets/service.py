@@ -118,18 +118,18 @@ def matrices(
     from ml.table.storage.parts import encoded_slices
 
     own = {column.name: column for column in dataset.columns}
-    matched = {column.name: column for column in aligned(dataset, model.schema.names).columns}
-    profiles, kept = [matched[name] for name in model.schema.names], [own[name] for name in keep]
+    matched = {column.name: column for column in aligned(dataset, model.inputs.names).columns}
+    profiles, kept = [matched[name] for name in model.inputs.names], [own[name] for name in keep]
     step = _PROBABILITIES_AT_ONCE // (len(model.classes) or 1)
     for first_row, part in parts(database, dataset, start, end):
-        for piece in encoded_slices(part, first_row, profiles, model.schema, kept, step):
+        for piece in encoded_slices(part, first_row, profiles, model.inputs, kept, step):
             gaps.settle(piece.matrix, piece.first_row)
             yield piece
 
 
 def matrix_of(database: Database, dataset: Dataset, model: Model, rows: Ints) -> Floats:
     """These rows, whose numbers are in order."""
-    pieces = matrices(database, dataset, model, Gaps(model.schema))
+    pieces = matrices(database, dataset, model, Gaps(model.inputs))
     return np.concatenate(
         [matrix[rows[(rows >= first) & (rows < first + len(matrix))] - first] for first, matrix, _ in pieces]
     )

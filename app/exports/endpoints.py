@@ -9,7 +9,7 @@ from fastapi import Query, Request, Response
 
 from app.exports import service
 from app.exports.example import MODEL_FILE
-from app.exports.schemas import ExportOptions
+from app.exports.schemas import EXPORTS, ExportOptions
 from app.registry.endpoints import Models
 from app.registry.schemas import Version
 from app.web.context import Calling, ModelName, Service, VersionRef
@@ -18,7 +18,9 @@ from app.web.routing import make_router, needs, whole_body
 
 router = make_router("Exports", "/v1/models")
 
-_FILES: dict[str, Any] = {exporter.media_type: {"schema": {}} for exporter in service.EXPORTERS.values()}
+_FILES: dict[str, Any] = {
+    media_type: {"schema": {}} for media_type in (service.JSON_TYPE, *(one.media_type for one in EXPORTS.values()))
+}
 _IMPORT_BODY = {
     "required": True,
     "content": {"application/json": {"schema": {"type": "object"}, "examples": example(MODEL_FILE)}},

@@ -1,20 +1,22 @@
 """The shapes of export requests."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import BaseModel, Field
+from ml.models.kinds import all_kinds
+from ml.models.merging import merged
+from ml.models.params import QueryOptions
 
-from ml.export.sql.dialect import DialectName
+# Besides `json`, which every version has.
+EXPORTS = {name: export for kind in all_kinds() for name, export in kind.exports.items()}
 
-Format = Literal["json", "onnx", "sql", "rules", "dot"]
+if TYPE_CHECKING:
+    Format = str
+    _OfAnyFormat = QueryOptions
+else:
+    Format = Literal[("json", *EXPORTS)]
+    _OfAnyFormat = merged("OfAnyFormat", QueryOptions, {name: export.options for name, export in EXPORTS.items()})
 
 
-class ExportOptions(BaseModel, use_attribute_docstrings=True):
+class ExportOptions(_OfAnyFormat):
     format: Format = "json"
-    """`json` is the file that `import` takes. `rules` and `dot` are for trees."""
-    dialect: DialectName | None = None
-    """For `sql`; `sqlite` by default."""
-    table: str | None = Field(None, min_length=1, max_length=300)
-    """For `sql`: the table or view to select from, as `name` or `schema.name`; `data` by default."""
-    index: int | None = Field(None, ge=0)
-    """For `rules` and `dot`: which of a forest's trees."""
+    """`json` is the file that `import` takes. A version's `exports` lists the others that it has."""

@@ -1,26 +1,24 @@
 """A version as a file, and a file as a new version."""
 
-from collections.abc import Callable
 from typing import NamedTuple
 
 from app.auth.callers import Caller
 from app.base.errors import ServiceError
 from app.db.database import Database
-from app.exports.schemas import ExportOptions, Format
+from app.exports.schemas import EXPORTS, ExportOptions
 from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
 from app.registry.cache import ModelCache
 from app.registry.loading import LARGE_MODEL_CHARACTERS
+from app.registry.offers import kind_of, options_for, outline_of
 from app.registry.schemas import Version, VersionMetrics, VersionRecord
 from ml.base.isolation import call_isolated
+from ml.base.messages import advise
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
-from ml.export.sql.query import to_sql
-from ml.models.model import Model
-from ml.models.trees.export.dot import to_dot
-from ml.models.trees.export.rules import to_rules
-from ml.models.trees.model import TreeModel
-from ml.models.trees.tree import size_of
+from ml.models.kind import Export
+
+JSON_TYPE = "application/json"
 
 
 class File(NamedTuple):
@@ -30,47 +28,20 @@ class File(NamedTuple):
     version: int
 
 
-class Exporter(NamedTuple):
-    extension: str
-    media_type: str
-    options: tuple[str, ...]
-    write: Callable[[Model, Version, ExportOptions], str | bytes]
-
-
-def _json(model: Model, version: Version, _: ExportOptions) -> bytes:
-    return write_model(model, Origin.model_construct(**version.model_dump(include=set(Origin.model_fields))))
-
-
-def _onnx(model: Model, *_: object) -> bytes:
-    from ml.export.onnx.model import to_onnx
-
-    return to_onnx(model)
-
-
-def _sql(model: Model, _: Version, options: ExportOptions) -> str:
-    return to_sql(model, options.dialect or "sqlite", options.table or "data")
-
-
-EXPORTERS: dict[Format, Exporter] = {
-    "json": Exporter("json", "application/json", (), _json),
-    "onnx": Exporter("onnx", "application/octet-stream", (), _onnx),
-    "sql": Exporter("sql", "application/sql", ("dialect", "table"), _sql),
-    "rules": Exporter("txt", "text/plain", ("index",), lambda model, _, options: to_rules(model, options.index)),
-    "dot": Exporter("dot", "text/vnd.graphviz", ("index",), lambda model, _, options: to_dot(model, options.index)),
-}
-
-
-def export(database: Database, models: ModelCache, name: str, ref: str, options: ExportOptions) -> File:
-    exporter = EXPORTERS[options.format]
-    if idle := options.model_dump(exclude={"format", *exporter.options}, exclude_none=True):
-        detail = f"{next(iter(idle))} does not apply to format={options.format}. Leave it out, or change the format."
-        raise ServiceError(422, "invalid_request", detail)
+def export(database: Database, models: ModelCache, name: str, ref: str, query: ExportOptions) -> File:
     version = registry.get_version(database, name, ref)
-    model = models.get(name, version.version).model
-    if isinstance(model.predictor, TreeModel):
-        model.predictor.tree_at(options.index or 0)
-    content = exporter.write(model, version, options)
-    return File(f"{name}-v{version.version}.{exporter.extension}", exporter.media_type, content, version.version)
+    offered = {"json": _as_json(version), **kind_of(version).exports}
+    if (chosen := offered.get(query.format)) is None:
+        advice = advise(f"Export it as {' or '.join(version.exports)}.", format=version.exports)
+        raise ServiceError(422, "not_exportable", EXPORTS[query.format].if_absent, advice)
+    options = options_for(f"format={query.format}", chosen.options, query, "format")
+    content = chosen.make(models.get(name, version.version).model, outline_of(version), options)
+    return File(f"{name}-v{version.version}.{chosen.extension}", chosen.media_type, content, version.version)
+
+
+def _as_json(version: Version) -> Export:
+    origin = Origin.model_construct(**version.model_dump(include=set(Origin.model_fields)))
+    return Export(lambda model, *_: write_model(model, origin), extension="json", media_type=JSON_TYPE)
 
 
 def import_file(database: Database, name: str, body: bytes, most_features: int, caller: Caller) -> Version:
@@ -92,7 +63,7 @@ def _examine(body: bytes, most_features: int) -> tuple[str, VersionRecord]:
         model,
         **origin.model_dump(),
         task="classification" if model.classes else "regression",
-        size=size_of(model.predictor.trees) if isinstance(model.predictor, TreeModel) else None,
+        **dict(model.kind.facts_of(model.predictor)),
         dataset=None,
         seen_datasets=[],
         metrics=VersionMetrics(training=None, evaluation=None, validation=None, out_of_bag=None),

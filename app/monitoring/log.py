@@ -63,12 +63,12 @@ def _first_page(database: Database, whole: Stretch, limit: int) -> tuple[list[Pr
 def _shown(row: PredictionRow, model: Model) -> LoggedPrediction:
     outputs, labels = as_array(row.outputs, row.rows), _labels(row).tolist()
     inputs = as_array(row.inputs, row.rows)
-    columns = [feature.cells(values) for feature, values in zip(model.schema.features, inputs.T, strict=True)]
+    columns = [feature.cells(values) for feature, values in zip(model.inputs.features, inputs.T, strict=True)]
     return LoggedPrediction(
         id=row.id,
         version=row.version,
         created_at=datetime.fromtimestamp(time_of(row.id), UTC),
-        columns=list(model.schema.names),
+        columns=list(model.inputs.names),
         data=list(map(list, zip(*columns, strict=True))),
         predictions=model.labels(model.decide(outputs)) if model.classes else outputs[:, 0].tolist(),
         probabilities=outputs.tolist() if model.classes else None,

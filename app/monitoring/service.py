@@ -96,11 +96,11 @@ def drift(database: Database, models: ModelCache, name: str, query: DriftQuery, 
         with database.read() as session:
             row = log.model_row(session, name)
         warnings += [] if row.log_sample else [_logging_off(name)]
-        logged, width = kept(row, query.days)._replace(version=loaded.version), len(model.schema.names)
+        logged, width = kept(row, query.days)._replace(version=loaded.version), len(model.inputs.names)
         pieces = latest(database, [logged], _MOST_DRIFT_ROWS, width, PredictionRow.inputs, PredictionRow.outputs)
         batches = map(tuple, pieces)
     else:
-        matrices = datasets.matrices(database, datasets.get(database, query.dataset, caller), model, Gaps(model.schema))
+        matrices = datasets.matrices(database, datasets.get(database, query.dataset, caller), model, Gaps(model.inputs))
         batches = ((batch.matrix, model.outputs(batch.matrix)) for batch in matrices)
     rows, features, score = profiles.drift(model, batches)
     if rows < _FEW_ROWS:
@@ -128,7 +128,7 @@ def with_profile(database: Database, loaded: Loaded) -> Model:
     except ServiceError:
         detail = f"Version {loaded.version} has neither a training profile nor its data set. Train it again."
         raise ServiceError(409, "no_profile", detail) from None
-    rows = profiles.sample_of(dataset.rows, len(model.schema.names))
+    rows = profiles.sample_of(dataset.rows, len(model.inputs.names))
     matrix = datasets.matrix_of(database, dataset, model, rows)
     return profiles.profiled(model, matrix, model.outputs(matrix) if version.metrics.out_of_bag else None)
 

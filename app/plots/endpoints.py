@@ -5,7 +5,7 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from app.plots import service
-from app.plots.schemas import Kind, PlotOptions, ScatterOptions
+from app.plots.schemas import PlotName, PlotOptions, ScatterOptions
 from app.registry.endpoints import Models
 from app.registry.service import get_version
 from app.web.context import Calling, DatasetId, ModelName, Service, VersionRef
@@ -26,7 +26,7 @@ class SvgResponse(Response):
 def get_plot(
     model: ModelName,
     ref: VersionRef,
-    kind: Annotated[Kind, Path(openapi_examples=example("boundary"))],
+    kind: Annotated[PlotName, Path(openapi_examples=example("boundary"))],
     options: Annotated[PlotOptions, Query()],
     models: Models,
     context: Service,
@@ -34,8 +34,8 @@ def get_plot(
 ) -> Response:
     """A picture of a version. One that does not apply to it is a 422 with the reason."""
     version = get_version(context.database, model, ref)
-    subject = service.Subject(context.database, caller, version, models.get(model, version.version).model, options)
-    return SvgResponse(service.version_plot(kind, subject), headers=_HEADERS)
+    subject = service.Subject(context.database, caller, version, models.get(model, version.version).model)
+    return SvgResponse(service.version_plot(kind, subject, options), headers=_HEADERS)
 
 
 @router.get("/datasets/{id}/plots/scatter.svg", response_class=SvgResponse)

@@ -1,29 +1,42 @@
 """What a request for a plot may ask."""
 
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from pydantic import Field
+from app.registry.offers import METRIC_PLOTS
+from ml.models.kinds import all_kinds
+from ml.models.merging import merged
+from ml.models.params import Options, QueryOptions
 
-from ml.models.params import Options
-
-Kind = Literal["tree", "boundary", "coefficients", "importance", "roc", "calibration", "confusion", "loss"]
 # From the most honest to the least.
 Block = Literal["evaluation", "validation", "out_of_bag", "training"]
 
 
-class PlotOptions(Options, strict=False):
-    depth: int | None = Field(None, ge=0, lt=2**31)
-    """For `tree`: the levels below the root. By default, as many as are easy to read."""
-    root: int | None = Field(None, ge=0)
-    """For `tree`: the id of the node to start from."""
-    index: int | None = Field(None, ge=0)
-    """For `tree`: which of a forest's trees."""
+class BoundaryOptions(QueryOptions):
     x: str | None = None
-    """For `boundary`: a numeric feature. By default `x` and `y` are the two most important."""
+    """A numeric feature. By default `x` and `y` are the two most important."""
     y: str | None = None
-    """For `boundary`: another numeric feature."""
+    """Another numeric feature."""
+
+
+class MetricOptions(QueryOptions):
     metrics: Block | None = None
-    """For `roc`, `calibration` and `confusion`: which rows. By default, the first of these that has the figures."""
+    """Which rows. By default, the first of these that has the figures."""
+
+
+PLOTS_OF_KINDS = {name: plot for kind in all_kinds() for name, plot in kind.plots.items()}
+OPTIONS_OF_PLOTS: dict[str, type[QueryOptions]] = {
+    **{name: plot.options for name, plot in PLOTS_OF_KINDS.items()},
+    "boundary": BoundaryOptions,
+    "importance": QueryOptions,
+    **dict.fromkeys(METRIC_PLOTS, MetricOptions),
+}
+
+if TYPE_CHECKING:
+    PlotName = str
+    PlotOptions = QueryOptions
+else:
+    PlotName = Literal[tuple(OPTIONS_OF_PLOTS)]
+    PlotOptions = merged("PlotOptions", QueryOptions, OPTIONS_OF_PLOTS)
 
 
 class ScatterOptions(Options):

@@ -2,31 +2,37 @@
 
 from collections.abc import Callable, Iterable
 from functools import partial
-from typing import NamedTuple, get_args
+from typing import Any, NamedTuple, get_args
 
 from app.auth.callers import Caller
 from app.base.errors import ServiceError
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.database import Database
-from app.plots.schemas import Block, Kind, PlotOptions, ScatterOptions
+from app.plots.schemas import (
+    OPTIONS_OF_PLOTS,
+    PLOTS_OF_KINDS,
+    Block,
+    BoundaryOptions,
+    MetricOptions,
+    PlotOptions,
+    ScatterOptions,
+)
+from app.registry.offers import METRIC_PLOTS, kind_of, options_for, outline_of
 from app.registry.schemas import Version
-from ml.base.messages import counted, quote
+from ml.base.messages import counted
 from ml.evaluation.metrics import Metrics
-from ml.models.linear.model import LogisticModel
 from ml.models.model import Model, target_reading
-from ml.models.trees.model import TreeModel
-from ml.models.trees.plots.tree import tree_plot
-from ml.plots.bars import coefficient_plot, importance_plot
+from ml.models.params import QueryOptions
+from ml.plots.bars import importance_plot
 from ml.plots.boundary import Sample, boundary_plot
 from ml.plots.confusion import confusion_plot
-from ml.plots.curves import calibration_plot, loss_plot, roc_plot
+from ml.plots.curves import calibration_plot, roc_plot
 from ml.plots.plane import choose_axes, ranked_features
 from ml.plots.scatter import choose_columns, scatter_plot
-from ml.plots.wording import not_applicable
+from ml.plots.wording import not_applicable, not_in_file
 from ml.table.cells.columns import Reading, Table
 
-_IMPORTED = "This version was imported from a file that holds no {}. Train a version here to see this plot."
 _METHODS = {"loo": "leave-one-out", "kfold": "{folds}-fold cross-validation", "holdout": "a hold-out"}
 
 
@@ -35,20 +41,21 @@ class Subject(NamedTuple):
     caller: Caller
     version: Version
     model: Model
-    options: PlotOptions
 
     @property
     def name(self) -> str:
         return f"{self.version.model}, version {self.version.version}"
 
 
-def version_plot(kind: Kind, subject: Subject) -> str:
-    draw, known = _PLOTS[kind]
-    for name in subject.options.model_dump(exclude_none=True):
-        if name not in known:
-            remedy = f"Use {', '.join(known)}." if known else "It takes none."
-            raise ServiceError(422, "invalid_request", f"{quote(name)} is not an option of the {kind} plot. {remedy}")
-    return draw(subject)
+def version_plot(name: str, subject: Subject, query: PlotOptions) -> str:
+    version, what = subject.version, f"the {name} plot"
+    if own := kind_of(version).plots.get(name):
+        drawn: str = own.make(subject.model, outline_of(version, subject.name), options_for(what, own.options, query))
+        return drawn
+    options = options_for(what, OPTIONS_OF_PLOTS[name], query)
+    if name in PLOTS_OF_KINDS:
+        raise not_applicable(f"{PLOTS_OF_KINDS[name].if_absent} Its plots are: {', '.join(version.plots) or 'none'}.")
+    return _SHARED[name](subject, options)
 
 
 def dataset_plot(database: Database, dataset_id: str, options: ScatterOptions, caller: Caller) -> str:
@@ -66,18 +73,9 @@ def _sample(database: Database, dataset: Dataset, names: list[str], like: Iterab
     return sample_table(datasets.parts(database, dataset), dataset.rows, profiles, like)
 
 
-def _tree(subject: Subject) -> str:
-    fitted, index, root = subject.model.predictor, subject.options.index or 0, subject.options.root or 0
-    if not isinstance(fitted, TreeModel):
-        raise not_applicable("This version is not a tree. Plot its coefficients.")
-    if root >= (size := len(fitted.tree_at(index).nodes)):
-        raise ServiceError(404, "node_not_found", f"This tree has no such node. Use a root below {size}.")
-    return tree_plot(subject.model, fitted, index, root, subject.options.depth, subject.name)
-
-
-def _boundary(subject: Subject) -> str:
+def _boundary(subject: Subject, options: BoundaryOptions) -> str:
     ranked = ranked_features(subject.model, subject.version.importances)
-    axes = choose_axes(subject.model, ranked, subject.options.x, subject.options.y)
+    axes = choose_axes(subject.model, ranked, options.x, options.y)
     return boundary_plot(subject.model, axes, ranked, _training_rows(subject, axes), subject.name)
 
 
@@ -85,7 +83,7 @@ def _training_rows(subject: Subject, axes: tuple[int, int]) -> Sample | None:
     """None if the version has no data set, or that is gone, or the caller may not see it."""
     if not subject.version.dataset:
         return None
-    readings = [*(subject.model.schema.features[index] for index in axes), target_reading(subject.model)]
+    readings = [*(subject.model.inputs.features[index] for index in axes), target_reading(subject.model)]
     names = [reading.name for reading in readings]
     try:
         dataset = datasets.aligned(datasets.get(subject.database, subject.version.dataset, subject.caller), names)
@@ -96,33 +94,21 @@ def _training_rows(subject: Subject, axes: tuple[int, int]) -> Sample | None:
         return None
 
 
-def _coefficients(subject: Subject) -> str:
-    if not isinstance(subject.model.predictor, LogisticModel):
-        raise not_applicable("Only a logistic model has coefficients. Plot this version's tree or importance.")
-    return coefficient_plot(subject.model, subject.model.predictor, subject.version.inference, subject.name)
-
-
-def _importance(subject: Subject) -> str:
+def _importance(subject: Subject, _: QueryOptions) -> str:
     if not subject.version.importances:
-        raise not_applicable(_IMPORTED.format("importances"))
+        raise not_in_file("importances")
     return importance_plot(subject.model, subject.version.importances, subject.name)
 
 
-def _loss(subject: Subject) -> str:
-    if not isinstance(subject.model.predictor, LogisticModel):
-        raise not_applicable("A tree is not fitted by iterations, so it has no loss curve. Plot the tree itself.")
-    if not subject.version.convergence:
-        raise not_applicable(_IMPORTED.format("losses"))
-    return loss_plot(subject.version.convergence, subject.name)
-
-
-def _from_metrics(field: str, draw: Callable[[Model, Metrics, str], str], subject: Subject) -> str:
+def _from_metrics(
+    field: str, draw: Callable[[Model, Metrics, str], str], subject: Subject, options: MetricOptions
+) -> str:
     if not subject.model.classes:
         raise not_applicable("This version predicts a number, and this plot is about classes. Plot its importance.")
-    stored, asked = subject.version.metrics, subject.options.metrics
+    stored, asked = subject.version.metrics, options.metrics
     blocks: dict[str, Metrics] = {name: block for name in get_args(Block) if (block := getattr(stored, name, None))}
     if not blocks:
-        raise not_applicable(_IMPORTED.format("metrics"))
+        raise not_in_file("metrics")
     if asked and asked not in blocks:
         raise not_applicable(f"This version has no {asked} metrics. Use metrics={' or '.join(blocks)}.")
     usable = [name for name, block in blocks.items() if block.get(field)]
@@ -140,18 +126,15 @@ def _measured_on(version: Version, name: str, metrics: Metrics) -> str:
         method = _METHODS.get(metrics["method"], metrics["method"]).format(folds=metrics.get("folds"))
         return f"evaluation by {method}, on {counted(metrics['rows'], 'row')}"
     rows = counted(metrics["rows"], f"{name.replace('_', '-')} row")
-    if name == "validation" and version.pruning and version.pruning["measured_on"] == "validation":
+    if name == "validation" and (version.request or {}).get("validation_dataset") in version.seen_datasets:
         return f"on {rows}, which it was pruned on"
     return f"on {rows}" + (", which flatter it" if name == "training" else "")
 
 
-_PLOTS: dict[Kind, tuple[Callable[[Subject], str], tuple[str, ...]]] = {
-    "tree": (_tree, ("depth", "root", "index")),
-    "boundary": (_boundary, ("x", "y")),
-    "coefficients": (_coefficients, ()),
-    "importance": (_importance, ()),
-    "roc": (partial(_from_metrics, "roc", roc_plot), ("metrics",)),
-    "calibration": (partial(_from_metrics, "calibration", calibration_plot), ("metrics",)),
-    "confusion": (partial(_from_metrics, "confusion_matrix", confusion_plot), ("metrics",)),
-    "loss": (_loss, ()),
+_SHARED: dict[str, Callable[[Subject, Any], str]] = {
+    "boundary": _boundary,
+    "importance": _importance,
+    "roc": partial(_from_metrics, METRIC_PLOTS["roc"], roc_plot),
+    "calibration": partial(_from_metrics, METRIC_PLOTS["calibration"], calibration_plot),
+    "confusion": partial(_from_metrics, METRIC_PLOTS["confusion"], confusion_plot),
 }

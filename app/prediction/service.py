@@ -130,7 +130,7 @@ def _chosen(route: Route, exchange: Exchange) -> Loaded:
 
 
 def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Floats:
-    matrix = decoding.decode(exchange, body, loaded, route.main.model.schema.names)
+    matrix = decoding.decode(exchange, body, loaded, route.main.model.inputs.names)
     if len(matrix) * len(loaded.model.classes) > _MOST_PROBABILITIES:
         most = _MOST_PROBABILITIES // len(loaded.model.classes)
         raise ServiceError(422, "too_many_rows", f"With so many classes a batch holds {most:,} rows. Send several.")
@@ -149,7 +149,7 @@ def _room_to_answer(loaded: Loaded, exchange: Exchange, rows: int) -> int:
 
 
 def _predict(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> Result:
-    warnings = exchange.warnings + settle_gaps(loaded.model.schema, matrix, exchange.options.strict)
+    warnings = exchange.warnings + settle_gaps(loaded.model.inputs, matrix, exchange.options.strict)
     is_long = loaded.costs.written_bytes(len(matrix), exchange.options.explain) > _LONG_ANSWER_BYTES
     return Result(loaded, prediction_id, matrix, loaded.model.outputs(matrix), warnings, is_long)
 

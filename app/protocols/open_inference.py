@@ -38,7 +38,7 @@ def describe(loaded: Loaded, versions: list[int]) -> ModelMetadata:
         platform="melonserve",
         inputs=[
             TensorMetadata(name=feature.name, datatype="FP64" if feature.type == "numeric" else "BYTES", shape=[-1])
-            for feature in loaded.model.schema.features
+            for feature in loaded.model.inputs.features
         ],
         outputs=[TensorMetadata(**tensor) for tensor in output_tensors(loaded.model, -1)],
     )

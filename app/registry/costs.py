@@ -23,8 +23,8 @@ class Costs:
     """The model is timed as it loads, so that no kind of model has to say what it costs."""
 
     def __init__(self, model: Model, model_bytes: int) -> None:
-        self._width, self._outputs = len(model.schema.names), max(len(model.classes), 1)
-        self._schema, self._never_missing = model.schema, np.zeros(self._width, np.bool_)
+        self._width, self._outputs = len(model.inputs.names), max(len(model.classes), 1)
+        self._schema, self._never_missing = model.inputs, np.zeros(self._width, np.bool_)
         longest_label = max((len(str(label).encode()) for label in model.classes), default=0)
         self._written_bytes = _NUMBER_BYTES * self._outputs + longest_label
         rows = min(max(_PROBE_BYTES // model_bytes, 1), _PROBE_ROWS)

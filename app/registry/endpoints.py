@@ -3,20 +3,21 @@
 from typing import Annotated, Any
 
 from fastapi import Depends, Query, Request, Response
+from pydantic import BaseModel
 
 from app.base.errors import ServiceError
 from app.registry import service
 from app.registry.cache import ModelCache
-from app.registry.schemas import ModelPage, ModelSummary, TreeNodes, Version, VersionPage
+from app.registry.offers import kind_of, outline_of
+from app.registry.schemas import ModelPage, ModelSummary, Version, VersionPage
 from app.web.context import Calling, ModelName, Paged, SecondRef, Service, VersionRef
-from app.web.examples import example
+from app.web.examples import FIRST_ALGORITHM, example
 from app.web.formats import warning_headers
 from app.web.responses import json_response
 from app.web.routing import make_router, needs
-from ml.models.linear.coefficients import Coefficients, coefficient_table
-from ml.models.linear.model import LogisticModel
-from ml.models.trees.model import TreeModel
-from ml.models.trees.readable import readable_nodes
+from ml.models.kind import View
+from ml.models.kinds import all_kinds, kind_name_of, kind_named
+from ml.models.params import QueryOptions
 from ml.table.batches.json_batch import row_schema
 
 router = make_router("Models", "/v1/models")
@@ -62,35 +63,27 @@ def get_version(model: ModelName, ref: VersionRef, context: Service) -> Version:
 @needs("predict")
 def get_input_schema(model: ModelName, ref: VersionRef, models: Models) -> dict[str, Any]:
     """The JSON Schema of one input row."""
-    return row_schema(models.get(model, ref).model.schema)
+    return row_schema(models.get(model, ref).model.inputs)
 
 
-@router.get("/{model}/versions/{ref}/coefficients")
-@needs("train")
-def get_coefficients(model: ModelName, ref: VersionRef, models: Models, context: Service) -> Coefficients:
-    """A logistic model's coefficients in the columns' own units, with their standard errors where those are valid."""
-    version = service.get_version(context.database, model, ref)
-    loaded = models.get(model, str(version.version)).model
-    if not isinstance(loaded.predictor, LogisticModel):
-        raise ServiceError(422, "not_logistic", "Only a logistic model has coefficients. See this version's /tree.")
-    return coefficient_table(loaded.predictor, loaded.classes, version.inference)
+def _add_view(name: str, described: View) -> None:
+    def get_view(model: ModelName, ref: str, options: QueryOptions, models: Models, context: Service) -> Response:
+        version = service.get_version(context.database, model, ref)
+        if (view := kind_of(version).views.get(name)) is None:
+            others = " or ".join(f"/{other}" for other in version.views) or "plots"
+            raise ServiceError(422, described.code_if_absent, f"{described.if_absent} See this version's {others}.")
+        document = view.make(models.get(model, version.version).model, outline_of(version), options)
+        return json_response(document.model_dump() if isinstance(document, BaseModel) else document)
+
+    in_first_example = name in kind_named(kind_name_of(FIRST_ALGORITHM)).views
+    get_view.__annotations__["ref"] = VersionRef if in_first_example else SecondRef
+    get_view.__annotations__["options"] = Annotated[described.options, Query()]
+    route = {"name": f"get_{name}", "description": described.description, "response_model": described.shape}
+    router.add_api_route(f"/{{model}}/versions/{{ref}}/{name}", needs("train")(get_view), **route)  # type: ignore[arg-type]
 
 
-@router.get("/{model}/versions/{ref}/tree", response_model=TreeNodes)
-@needs("train")
-def get_tree(
-    model: ModelName,
-    ref: SecondRef,
-    models: Models,
-    index: Annotated[int, Query(ge=0, description="Which of a forest's trees.")] = 0,
-) -> Response:
-    """A tree's nodes, as a flat list, with the splits that lost at each."""
-    loaded = models.get(model, ref).model
-    trees = loaded.predictor
-    if not isinstance(trees, TreeModel):
-        raise ServiceError(422, "not_a_tree", "This version is not a tree. See its /coefficients.")
-    nodes = readable_nodes(trees, trees.tree_at(index), loaded.schema, loaded.classes, loaded.tie_order)
-    return json_response({"classes": loaded.classes or None, "nodes": nodes})
+for _name, _view in {name: view for kind in all_kinds() for name, view in kind.views.items()}.items():
+    _add_view(_name, _view)
 
 
 @router.delete("/{model}/versions/{ref}", status_code=204)

@@ -31,9 +31,9 @@ class Loaded:
 
     def __init__(self, name: str, version: int, model: Model) -> None:
         self.name, self.version, self.model = name, version, model
-        self.decoder = BatchDecoder(model.schema)
+        self.decoder = BatchDecoder(model.inputs)
         self.explanations = Explanations(model)
-        codes = [(feature.codes, feature.codes_by_meaning) for feature in model.schema.features]
+        codes = [(feature.codes, feature.codes_by_meaning) for feature in model.inputs.features]
         self.size = footprint(self, codes) + _VALIDATOR_BYTES * len(codes)
         self.costs = Costs(model, self.size)
         self.last_used = time.monotonic()

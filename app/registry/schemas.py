@@ -1,7 +1,7 @@
 """The shapes of models, versions and aliases in the API."""
 
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field
 
@@ -11,11 +11,10 @@ from app.base.paging import Page
 from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
 from ml.features.labels import Label
-from ml.models.linear.report import Convergence, Inference
+from ml.models.kinds import algorithms
+from ml.models.merging import merged
 from ml.models.model import Model
 from ml.models.problem import Task
-from ml.models.trees.pruning_record import PruningRecord
-from ml.models.trees.readable import Node
 from ml.table.cells.columns import ColumnType
 from ml.training.candidates import Entrant
 
@@ -31,14 +30,6 @@ class FeatureSummary(Described):
     type: ColumnType
 
 
-class Size(Described):
-    """In a forest, the nodes and leaves of all the trees, and the depth of the deepest."""
-
-    nodes: int
-    leaves: int
-    depth: int
-
-
 class VersionMetrics(Described):
     training: Metrics | None
     """On the rows that the model learned from, so too good to be a forecast. Null for an imported version."""
@@ -49,7 +40,13 @@ class VersionMetrics(Described):
     """A forest's, with each row predicted by the trees that did not see it."""
 
 
-class VersionRecord(Described):
+if TYPE_CHECKING:
+    _AnyFacts = Described
+else:
+    _AnyFacts = merged("Facts", Described, {name: algorithm.facts for name, algorithm in algorithms().items()})
+
+
+class VersionRecord(_AnyFacts):
     """What never changes about a version."""
 
     algorithm: str
@@ -73,14 +70,8 @@ class VersionRecord(Described):
     """The data sets that it learned from or was pruned on."""
     features: list[FeatureSummary]
     params: dict[str, Any]
-    size: Size | None = None
     importances: dict[str, float] | None = None
     """Each feature's share, largest first: of the impurity that trees remove, or of the spread of the scores."""
-    pruning: PruningRecord | None = None
-    oob_score: float | None = None
-    """A forest's out-of-bag accuracy, or R² in regression."""
-    convergence: Convergence | None = None
-    inference: Inference | None = None
     leaderboard: list[Entrant] | None = None
     """What `auto` tried, with its choice first."""
     metrics: VersionMetrics
@@ -102,7 +93,7 @@ class VersionRecord(Described):
             positive_class=model.classes[1] if len(model.classes) == 2 else None,
             threshold=model.threshold,
             calibration=model.calibrator.method if model.calibrator else None,
-            features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.schema.features],
+            features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.inputs.features],
             software_version=__version__,
             **facts,
         )
@@ -117,7 +108,16 @@ class _Identity(Described):
 
 
 class Version(VersionRecord, _Identity):
-    pass
+    kind: str
+    """The family of models that its algorithm fits."""
+    explains: Literal["score", "output"]
+    """What an explanation adds up to: a score such as the log-odds, or the probability or value itself."""
+    views: list[str]
+    """The documents under this version that answer, such as `coefficients` or `tree`."""
+    plots: list[str]
+    """The plots that can be drawn with no further option."""
+    exports: list[str]
+    """The formats that it can be exported in with no further option."""
 
 
 class VersionPage(Page[Version]):
@@ -141,10 +141,3 @@ class ModelSummary(Described):
 
 class ModelPage(Page[ModelSummary]):
     pass
-
-
-class TreeNodes(Described):
-    """Node 0 is the root, and every node comes after its parent."""
-
-    classes: list[Label] | None
-    nodes: list[Node]

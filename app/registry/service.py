@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import chain
+from typing import Any
 
 from sqlalchemy import DefaultClause, delete, func, literal_column, or_, select, update
 from sqlalchemy.orm import Session
@@ -14,8 +15,9 @@ from app.db.erasing import erase_versions
 from app.db.steps import start_for_caller
 from app.db.tables import AliasRow, DeletedVersionRow, ModelRow, MoveRow, ShadowRow, SourceRow, VersionRow
 from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of, version_before
+from app.registry.offers import on_offer
 from app.registry.schemas import Logging, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
-from ml.base.messages import Notice, notice, quote, quote_some
+from ml.base.messages import Notice, advise, notice, quote, quote_some
 from ml.features.labels import Label
 from ml.models.model import Model
 
@@ -172,9 +174,10 @@ def remove_model(database: Database, name: str, force: bool) -> None:
         if (aliases := aliases_of(session, name)) and not force:
             detail = (
                 f"The model is served as {quote_some(list(aliases))}, whose callers would get a 404. Its versions, "
-                "history and prediction log would go too. To delete it all the same, add force=true."
+                "history and prediction log would go too."
             )
-            raise ServiceError(409, "model_in_use", detail)
+            advice = advise("To delete it all the same, add force=true.", force=True)
+            raise ServiceError(409, "model_in_use", detail, advice)
         for table in (AliasRow, MoveRow):
             session.execute(delete(table).filter_by(model=name))
         _hide(session, name, version_numbers(session, name))
@@ -221,8 +224,14 @@ def require_alias(session: Session, name: str, alias: str) -> AliasRow:
 
 def _version(row: VersionRow, aliases: dict[str, int]) -> Version:
     held = [alias for alias, number in aliases.items() if number == row.number]
-    identity = {"model": row.model, "version": row.number, "created_at": row.created_at, "created_by": row.created_by}
-    return Version.model_validate({**row.record, **identity, "aliases": held})
+    identity: dict[str, Any] = {
+        "model": row.model,
+        "version": row.number,
+        "created_at": row.created_at,
+        "created_by": row.created_by,
+    }
+    record = VersionRecord.model_validate(row.record)
+    return Version.model_construct(**dict(record), **identity, **on_offer(record), aliases=held)
 
 
 def _summaries(session: Session, names: Sequence[str]) -> list[ModelSummary]:

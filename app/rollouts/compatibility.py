@@ -15,7 +15,7 @@ def tried(models: ModelCache, name: str, number: int) -> Loaded:
     """The version, once it has loaded and answered a row."""
     try:
         loaded = models.get(name, number)
-        names = loaded.model.schema.names
+        names = loaded.model.inputs.names
         if np.isfinite(loaded.model.outputs(loaded.decoder.named([dict.fromkeys(names)]))).all():
             return loaded
     except (ValueError, LookupError, TypeError) as error:
@@ -29,13 +29,13 @@ def breakages(old: Model, new: Model, by_position: bool) -> list[str]:
     found = []
     if not match_names([new.target], [old.target]):
         found.append(f"predicts {quote(new.target)}, not {quote(old.target)}")
-    places = match_names(new.schema.names, old.schema.names)
-    if added := [name for name in new.schema.names if name not in places]:
+    places = match_names(new.inputs.names, old.inputs.names)
+    if added := [name for name in new.inputs.names if name not in places]:
         found.append(f"needs the new feature{'s' * (len(added) > 1)} {quote_some(added)}")
-    elif by_position and [places[name] for name in new.schema.names] != list(range(len(old.schema.names))):
+    elif by_position and [places[name] for name in new.inputs.names] != list(range(len(old.inputs.names))):
         found.append("has other features or another order of them, and callers have sent rows without names")
-    for feature in new.schema.features:
-        if feature.name in places and (before := old.schema.features[places[feature.name]].type) != feature.type:
+    for feature in new.inputs.features:
+        if feature.name in places and (before := old.inputs.features[places[feature.name]].type) != feature.type:
             found.append(f"takes {quote(feature.name)} as {feature.type}, not as {before}")
     if list(map(repr, new.classes)) != list(map(repr, old.classes)):
         found.append(f"answers with {_answers(new)}, not with {_answers(old)}")

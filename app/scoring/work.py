@@ -28,7 +28,7 @@ def run_scoring(attempt: Attempt) -> None:
     request = ScoreRequest.model_validate(plan)
     version = registry.get_version(database, job.model, str(request.version))
     model = load_model(database, job.model, version.version)
-    gaps, sizes = Gaps(model.schema, request.strict), {}
+    gaps, sizes = Gaps(model.inputs, request.strict), {}
     explanations = Explanations(model) if request.explain else None
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
     with tempfile.TemporaryFile() as spool:
@@ -47,7 +47,7 @@ def run_scoring(attempt: Attempt) -> None:
                 _complete(row, request, dataset, gaps)
             else:
                 row.result = {"gaps": gaps.tally()}
-                _gather(session, job.parent, request, dataset, Gaps(model.schema))
+                _gather(session, job.parent, request, dataset, Gaps(model.inputs))
 
 
 def _gather(session: Session, job_id: str, request: ScoreRequest, dataset: Dataset, gaps: Gaps) -> None:

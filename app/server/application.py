@@ -18,6 +18,7 @@ from fastapi_offline import FastAPIOffline
 from starlette.exceptions import HTTPException
 
 from app import __version__
+from app.algorithms import endpoints as algorithms
 from app.auth.service import Keys
 from app.base.logs import configure_logs
 from app.base.settings import Settings
@@ -54,6 +55,7 @@ from ml.warmup import warm_prediction
 
 FEATURES = (
     datasets,
+    algorithms,
     training,
     comparison,
     jobs,

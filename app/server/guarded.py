@@ -25,6 +25,8 @@ class GuardedConnection(HttpToolsProtocol):
 
     _timer: TimerHandle | None = None
     _in_head = _in_body = _has_served = _is_deaf = False
+    # Whether ASGI has been given the request that is arriving.
+    _has_cycle = False
     # Since the last piece of a body or the end of a request. The parser keeps heads and trailers whole.
     _framing_bytes = 0
     _quiet_ticks = _unsent_bytes = 0
@@ -71,7 +73,7 @@ class GuardedConnection(HttpToolsProtocol):
         return b"\r\n".join(lines) + b"\r\n\r\n"
 
     def on_message_begin(self) -> None:
-        self._in_head, self._quiet_ticks = True, 0
+        self._in_head, self._has_cycle, self._quiet_ticks = True, False, 0
         self.url, self.headers, self.expect_100_continue = b"", [], False
 
     def on_headers_complete(self) -> None:
@@ -104,6 +106,7 @@ class GuardedConnection(HttpToolsProtocol):
         self.url, self.headers, self.expect_100_continue = head
         self.scope["headers"] = self.headers
         super().on_headers_complete()
+        self._has_cycle = True
 
     def continue_request(self, body: bytes) -> None:
         super().on_body(body)
@@ -180,8 +183,7 @@ class GuardedConnection(HttpToolsProtocol):
 
     def _body_has_an_answer(self) -> bool:
         """Whether an answer has begun for the request whose body is arriving, or is owed for one before it."""
-        own_cycle = self.cycle is not None and self.cycle.scope["headers"] is self.headers
-        return bool(self.pipeline) or (self.cycle.response_started if own_cycle else self.is_answering())
+        return bool(self.pipeline) or (self.cycle.response_started if self._has_cycle else self.is_answering())
 
 
 def _malformed() -> ServiceError:

@@ -10,7 +10,7 @@ from app.registry.aliases import LATEST
 from app.registry.schemas import Version
 from app.training.schemas import TRAIN, UPDATE, TrainRequest, UpdateRequest
 from ml.base.messages import advise, notice
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
 from ml.training.plan import plan
 
 
@@ -45,9 +45,10 @@ def submit_update(database: Database, sender: jobs.Sender, model: str, ref: str,
 
 def update_columns(parent: Version) -> list[str]:
     """The columns that new rows need. Refuses a version that cannot learn from them."""
-    if ALGORITHMS[parent.algorithm].updater is None:
+    updatable = [name for name, algorithm in algorithms().items() if algorithm.update]
+    if parent.algorithm not in updatable:
         detail = (
-            f"Version {parent.version} is {parent.algorithm}, and only logistic regression can be updated. "
+            f"Version {parent.version} is {parent.algorithm}, and only {' or '.join(updatable)} can be updated. "
             "Train a new version on all the rows."
         )
         raise ServiceError(422, "not_updatable", detail)

@@ -37,12 +37,11 @@ def run_training(attempt: Attempt) -> None:
     del table, validation
 
     sources = [request.dataset, *filter(None, [request.validation_dataset])]
-    pruned_on_validation = trained.facts.get("pruning", {}).get("measured_on") == "validation"
     record = {
         **trained.request.model_dump(include={"task", "dataset", "weight"}),
         **trained.facts,
         "left_out": [n["column"] for n in trained.notices if n["code"] in ("empty_column", "constant_column")],
-        "seen_datasets": sources if pruned_on_validation else sources[:1],
+        "seen_datasets": sources if trained.learned_from_validation else sources[:1],
         "metrics": trained.metrics,
         "request": {**trained.request.model_dump(), "params": trained.request.params.model_dump(exclude_none=True)},
         "fit_seconds": trained.fit_seconds,
@@ -72,7 +71,7 @@ def _update_once(attempt: Attempt) -> None:
     dataset = datasets.aligned(dataset, names)
     model = load_model(database, job.model, parent.version)
     readings = [
-        *model.schema.features,
+        *model.inputs.features,
         target_reading(model),
         *([Feature(parent.weight, "numeric")] if parent.weight else []),
     ]

@@ -7,6 +7,9 @@ import numpy as np
 from ml.base.arrays import Floats
 from ml.base.kernels import vector_kernel
 
+# Standardised values are held within this, so that sums of their products stay finite.
+EXTREME = 1e100
+
 
 def mean_and_deviation(values: Floats, weights: Floats) -> tuple[float, float]:
     """The mean and population standard deviation of the known values."""

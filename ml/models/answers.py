@@ -21,7 +21,7 @@ def answer_frame(model: Model, outputs: Floats, parts: Parts | None = None) -> p
     chances = _columns(outputs) if model.classes else []
     columns = dict(zip(answer_names(model.classes), [predictions, *chances], strict=True))
     if parts:
-        *numbers, path = explanation_names(model.schema.names)
+        *numbers, path = explanation_names(model.inputs.names)
         columns |= dict(zip(numbers, [parts.bases, *_columns(parts.contributions)], strict=True))
         if parts.paths is not None:
             columns[path] = pl.Series([", ".join(steps) for steps in parts.paths], dtype=pl.String)

@@ -1,25 +1,14 @@
 """Explanations of a model's answers."""
 
-from collections.abc import Callable
 from functools import partial
-from typing import Any
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from ml.base.arrays import Floats
 from ml.base.json_pieces import LazyList
-from ml.models.linear.explain import LinearExplainer
-from ml.models.linear.model import LogisticModel
 from ml.models.model import Model
-from ml.models.problem import Explainer, Parts
-from ml.models.trees.explain import TreeExplainer
-from ml.models.trees.model import TreeModel
-
-_EXPLAINERS: dict[str, Callable[[Any], Explainer]] = {
-    LogisticModel.kind: LinearExplainer,
-    TreeModel.kind: TreeExplainer,
-}
+from ml.models.problem import Parts
 
 
 class Explanation(TypedDict):
@@ -35,19 +24,22 @@ class Explanation(TypedDict):
 
 class Explanations:
     def __init__(self, model: Model) -> None:
-        self._model, self._explainer = model, _EXPLAINERS[model.predictor.kind](model.predictor)
+        self._model, self._explainer = model, model.kind.explainer(model.predictor)
 
     def parts(self, matrix: Floats, outputs: Floats) -> Parts:
+        """With a contribution for each input."""
         count = len(self._model.classes)
         classes = self._model.decide(outputs) if count > 2 else np.full(len(matrix), count // 2, np.int64)
-        return self._explainer.explain(matrix, classes)
+        terms = self._model.terms
+        bases, by_term, paths = self._explainer.explain(terms.matrix(matrix), classes)
+        return Parts(bases, terms.summed_by_input(by_term), paths)
 
     def as_json(self, matrix: Floats, outputs: Floats) -> list[Explanation]:
         return self.as_lazy_json(matrix, outputs)[:]
 
     def as_lazy_json(self, matrix: Floats, outputs: Floats) -> LazyList[Explanation]:
         """As objects, a large batch's explanations would take many times the memory of their numbers."""
-        return LazyList(len(matrix), partial(_as_objects, self._model.schema.names, self.parts(matrix, outputs)))
+        return LazyList(len(matrix), partial(_as_objects, self._model.inputs.names, self.parts(matrix, outputs)))
 
 
 def _as_objects(names: tuple[str, ...], parts: Parts, rows: slice) -> list[Explanation]:

@@ -1,8 +1,8 @@
-"""A trained model: its schema, its classes and its predictor, stored together as JSON."""
+"""A trained model: its inputs and their terms, its classes and its predictor, stored together as JSON."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, fields
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import orjson
@@ -14,9 +14,12 @@ from ml.evaluation.calibration import Calibrator
 from ml.evaluation.drift import Profile
 from ml.features.labels import Label
 from ml.features.schema import Feature, Schema
-from ml.models.algorithms import PREDICTORS
+from ml.features.terms import Terms
 from ml.models.decision import most_probable
-from ml.models.problem import Predictor
+from ml.models.kinds import kind_named
+
+if TYPE_CHECKING:
+    from ml.models.kind import Kind
 
 FORMAT_VERSION = 1
 
@@ -38,24 +41,40 @@ def explanation_names(features: Iterable[str]) -> list[str]:
 class Model:
     """`classes` is empty for regression. `tie_order` lists their positions, from the one that wins a tied vote."""
 
-    schema: Schema
+    terms: Terms
     target: str
     classes: list[Label]
     tie_order: Ints
-    predictor: Predictor
+    # A `Predictor`. Only its own kind knows more of it.
+    predictor: Any
     calibrator: Calibrator | None = None
     threshold: float | None = None
     profile: Profile | None = None
 
+    @property
+    def inputs(self) -> Schema:
+        return self.terms.inputs
+
+    @property
+    def kind(self) -> "Kind":
+        return kind_named(self.predictor.kind)
+
     def outputs(self, matrix: Floats) -> Floats:
-        """For each row its class probabilities, or its one predicted value."""
-        outputs = self.predictor.predict(matrix)
+        """For each row of inputs, its class probabilities, or its one predicted value."""
+        outputs = self.predictor.predict(self.terms.matrix(matrix))
         return self.calibrator.apply(outputs) if self.calibrator else outputs
 
     def decide(self, probabilities: Floats) -> Ints:
         if self.threshold is not None:
             return (probabilities[:, 1] >= self.threshold).astype(np.int64)
         return most_probable(probabilities, self.tie_order)
+
+    def shares_by_input(self, amounts: Floats | None) -> dict[str, float] | None:
+        """From an amount for each term, each input's share of them all, largest first."""
+        if amounts is None:
+            return None
+        shares = self.terms.summed_by_input(amounts) / (amounts.sum() or 1.0)
+        return {self.inputs.names[index]: float(shares[index]) for index in np.argsort(-shares, kind="stable")}
 
     def labels(self, decisions: Ints) -> list[Label]:
         return [self.classes[index] for index in decisions.tolist()]
@@ -67,7 +86,7 @@ class Model:
             "classes": self.classes,
             "tie_order": self.tie_order,
             "features": [
-                {f.name: getattr(feature, f.name) for f in fields(feature)} for feature in self.schema.features
+                {f.name: getattr(feature, f.name) for f in fields(feature)} for feature in self.inputs.features
             ],
             "calibration": self.calibrator and self.calibrator.to_json(),
             "threshold": self.threshold,
@@ -75,6 +94,8 @@ class Model:
             "kind": self.predictor.kind,
             "fitted": self.predictor.to_json(),
         }
+        if self.terms.derivations:
+            stored["terms"] = self.terms.to_json()
         return dump_large_json(stored)
 
     @classmethod
@@ -82,13 +103,14 @@ class Model:
         stored: dict[str, Any] = orjson.loads(text)
         if stored["format_version"] > FORMAT_VERSION:
             raise InputError("newer_format", "The model was saved by a newer Melonserve. Upgrade this one to use it.")
-        schema = Schema([Feature.from_json(feature) for feature in stored["features"]])
-        predictor = PREDICTORS[stored["kind"]](stored["fitted"], schema, len(stored["classes"]))
+        inputs = Schema([Feature.from_json(feature) for feature in stored["features"]])
+        terms = Terms.from_json(inputs, stored.get("terms", ()))
+        predictor = kind_named(stored["kind"]).load(stored["fitted"], terms.schema, len(stored["classes"]))
         tie_order = np.array(stored["tie_order"], np.int64)
         calibrator = stored["calibration"] and Calibrator.from_json(stored["calibration"])
         profile = Profile.from_json(stored["profile"]) if stored.get("profile") else None
         return cls(
-            schema, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"], profile
+            terms, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"], profile
         )
 
 

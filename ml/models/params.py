@@ -13,6 +13,10 @@ class Options(BaseModel):
     model_config = ConfigDict(extra="forbid", strict=True, allow_inf_nan=False, use_attribute_docstrings=True)
 
 
+class QueryOptions(Options, strict=False):
+    """Settings from a query string, where every value is text."""
+
+
 class Shape(NamedTuple):
     """What a default may depend on."""
 

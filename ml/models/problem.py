@@ -6,9 +6,11 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
 import numpy as np
+from pydantic import BaseModel
 
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import Notice
+from ml.evaluation.metrics import Metrics
 from ml.features.schema import Schema
 
 Task = Literal["classification", "regression"]
@@ -37,7 +39,7 @@ class Validation:
 
 @dataclass(frozen=True)
 class Problem:
-    """Encoded training rows, one array a feature. The target holds class positions, or values if `classes` is 0."""
+    """Encoded training rows, one array a term. The target holds class positions, or values if `classes` is 0."""
 
     schema: Schema
     columns: list[Floats]
@@ -74,12 +76,6 @@ class Problem:
         return np.stack([column[rows] for column in self.columns], axis=1)
 
 
-def shares_by_feature(schema: Schema, amounts: Floats) -> dict[str, float]:
-    """Each feature's share of the amounts, largest first."""
-    shares = amounts / (amounts.sum() or 1.0)
-    return {schema.names[index]: float(shares[index]) for index in np.argsort(-shares, kind="stable")}
-
-
 class Predictor(Protocol):
     """The fitted part of a model."""
 
@@ -92,7 +88,7 @@ class Predictor(Protocol):
 
 
 class Parts(NamedTuple):
-    """For each row: its base, each feature's contribution, and in a single tree its path."""
+    """For each row: its base, each term's contribution, and in a single tree its path."""
 
     bases: Floats
     contributions: Floats
@@ -104,13 +100,21 @@ class Explainer(Protocol):
         """Take apart, for each row, this class's output."""
 
 
+class Facts(BaseModel, use_attribute_docstrings=True):
+    """What a version shows of its fitting. Each algorithm has its own, whose fields become the version's."""
+
+
 @dataclass
 class Fit:
-    """A predictor, with the facts about its fitting that a version shows."""
+    """A predictor, with what its learner found out. A trial needs only the predictor."""
 
     predictor: Predictor
-    facts: dict[str, Any] = field(default_factory=dict)
+    facts: Facts = field(default_factory=Facts)
     notices: list[Notice] = field(default_factory=list)
+    # For each term, in any unit.
+    importances: Floats | None = None
+    learned_from_validation: bool = False
+    out_of_bag: Metrics | None = None
     # For the training rows, by the parts of the predictor that did not see them.
     unseen_outputs: Floats | None = None
     # About how long the predictor's JSON will be. A trial need not say.

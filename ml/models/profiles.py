@@ -41,7 +41,7 @@ def with_more_rows(model: Model, matrix: Floats) -> Model:
     assert fresh
     features = [
         replace(spread, counts=(spread.count(feature, values) + spread.counts).tolist())
-        for spread, feature, values in zip(model.profile.features, model.schema.features, matrix.T, strict=True)
+        for spread, feature, values in zip(model.profile.features, model.inputs.features, matrix.T, strict=True)
     ]
     return replace(model, profile=Profile(features, fresh.score))
 
@@ -58,7 +58,7 @@ def drift(model: Model, batches: Iterable[tuple[Floats, ...]]) -> tuple[int, lis
 
 def _features(model: Model, by_class: bool) -> list[Feature]:
     name = "probability" if model.classes and not by_class else "prediction"
-    return [*model.schema.features, label_feature(name, model.classes) if by_class else Feature(name, "numeric")]
+    return [*model.inputs.features, label_feature(name, model.classes) if by_class else Feature(name, "numeric")]
 
 
 def _columns(model: Model, by_class: bool, matrix: Floats, outputs: Floats) -> list[Floats]:

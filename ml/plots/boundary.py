@@ -34,18 +34,20 @@ class Sample(NamedTuple):
 
 
 def boundary_plot(model: Model, axes: tuple[int, int], ranked: list[int], sample: Sample | None, subtitle: str) -> str:
-    features, names = [model.schema.features[index] for index in axes], class_names(model.classes)
-    x, y, actual = _points(model, axes, sample)
+    features, names = [model.inputs.features[index] for index in axes], class_names(model.classes)
+    (x, y, actual), terrain = _points(model, axes, sample), plane.terrain_of(model)
     if len(actual):
         chart = Chart(axis_of(features[0], x), axis_of(features[1], y))
     else:
-        x_axis, y_axis = (axis_of(f, plane.landmarks(model, i), 0.3) for f, i in zip(features, axes, strict=True))
+        x_axis, y_axis = (
+            axis_of(f, plane.landmarks(model, terrain, i), 0.3) for f, i in zip(features, axes, strict=True)
+        )
         chart = Chart(x_axis, y_axis)
-    held = plane.typical_row(model)
+    held = plane.typical_row(model, terrain)
     classify = _classifier(model, axes, held, chart)
-    side = int(np.clip((_NANOSECONDS / plane.effort(model)) ** 0.5, *_SAMPLES_A_SIDE))
-    across = _samples(chart.x(plane.thresholds(model, axes[0])), chart.width, side)
-    down = _samples(chart.y(plane.thresholds(model, axes[1])), chart.height, side)
+    side = int(np.clip((_NANOSECONDS / terrain.nanoseconds) ** 0.5, *_SAMPLES_A_SIDE))
+    across = _samples(chart.x(plane.thresholds(terrain, axes[0])), chart.width, side)
+    down = _samples(chart.y(plane.thresholds(terrain, axes[1])), chart.height, side)
     labels = classify(np.tile(across, len(down)), np.repeat(down, len(across))).reshape(len(down), len(across))
 
     areas, counts = (
@@ -54,7 +56,7 @@ def boundary_plot(model: Model, axes: tuple[int, int], ranked: list[int], sample
     styles, legend = class_key(names, areas + counts)
     regions = [
         tag("path", tooltip(names[label]), d=path, fill=tint(styles[label].colour, 0.18))
-        for label, path in sorted(outlines(classify, across, down, labels, plane.has_upright_regions(model)).items())
+        for label, path in sorted(outlines(classify, across, down, labels, terrain.has_upright_regions).items())
     ]
     body = chart.body(
         tag("g", *regions, stroke=MUTED, stroke_width=0.9, stroke_linejoin="round", class_="regions"),
@@ -73,7 +75,7 @@ def boundary_plot(model: Model, axes: tuple[int, int], ranked: list[int], sample
 def _points(model: Model, axes: tuple[int, int], sample: Sample | None) -> tuple[Floats, Floats, Ints]:
     if sample is None:
         return np.empty(0), np.empty(0), np.empty(0, np.int64)
-    x, y = (sample.table[model.schema.names[index]].values for index in axes)
+    x, y = (sample.table[model.inputs.names[index]].values for index in axes)
     target = sample.table[model.target]
     rows = np.flatnonzero(~np.isnan(x) & ~np.isnan(y) & ~np.isnan(target.values))
     labels = encode_labels(target.take(rows), model.classes)
@@ -104,7 +106,7 @@ def _samples(cuts: Floats, length: float, most: int) -> Floats:
 
 
 def _held_at(model: Model, held: Floats, others: list[int]) -> str:
-    features = model.schema.features
+    features = model.inputs.features
     values = ", ".join(f"{features[i].name}={value_of(features[i], held[i], 6)}" for i in others[:100])
     if len(others) < 2:
         return values and f"The other feature is held at {values}."

@@ -1,19 +1,14 @@
-"""The ROC, calibration and loss curves."""
+"""The ROC and calibration curves."""
 
-import numpy as np
-
-from ml.base.messages import counted
 from ml.evaluation.metrics import Metrics
-from ml.models.linear.report import Convergence
 from ml.models.model import Model
-from ml.plots.axes import Axis, PercentAxis
+from ml.plots.axes import PercentAxis
 from ml.plots.chart import Chart
 from ml.plots.palette import BLUE, DASHES, GREY, SHAPES, STROKE, VERMILION, Style
 from ml.plots.picture import picture
 from ml.plots.svg import WHITE, line, tag, tooltip
 from ml.plots.wording import class_names, figure, percent
 
-_MOST_STEPS = 1000
 _CURVE, _DIAGONAL, _POINT = Style(BLUE, STROKE), Style(GREY, DASHES), Style(VERMILION, SHAPES[3])
 
 
@@ -59,25 +54,6 @@ def calibration_plot(model: Model, metrics: Metrics, subtitle: str) -> str:
     title = f"Calibration for {_positive(model)}" if binary else "Calibration"
     note = f"Brier score {figure(metrics['brier'], 3)}. Below the diagonal, the model's probabilities are too high."
     return picture(title, subtitle, body, legend, [note])
-
-
-def loss_plot(convergence: Convergence, subtitle: str) -> str:
-    losses = np.array(convergence["losses"])
-    steps = np.flatnonzero(np.isfinite(losses))
-    if len(steps) > _MOST_STEPS:
-        # The extremes of each stretch, so that no spike is lost.
-        stretches = np.array_split(steps, _MOST_STEPS // 2)
-        extremes = [part[pick(losses[part])] for part in stretches for pick in (np.argmin, np.argmax)]
-        steps = np.unique([steps[0], *extremes, steps[-1]])
-    x, y = steps.astype(np.float64), losses[steps]
-    chart = Chart(
-        Axis("Iteration", 0, max(x[-1], 1), 0.03, whole=True), Axis("Log-loss plus penalty", y.min(), y.max(), 0.06)
-    )
-    dots = [Style(BLUE).marker(chart.x(a), chart.y(b), stroke=WHITE) for a, b in zip(x, y, strict=True) if len(x) <= 40]
-    status, iterations = convergence["status"].replace("_", " "), counted(convergence["iterations"], "iteration")
-    legend = [(_CURVE, f"From {figure(y[0])} to {figure(y[-1])}")]
-    subtitle = f"{subtitle} · solver {convergence['solver']}, {iterations}: {status}"
-    return picture("Training loss", subtitle, chart.body(chart.curve(x, y, BLUE), *dots), legend)
 
 
 def _unit_square(x_title: str, y_title: str) -> tuple[Chart, str]:

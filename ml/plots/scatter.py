@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import quote, unknown_column
+from ml.features.classes import encode_classes
 from ml.features.schema import Feature
 from ml.plots.axes import Axis, LevelAxis, axis_of
 from ml.plots.chart import Chart
@@ -16,7 +17,6 @@ from ml.plots.points import markers, rows_shown
 from ml.plots.wording import class_names, not_applicable, value_of
 from ml.table.cells.columns import Column
 from ml.table.inference.profile import ColumnProfile
-from ml.training.classes import encode_classes
 
 _TARGET_NAMES = ("class", "label", "target", "y", "outcome")
 _MOST_NUMBERED_CLASSES = 10

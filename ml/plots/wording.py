@@ -39,3 +39,9 @@ def class_names(classes: Sequence[Label]) -> tuple[str, ...]:
 
 def not_applicable(detail: str) -> InputError:
     return InputError("plot_not_applicable", detail)
+
+
+def not_in_file(what: str) -> InputError:
+    return not_applicable(
+        f"This version was imported from a file that holds no {what}. Train a version here to see this plot."
+    )

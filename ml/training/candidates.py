@@ -5,7 +5,8 @@ from typing import Any
 from typing_extensions import TypedDict
 
 from ml.base.messages import InputError, quote_some
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
+from ml.models.merging import own_part
 from ml.models.params import Params, Shape
 from ml.training.options import AUTO, TrainingOptions
 
@@ -24,22 +25,22 @@ def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> l
     given = request.params.model_dump(exclude_none=True)
     names = [request.algorithm]
     if request.algorithm == AUTO:
-        able = [name for name, entry in ALGORITHMS.items() if entry.regresses or shape.task == "classification"]
-        names = [name for name in able if given.keys() <= ALGORITHMS[name].params.model_fields.keys()]
-        names = [name for name in names if ALGORITHMS[name].enters(shape)] or names[:1]
+        able = [name for name, entry in algorithms().items() if shape.task in entry.tasks]
+        names = [name for name in able if given.keys() <= algorithms()[name].params.model_fields.keys()]
+        names = [name for name in names if algorithms()[name].enters(shape)] or names[:1]
         if not names:
             detail = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}. Name one in algorithm."
             raise InputError("invalid_params", detail)
     found, refusals = [], []
     for name in names:
-        kind = ALGORITHMS[name].params
+        kind = algorithms()[name].params
         if foreign := [setting for setting in given if setting not in kind.model_fields]:
             detail = (
                 f"The algorithm {name!r} does not take {quote_some(foreign)}. It takes {', '.join(kind.model_fields)}."
             )
             raise InputError("invalid_params", detail)
         try:
-            params = kind(**given)
+            params = own_part(kind, given, "invalid_params", name)
             found.append((name, (params.narrowed(shape.features) if narrow else params).filled(shape)))
         except InputError as refusal:
             refusals.append(refusal)

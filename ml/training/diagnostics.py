@@ -9,7 +9,7 @@ from ml.base.arrays import Ints
 from ml.base.messages import Notice, counted, notice, quote
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import hold_out
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import no_progress
@@ -80,7 +80,7 @@ def generalisation(recipe: Recipe, examples: Examples, training: Metrics, unseen
         tested = counted(rows, "unseen row")
         message = f"The model is not clearly better than the baseline: on {tested} its {shortfall}. {remedy}"
         yield notice("no_better_than_baseline", message)
-    if overfits and (cure := ALGORITHMS[recipe.algorithm].against_overfitting):
+    if overfits and (cure := algorithms()[recipe.algorithm].against_overfitting):
         yield notice("overfitting", f"{contrast}. {cure}, use fewer features, or add rows.")
 
 
@@ -95,7 +95,7 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
         return
     sample = np.sort(np.random.default_rng(request.seed).permutation(rows)[:_LEAK_MOST_ROWS])
     shape = Shape(request.task or "classification", len(sample), [])
-    params = ALGORITHMS["cart"].params.model_validate({"pruning": "none", "max_depth": 10}).filled(shape)
+    params = algorithms()["cart"].params.model_validate({"pruning": "none", "max_depth": 10}).filled(shape)
     recipe = Recipe("cart", params, TrainingOptions(target=request.target))
     for name in ranked[:_LEAK_SUSPECTS]:
         alone = examples.only([name]).take(sample)

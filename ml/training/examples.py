@@ -11,13 +11,13 @@ from ml.base.messages import ROWS_NAMED, Fault, InputError, Notice, counted, not
 from ml.base.threads import run_each, spans, thread_count
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import deal
+from ml.features.classes import encode_classes
 from ml.features.gaps import Gaps
 from ml.features.labels import Label, encode_labels
 from ml.features.schema import UNSEEN, Feature, Schema
 from ml.models.model import Model
 from ml.models.profiles import sample_of
 from ml.table.cells.columns import Column, Table, take_rows
-from ml.training.classes import encode_classes
 from ml.training.options import TrainingOptions
 from ml.training.plan import LARGEST_WEIGHT, single_valued_target
 
@@ -82,7 +82,7 @@ class Examples:
 
     def outputs(self, model: Model) -> Floats:
         self.require_room_for_outputs(len(self.target))
-        encode, pieces = self._encoder(model.schema), spans(len(self.target), _ROWS_AT_ONCE)
+        encode, pieces = self._encoder(model.inputs), spans(len(self.target), _ROWS_AT_ONCE)
         outputs = np.empty((len(self.target), len(model.classes) or 1))
 
         def fill(rows: slice) -> None:

@@ -1,13 +1,13 @@
 """What a training request may say."""
 
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from pydantic import Field, create_model
-from pydantic.fields import FieldInfo
+from pydantic import Field
 
 from ml.evaluation.calibration import Method
 from ml.features.labels import Label
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
+from ml.models.merging import merged
 from ml.models.params import Options, Params
 from ml.models.problem import Task
 
@@ -15,23 +15,17 @@ AUTO = "auto"
 Positive = Annotated[float, Field(ge=1e-9, le=1e9)]
 
 
-def _optional(field: FieldInfo) -> tuple[Any, Any]:
-    return field.rebuild_annotation() | None, Field(None, description=field.description)
-
-
 if TYPE_CHECKING:
     AlgorithmName = str
     AnyParams = Params
 else:
-    AlgorithmName = Literal[(AUTO, *ALGORITHMS)]
+    AlgorithmName = Literal[(AUTO, *algorithms())]
     # One flat object for clients; each algorithm then checks its own part.
-    AnyParams = create_model(
+    AnyParams = merged(
         "Params",
-        __base__=Params,
-        __doc__="The settings of all the algorithms. One that the chosen algorithm lacks is an error.",
-        **{
-            name: _optional(field) for entry in ALGORITHMS.values() for name, field in entry.params.model_fields.items()
-        },
+        Params,
+        {name: algorithm.params for name, algorithm in algorithms().items()},
+        "The settings of all the algorithms. One that the chosen algorithm lacks is an error.",
     )
 
 

@@ -8,7 +8,8 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.base.memory import each_that_fits, require_memory, storing_bytes
 from ml.features.schema import Feature, Schema
-from ml.models.algorithms import ALGORITHMS
+from ml.features.terms import Terms
+from ml.models.kinds import algorithms
 from ml.models.model import Model
 from ml.models.params import Params
 from ml.models.problem import Fit, Problem, Progress, Validation, no_progress, stage
@@ -41,26 +42,26 @@ def fit_model(
     recipe: Recipe, examples: Examples, features: list[Feature], progress: Progress = no_progress, trial: bool = False
 ) -> tuple[Model, Fit]:
     """`features` are the useful ones among these examples."""
-    request, schema = recipe.request, Schema(features)
+    request, inputs = recipe.request, Schema(features)
     tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
     weights, factors = rebalance(examples, request)
-    unseen = recipe.validation
+    columns = [examples.features[name].values for name in inputs.names]
+    terms, unseen = Terms.fit(inputs, columns, examples.target, weights), recipe.validation
     problem = Problem(
-        schema,
-        [examples.features[name].values for name in schema.names],
+        terms.schema,
+        terms.columns(columns),
         examples.target,
         weights,
         len(examples.classes),
         request.seed,
-        Validation(unseen.matrix(schema), unseen.target, unseen.weights) if unseen else None,
+        Validation(terms.matrix(unseen.matrix(inputs)), unseen.target, unseen.weights) if unseen else None,
         stage(progress, 0.0, 0.2 if tuned else 1.0),
         rebalanced=factors is not None,
         trial=trial,
     )
-    fit = ALGORITHMS[recipe.algorithm].fit(problem, recipe.params)
-    fit.facts["class_weights"] = factors
+    fit = algorithms()[recipe.algorithm].fit(problem, recipe.params)
     threshold = request.threshold if isinstance(request.threshold, float) else None
-    model = Model(schema, request.target, examples.classes, problem.tie_order, fit.predictor, None, threshold)
+    model = Model(terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, threshold)
     return _tune(model, recipe, examples, stage(progress, 0.2, 1.0)) if tuned else model, fit
 
 

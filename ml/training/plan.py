@@ -6,7 +6,7 @@ from typing import TypeVar
 
 from ml.base.messages import InputError, Notice, notice, quote, quote_some, unknown_column
 from ml.features.labels import Label, find_label, labels_of
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
 from ml.models.params import Shape
 from ml.models.problem import MAX_CLASSES, Task
 from ml.table.cells.levels import tidy
@@ -108,9 +108,9 @@ def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
 
 
 def _choose_task(request: TrainingOptions, target: ColumnProfile, notices: list[Notice]) -> Task:
-    regresses = request.algorithm == AUTO or ALGORITHMS[request.algorithm].regresses
+    regresses = request.algorithm == AUTO or "regression" in algorithms()[request.algorithm].tasks
     if request.task == "regression" and not regresses:
-        able = [name for name, algorithm in ALGORITHMS.items() if algorithm.regresses]
+        able = [name for name, algorithm in algorithms().items() if "regression" in algorithm.tasks]
         raise InputError(
             "invalid_task", f"{request.algorithm!r} only classifies. For regression use {quote_some(able)}."
         )

@@ -7,7 +7,7 @@ import numpy as np
 from ml.base.arrays import Flags, Floats, Ints
 from ml.evaluation.metrics import row_losses
 from ml.evaluation.resampling import deal
-from ml.models.algorithms import ALGORITHMS
+from ml.models.kinds import algorithms
 from ml.training.balance import rebalance
 from ml.training.examples import Examples
 from ml.training.pipeline import HeldOut, Recipe
@@ -35,7 +35,7 @@ class Contest:
         """Best first. A model that people cannot read must win by more than two standard errors."""
         losses, shares = self._losses[:, rows], self._weights[rows] / self._weights[rows].sum()
         order: list[int] = np.argsort(losses @ shares, kind="stable").tolist()
-        readable = next((index for index in order if ALGORITHMS[self._recipes[index].algorithm].readable), order[0])
+        readable = next((index for index in order if algorithms()[self._recipes[index].algorithm].readable), order[0])
         leads: Floats = losses[readable] - losses[order[0]]
         if len(leads) < _FEWEST_ROWS or leads @ shares <= 2.0 * np.linalg.norm((leads - leads @ shares) * shares):
             order.sort(key=lambda index: index != readable)

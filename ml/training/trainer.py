@@ -14,6 +14,7 @@ from ml.models.problem import Fit, Progress, no_progress, stage
 from ml.models.profiles import profiled
 from ml.table.cells.columns import Table
 from ml.training import diagnostics
+from ml.training.balance import rebalance
 from ml.training.candidates import candidates
 from ml.training.evaluating import evaluate, passed_over
 from ml.training.examples import Examples, gather, gather_unseen, useful_features
@@ -29,6 +30,7 @@ class Trained(Outcome, Generic[Request]):
     """`request` has every default filled in, so that it gives the same model again."""
 
     request: Request
+    learned_from_validation: bool
 
 
 def train(
@@ -77,7 +79,7 @@ def train(
             recipes = [other for other in recipes if other in ranked[1:]]
     seconds += time.perf_counter() - started
 
-    model = profiled(model, examples.sample(model.schema), fit.unseen_outputs)
+    model = profiled(model, examples.sample(model.inputs), fit.unseen_outputs)
     training, decisions = examples.score(model)
     training["rows"] = rows
     if evaluation and training.get("auc") == 0.5:
@@ -88,15 +90,16 @@ def train(
         "training": training,
         "evaluation": evaluation,
         "validation": unseen.score(model)[0] if unseen else None,
-        "out_of_bag": fit.facts.pop("out_of_bag", None),
+        "out_of_bag": fit.out_of_bag,
     }
     notices += fit.notices
-    notices += unseen.gap_notices(model.schema) if unseen else []
+    notices += unseen.gap_notices(model.inputs) if unseen else []
     notices += diagnostics.rough_calibration(request, rows)
     notices += diagnostics.one_class_predicted(model, training, decisions)
     if honest := evaluation or metrics["validation"] or metrics["out_of_bag"]:
         notices += diagnostics.generalisation(recipe, examples, training, honest)
-    notices += diagnostics.leaks(request, examples, training, list(fit.facts["importances"]))
+    importances = model.shares_by_input(fit.importances)
+    notices += diagnostics.leaks(request, examples, training, list(importances or ()))
     settled: dict[str, Any] = {"features": names, "positive_class": classes[1] if len(classes) == 2 else None}
     if request.algorithm != AUTO:
         settled["params"] = AnyParams(**recipe.params.model_dump())
@@ -104,9 +107,13 @@ def train(
         "algorithm": recipe.algorithm,
         "params": recipe.params.model_dump(),
         "leaderboard": leaderboard,
-        **fit.facts,
+        "class_weights": rebalance(examples, request)[1],
+        "importances": importances,
+        **dict(fit.facts),
     }
-    return Trained(model, metrics, facts, seconds, notices, request.model_copy(update=settled))
+    return Trained(
+        model, metrics, facts, seconds, notices, request.model_copy(update=settled), fit.learned_from_validation
+    )
 
 
 def _fit_to_keep(recipe: Recipe, examples: Examples, features: list[Feature], progress: Progress) -> tuple[Model, Fit]:

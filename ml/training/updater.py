@@ -9,7 +9,8 @@ import numpy as np
 from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.base.messages import InputError, Notice, counted, notice, quote, quote_some
 from ml.features.schema import UNSEEN, Feature, Schema
-from ml.models.algorithms import ALGORITHMS
+from ml.features.terms import Terms
+from ml.models.kinds import algorithms
 from ml.models.model import Model
 from ml.models.problem import Problem, Progress
 from ml.models.profiles import with_more_rows
@@ -38,14 +39,15 @@ def update(
             "An update cannot add a class: mend the labels, or train anew on all the rows."
         )
         raise InputError("unknown_class", detail)
-    schema = Schema([_widened(feature, examples.features[feature.name], notices) for feature in parent.schema.features])
+    schema = Schema([_widened(feature, examples.features[feature.name], notices) for feature in parent.inputs.features])
     weights = (
         examples.weights * np.array(class_weights or [1.0] * len(parent.classes))[examples.target.astype(np.int64)]
     )
     require_memory(2 * len(weights) * len(schema.names) * NUMBER, "Encoding the new rows", FEWER_CELLS)
-    columns = list(examples.matrix(schema).T.copy())
+    terms = Terms(schema, parent.terms.derivations)
+    columns = terms.columns(list(examples.matrix(schema).T.copy()))
     problem = Problem(
-        schema,
+        terms.schema,
         columns,
         examples.target,
         weights,
@@ -53,9 +55,11 @@ def update(
         progress=progress,
         rebalanced=bool(class_weights),
     )
-    fit = ALGORITHMS[algorithm].update(parent.predictor, problem, params)
+    learner = algorithms()[algorithm]
+    assert learner.update
+    fit = learner.update(parent.predictor, problem, learner.params(**params))
     require_room_to_store(fit)
-    model = replace(parent, schema=schema, predictor=fit.predictor)
+    model = replace(parent, terms=terms, predictor=fit.predictor)
     seconds = time.perf_counter() - started
     model = with_more_rows(model, examples.sample(schema))
 
@@ -66,7 +70,8 @@ def update(
         message = "The calibration is still the one fitted to the first version. Train anew to renew it."
         notices.append(notice("calibration_kept", message))
     metrics = {"training": examples.score(model)[0], "evaluation": before, "validation": None, "out_of_bag": None}
-    return Outcome(model, metrics, fit.facts, seconds, notices + fit.notices)
+    facts = {"importances": model.shares_by_input(fit.importances), **dict(fit.facts)}
+    return Outcome(model, metrics, facts, seconds, notices + fit.notices)
 
 
 def _widened(feature: Feature, column: Column, notices: list[Notice]) -> Feature:

@@ -68,7 +68,8 @@ def test_an_imported_version_answers_and_learns_as_its_original(api, name):
         answers.append([api.predict(model, [ROW], version=ref)["probabilities"] for ref in (1, "latest")])
         answers[-1].append(api.fetch(f"/v1/models/{model}/drift", dataset=more)["features"])
     assert answers[0] == answers[1]
-    problem(export(api, copy, format="rules"), 422, "not_exportable")
+    for format in ("rules", "dot"):
+        assert "Only a tree" in problem(export(api, copy, format=format), 422, "not_exportable")["detail"]
 
 
 @pytest.mark.parametrize(("file", "page", "status"), [("logistic", "coefficients", 201), ("forest", "tree", 422)])

@@ -86,7 +86,7 @@ def probes(name):
 
 def probes_for(model):
     """Columns of random rows with gaps, and for each split rows that reach it at its threshold and on either side."""
-    random, features, fitted = np.random.default_rng(2), model.schema.features, model.predictor
+    random, features, fitted = np.random.default_rng(2), model.inputs.features, model.predictor
     spreads = model.profile.features if model.profile else [None] * len(features)
     pools = [
         [*feature.levels] or [feature.show(edge) for edge in (spread and spread.edges) or (0.0, 1.0)]
@@ -122,7 +122,7 @@ def probes_for(model):
                 values = list(map(features[at].show, around))
                 reaching[node["first_child"]][at], reaching[node["first_child"] + 1][at] = values[:2]
             rows += [[*here[:at], value, *here[at + 1 :]] for value in [*values, None]]
-    return dict(zip(model.schema.names, map(list, zip(*rows, strict=True)), strict=True))
+    return dict(zip(model.inputs.names, map(list, zip(*rows, strict=True)), strict=True))
 
 
 def assert_same_answers(learned, columns, predictions, probabilities, tolerance=1e-12):

@@ -65,4 +65,4 @@ def onnxruntime_version():
 
 
 def types_of(model, names=None):
-    return {feature.name: names[feature.type] if names else feature.type for feature in model.schema.features}
+    return {feature.name: names[feature.type] if names else feature.type for feature in model.inputs.features}

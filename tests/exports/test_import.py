@@ -11,17 +11,14 @@ from hypothesis import strategies as st
 from ml.base.messages import InputError
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
-from ml.export.onnx.model import to_onnx
-from ml.export.sql.query import to_sql
 from ml.features.gaps import Gaps
 from ml.models.explanations import Explanations
 from ml.models.profiles import drift
-from ml.models.trees.export.dot import to_dot
-from ml.models.trees.export.rules import to_rules
 from ml.table.batches.json_batch import BatchDecoder
 from tests.exports.models import RECIPES, chain, learned, probes_for
 from tests.exports.running import SQLITE_TYPES, in_onnx, in_sqlite, types_of
 from tests.support.data import ROOT
+from tests.support.exporting import to_dot, to_onnx, to_rules, to_sql
 from tests.support.learn import Learned
 
 STORED = {path.stem: path.read_bytes() for path in sorted((ROOT / "tests/stored/format-1").glob("*.json"))}
@@ -164,8 +161,8 @@ def use_in_every_way(model):
     outputs = fitted.outputs(columns)
     assert np.isfinite(outputs).all()
     assert not model.classes or (np.allclose(outputs.sum(axis=1), 1, atol=1e-4) and outputs.min() >= 0)
-    matrix = BatchDecoder(model.schema).columns(list(columns), list(columns.values()))
-    Gaps(model.schema).settle(matrix)
+    matrix = BatchDecoder(model.inputs).columns(list(columns), list(columns.values()))
+    Gaps(model.inputs).settle(matrix)
     json.dumps(Explanations(model).as_json(matrix, outputs), allow_nan=False, default=np.ndarray.tolist)
     if model.profile:
         json.dumps(drift(model, [(matrix, outputs)]), allow_nan=False)

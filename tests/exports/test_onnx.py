@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from ml.base.messages import InputError
-from ml.export.onnx.model import to_onnx
 from tests.exports.models import PAIRS, RECIPES, assert_same_answers, chain, learned, probes, probes_for
 from tests.exports.running import in_onnx, onnxruntime_version, types_of
+from tests.support.exporting import to_onnx
 from tests.support.learn import learn, unpruned
 from tests.support.programs import uv
 

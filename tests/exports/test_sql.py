@@ -10,11 +10,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ml.base.messages import InputError
-from ml.export.sql.query import DIALECTS, to_sql
+from ml.export.sql.query import DIALECTS
 from ml.models.model import answer_names
 from tests.exports.models import LOGISTIC, PAIRS, SINGLE, assert_same_answers, chain, learned, probes, probes_for
 from tests.exports.running import POSTGRES_TYPES, SQLITE_TYPES, in_postgres, in_sqlite, types_of
 from tests.support.data import mixed, numbered
+from tests.support.exporting import to_sql
 from tests.support.learn import learn, unpruned
 
 
@@ -85,7 +86,7 @@ def trained_on(features, classes):
 
 def test_more_terms_and_classes_than_one_expression_holds(run):
     for columns, wide in (trained_on(1010, 2), trained_on(2, 130)):
-        rows = {name: columns[name][:3].tolist() for name in wide.model.schema.names}
+        rows = {name: columns[name][:3].tolist() for name in wide.model.inputs.names}
         types = dict.fromkeys(rows, "real")
         assert_same_answers(wide, rows, *run(wide.model, rows, postgresql=types))
 

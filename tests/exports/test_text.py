@@ -7,10 +7,9 @@ import numpy as np
 import pytest
 
 from ml.base.messages import InputError
-from ml.models.trees.export.dot import to_dot
-from ml.models.trees.export.rules import to_rules
 from tests.exports.models import ODD, PAIRS, assert_same_answers, chain, learned, probes
 from tests.support.data import watermelon
+from tests.support.exporting import to_dot, to_rules
 from tests.support.learn import unpruned
 from tests.support.server import require
 
@@ -96,10 +95,9 @@ def test_odd_names_stay_text():
     assert {"y = +", "y = -"} <= set(lines)
 
 
-def test_a_forest_needs_an_index_and_a_logistic_model_has_no_rules():
+def test_a_forest_needs_an_index():
     forest = learned("forest").model
     for export in (to_rules, to_dot):
         assert "Tree 9 of a forest of 10" in export(forest, 9)
-        for model, index, words in ((forest, None, "Choose"), (learned("ovr").model, 0, "Only")):
-            with pytest.raises(InputError, match=words):
-                export(model, index)
+        with pytest.raises(InputError, match="Choose"):
+            export(forest)

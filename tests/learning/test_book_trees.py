@@ -139,7 +139,7 @@ def test_the_version_keeps_each_decision(pruning, steps):
 def test_root_scores(table, figure, expected):
     learned = grown(table)
     assert at_root(learned, figure) == pytest.approx(
-        dict(zip(learned.model.schema.names, expected, strict=True)), abs=1e-6
+        dict(zip(learned.model.inputs.names, expected, strict=True)), abs=1e-6
     )
     assert (learned.nodes[0]["entropy"], learned.nodes[0]["gini"]) == pytest.approx((0.997503, 0.498270), abs=1e-6)
 

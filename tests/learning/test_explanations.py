@@ -40,8 +40,8 @@ def fitted(name):
 
 def explain(learned, rows):
     model = learned.model
-    matrix = BatchDecoder(model.schema).named(rows)
-    Gaps(model.schema).settle(matrix)
+    matrix = BatchDecoder(model.inputs).named(rows)
+    Gaps(model.inputs).settle(matrix)
     return matrix, Explanations(model).as_json(matrix, model.outputs(matrix))
 
 
@@ -57,7 +57,7 @@ def test_the_parts_add_up_to_the_output_before_calibration(name, rows):
         raw = np.log(raw) - np.log(raw[:, :1])
     columns = model.decide(model.outputs(matrix)) if len(model.classes) > 2 else [-1] * len(rows)
     for outputs, column, found in zip(raw, columns, explanations, strict=True):
-        assert list(found["contributions"]) == list(model.schema.names)
+        assert list(found["contributions"]) == list(model.inputs.names)
         assert abs(found["base"] + sum(found["contributions"].values()) - outputs[column]) < 1e-9
     assert explain(fitted(name), rows[-1:])[1] == explanations[-1:]
 

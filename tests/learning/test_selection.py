@@ -33,8 +33,8 @@ def test_copied_constant_and_empty_columns_are_left_out(algorithm):
 def test_an_id_is_left_out_unless_it_is_named_or_alone(ids):
     table = {"who": ids, **mixed()}
     assert left_out(learn(table, "cart")) == {"who": "id_column"}
-    assert learn(table, "cart", features=["who", "age"]).model.schema.names == ("who", "age")
-    assert learn({"who": ids, "y": table["y"]}, "cart").model.schema.names == ("who",)
+    assert learn(table, "cart", features=["who", "age"]).model.inputs.names == ("who", "age")
+    assert learn({"who": ids, "y": table["y"]}, "cart").model.inputs.names == ("who",)
 
 
 def test_a_row_counter_with_gaps_is_an_id():
@@ -58,7 +58,7 @@ def test_rows_without_a_target_are_dropped_and_counted(algorithm):
     assert warning["rows"] == [3, 4, 5]
     assert "3 rows" in warning["message"]
     assert learned.trained.metrics["training"]["rows"] == 297
-    assert learned.model.schema.features[2].levels == ("blue", "green", "red")
+    assert learned.model.inputs.features[2].levels == ("blue", "green", "red")
 
 
 @pytest.mark.parametrize(

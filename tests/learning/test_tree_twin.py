@@ -55,4 +55,4 @@ def test_the_tree_equals_the_naive_twin(algorithm, criterion, missing, data, max
         criterion, algorithm != "cart", missing == "fractional", max_depth or math.inf, min_leaf_weight
     )
     pieces = [naive_tree.Piece(row, row["y"], row["w"]) for row in rows]
-    naive_tree.check(learned.nodes, pieces, learned.model.schema.names, learned.model.classes, rules)
+    naive_tree.check(learned.nodes, pieces, learned.model.inputs.names, learned.model.classes, rules)

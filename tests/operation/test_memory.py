@@ -55,10 +55,10 @@ def test_all_requests_but_one_fit_the_budget_and_one_can_always_grow(wishes):
 @pytest.mark.parametrize("file", sorted(STORED.glob("format-1/*.json")), ids=lambda file: file.stem)
 def test_a_model_that_has_answered_is_freed_without_the_collector(file):
     loaded = Loaded("model", 1, Model.load(file.read_bytes()))
-    names = list(reversed(loaded.model.schema.names))
+    names = list(reversed(loaded.model.inputs.names))
     matrix = loaded.decoder.listed(names, [[None] * len(names)] * 100)
     loaded.explanations.as_json(matrix, loaded.model.outputs(matrix))
-    schema = weakref.ref(loaded.model.schema)
+    schema = weakref.ref(loaded.model.inputs)
     gc.disable()
     try:
         del loaded

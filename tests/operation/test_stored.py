@@ -51,8 +51,8 @@ def assert_served(api, recorded, name, model):
 )
 def test_a_stored_model_gives_its_recorded_answers(file, recorded):
     model, name = Model.load(file.read_bytes()), file.name.partition(".")[0]
-    matrix = BatchDecoder(model.schema).named(recorded["rows"])
-    Gaps(model.schema).settle(matrix)
+    matrix = BatchDecoder(model.inputs).named(recorded["rows"])
+    Gaps(model.inputs).settle(matrix)
     outputs = model.outputs(matrix)
     predictions = model.labels(model.decide(outputs)) if model.classes else outputs[:, 0].tolist()
     assert_recorded(recorded, name, predictions, outputs)

@@ -39,7 +39,7 @@ class Learned:
     @property
     def nodes(self):
         model = self.model
-        return readable_nodes(model.predictor, model.predictor.trees[0], model.schema, model.classes, model.tie_order)
+        return readable_nodes(model.predictor, model.predictor.trees[0], model.inputs, model.classes, model.tie_order)
 
     @property
     def terms(self):
@@ -55,7 +55,7 @@ class Learned:
 
     def updated(self, data):
         stored = read(data)[0]
-        like = [*self.model.schema.features, target_reading(self.model)]
+        like = [*self.model.inputs.features, target_reading(self.model)]
         table = load_table(stored.parts, stored.columns, [column.name for column in stored.columns], like)
         facts = self.trained.facts
         done = update(self.model, "logistic", facts["params"], table, None, facts["class_weights"], no_progress)
@@ -63,8 +63,8 @@ class Learned:
 
     def outputs(self, columns):
         batch = {"columns": list(columns), "data": list(zip(*columns.values(), strict=True))}
-        matrix = BatchDecoder(self.model.schema).decode(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))
-        Gaps(self.model.schema).settle(matrix)
+        matrix = BatchDecoder(self.model.inputs).decode(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))
+        Gaps(self.model.inputs).settle(matrix)
         return self.model.outputs(matrix)
 
     def predict(self, columns):

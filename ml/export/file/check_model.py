@@ -2,9 +2,11 @@
 
 import numpy as np
 
-from ml.export.file.faults import distinct, require
+from ml.export.file.faults import distinct, invalid, require
 from ml.export.file.shapes import StoredCalibration, StoredFeature, StoredModel, StoredSpread
 from ml.features.labels import label_feature
+from ml.features.schema import Feature, Schema
+from ml.features.terms import Terms
 from ml.table.cells.levels import ALWAYS_MISSING, tidy, tidy_level
 
 _SPELLINGS = {
@@ -34,6 +36,17 @@ def check_model(file: StoredModel, most_features: int) -> None:
         for index, (spread, feature) in enumerate(zip(file.profile.features, file.features, strict=True)):
             _check_spread(spread, feature.levels, f"profile.features.{index}")
         _check_spread(file.profile.score, list(labels) if file.profile.score.levels else [], "profile.score")
+
+
+def checked_terms(file: StoredModel) -> Terms:
+    inputs = Schema([Feature.from_json(feature.model_dump()) for feature in file.features])
+    require(distinct([stored.input for stored in file.terms]), "terms", "must each be of another input")
+    try:
+        terms = Terms.from_json(inputs, [stored.model_dump() for stored in file.terms])
+    except (ValueError, LookupError):
+        raise invalid("terms", "must be derivations that this release makes, of the file's features") from None
+    require(distinct(terms.schema.names), "terms", "must differ in name")
+    return terms
 
 
 def _are_levels(texts: list[str] | tuple[str, ...]) -> bool:

@@ -12,7 +12,7 @@ Parsed = TypeVar("Parsed", bound=BaseModel)
 
 def require(holds: object, place: str, wish: str) -> None:
     if not holds:
-        raise _invalid(place, wish)
+        raise invalid(place, wish)
 
 
 def distinct(items: Sequence[Hashable]) -> bool:
@@ -26,9 +26,9 @@ def parsed(shape: type[Parsed], document: object, *place: str) -> Parsed:
         first = error.errors(include_url=False, include_input=False)[0]
         where = ".".join(map(str, (*place, *first["loc"])))
         wish = "must hold no NUL" if first["type"] == "string_pattern_mismatch" else f"is wrong: {first['msg']}"
-        raise _invalid(where, wish) from None
+        raise invalid(where, wish) from None
 
 
-def _invalid(place: str, wish: str) -> InputError:
+def invalid(place: str, wish: str) -> InputError:
     detail = f"{quote(place) if place else 'The body'} {wish}. Send a file as export?format=json made it."
     return InputError("invalid_model", f"This is not a valid model file. {detail}")

@@ -4,17 +4,14 @@ from typing import NamedTuple
 
 import orjson
 
-from ml.base.messages import InputError, Notice
-from ml.export.file.check_model import check_model
-from ml.export.file.faults import parsed
+from ml.base.messages import InputError, Notice, quote_some
+from ml.export.file.check_model import check_model, checked_terms
+from ml.export.file.faults import parsed, require
 from ml.export.file.origin import checked_origin, inferred_origin
 from ml.export.file.shapes import Origin, StoredModel
-from ml.models.linear.check import check_logistic
+from ml.models.kinds import KINDS, kind_named
 from ml.models.model import FORMAT_VERSION, Model
-from ml.models.trees.check import check_trees
 from ml.table.formats.strict_json import parse_json
-
-_CHECKS = {"logistic": check_logistic, "trees": check_trees}
 
 
 class Imported(NamedTuple):
@@ -43,6 +40,7 @@ def _checked(body: bytes, most_features: int) -> tuple[bytes, Origin | None]:
         raise InputError("newer_format", "The model was saved by a newer Melonserve. Upgrade this one to use it.")
     file = parsed(StoredModel, document)
     check_model(file, most_features)
-    _CHECKS[file.kind](file)
+    require(file.kind in KINDS, "kind", f"must be one of {quote_some(list(KINDS))}")
+    kind_named(file.kind).check(file.fitted, checked_terms(file).schema, len(file.classes))
     # Some JSON writers leave out a null.
     return orjson.dumps({"calibration": None, "threshold": None, **document}), file.origin

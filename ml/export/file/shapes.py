@@ -58,55 +58,10 @@ class StoredProfile(Shape):
     score: StoredSpread
 
 
-class StoredTree(Shape):
-    feature: Many[Place]
-    threshold: Many[float]
-    children: Many[Count]
-    missing_branch: Many[Place]
-    other_branch: Many[Count]
-    entries: Many[Count]
-    totals: Many[Large]
-    entry_key: Many[Count]
-    entry_value: Many[float]
-    candidates: Many[Count] = Field([])
-    candidate_feature: Many[Place] = Field([])
-    candidate_branches: Many[Count] = Field([])
-    candidate_threshold: Many[float] = Field([])
-    candidate_score: Many[Large] = Field([])
-    candidate_gain: Many[Large] = Field([])
-    candidate_intrinsic_value: Many[Large] = Field([])
-    candidate_gini_index: Many[Large] = Field([])
-
-
-class StoredTrees(Shape):
-    smoothing: float = Field(ge=0, le=1e15)
-    means: Many[float]
-    trees: Many[StoredTree] = Field(min_length=1, max_length=10_000)
-
-
-class StoredQuadratic(Shape):
-    centre: Many[Moderate]
-    loss: Moderate
-    gradient: Many[Moderate]
-    diagonal: Many[Moderate] = Field([])
-    lower_triangle: Many[Moderate] = Field([])
-
-
-class StoredMemory(Shape):
-    support: Many[Annotated[float, Field(ge=0, le=1e100)]]
-    quadratics: Many[StoredQuadratic]
-
-
-class StoredLogistic(Shape):
-    means: Many[float]
-    scales: Many[Annotated[float, Field(ge=1e-300)]]
-    interactions: Many[Annotated[list[Count], Field(min_length=2, max_length=2)]] = Field(max_length=5000)
-    coefficients: Many[Moderate] = Field(max_length=5_000_000)
-    one_vs_rest: bool
-    references: dict[Text, Count]
-    has_reference_class: bool
-    standard_errors: Many[Annotated[float, Field(gt=0, le=1e250)] | None] | None
-    memory: StoredMemory
+class StoredDerivation(Shape):
+    input: Count
+    derivation: Text
+    fitted: dict[str, Any]
 
 
 class Origin(Shape):
@@ -129,6 +84,7 @@ class StoredModel(Shape):
     calibration: StoredCalibration | None = None
     threshold: Share | None = None
     profile: StoredProfile | None = None
-    kind: Literal["logistic", "trees"]
+    terms: Many[StoredDerivation] = Field([])
+    kind: Text
     fitted: dict[str, Any]
     origin: Origin | None = None

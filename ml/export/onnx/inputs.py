@@ -1,12 +1,13 @@
-"""From one input a feature to the model's matrix."""
+"""From a tensor for each input to the matrix of the model's terms."""
 
 from typing import NamedTuple
 from unicodedata import normalize
 
 import numpy as np
 
-from ml.export.onnx.graph import ML, Graph
-from ml.features.schema import Feature, Schema
+from ml.export.onnx.graph import INT64, ML, Graph
+from ml.features.schema import Feature
+from ml.features.terms import Terms
 from ml.table.cells.numbers import parse_number
 
 
@@ -17,25 +18,35 @@ class Inputs(NamedTuple):
     slots: dict[int, str]
 
 
-def read_inputs(op: Graph, schema: Schema) -> Inputs:
-    lines, slots, first_axis = [], {}, op.constant([0])
-    for index, feature in enumerate(schema.features):
-        values = feature.name
-        if feature.type == "categorical":
-            codes, count = _spellings(feature), len(feature.levels)
-            slots[index] = op(
-                "LabelEncoder",
-                values,
-                domain=ML,
-                keys_strings=list(codes),
-                values_int64s=list(codes.values()),
-                default_int64=count,
-            )
-            values = op("Gather", np.append(np.arange(count), np.nan), slots[index])
-        for marker in feature.missing_numbers if feature.type == "numeric" else ():
-            values = op("Where", op("Equal", values, marker), np.nan, values)
-        lines.append(op("Unsqueeze", values, first_axis))
-    return Inputs(op("Transpose", op("Concat", *lines, axis=0)), slots)
+def read_terms(op: Graph, terms: Terms) -> Inputs:
+    lines, slots = list[str](), dict[int, str]()
+    for index, feature in enumerate(terms.inputs.features):
+        values, slot = _read(op, feature)
+        if derivation := terms.derivations.get(index):
+            for term, line in zip(derivation.features, derivation.onnx(op, values), strict=True):
+                if term.levels:
+                    filled = op("Where", op("IsNaN", line), float(len(term.levels)), line)
+                    slots[len(lines)] = op("Cast", filled, to=INT64)
+                lines.append(line)
+        else:
+            slots |= {len(lines): slot} if slot else {}
+            lines.append(values)
+    first_axis = op.constant([0])
+    rows = [op("Unsqueeze", line, first_axis) for line in lines]
+    return Inputs(op("Transpose", op("Concat", *rows, axis=0)), slots)
+
+
+def _read(op: Graph, feature: Feature) -> tuple[str, str | None]:
+    """Its values as doubles, and a category's slots."""
+    values = feature.name
+    if feature.type == "categorical":
+        codes, count = _spellings(feature), len(feature.levels)
+        keys = {"keys_strings": list(codes), "values_int64s": list(codes.values()), "default_int64": count}
+        slot = op("LabelEncoder", values, domain=ML, **keys)
+        return op("Gather", np.append(np.arange(count), np.nan), slot), slot
+    for marker in feature.missing_numbers if feature.type == "numeric" else ():
+        values = op("Where", op("Equal", values, marker), np.nan, values)
+    return values, None
 
 
 def _spellings(feature: Feature) -> dict[str, int]:

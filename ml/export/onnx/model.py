@@ -1,5 +1,8 @@
 """A model as an ONNX file, in doubles throughout. Importing this loads the onnx library."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 import orjson
 from onnx import TensorProto, helper
@@ -8,26 +11,18 @@ from ml.base.messages import quote
 from ml.export.limits import refusal
 from ml.export.onnx.answers import calibrated, decisions
 from ml.export.onnx.graph import DOUBLE, ML, Graph, tensor
-from ml.export.onnx.inputs import read_inputs
-from ml.models.linear.model import LogisticModel
-from ml.models.linear.onnx import logistic_outputs
+from ml.export.onnx.inputs import Inputs, read_terms
 from ml.models.model import Model
-from ml.models.trees.export.onnx import tree_outputs
-from ml.models.trees.model import TreeModel
 
 _OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
 _ROWS = "rows"
 
 
-def to_onnx(model: Model) -> bytes:
-    schema, fitted = model.schema, model.predictor
+def to_onnx(model: Model, outputs_of: Callable[[Graph, Any, Inputs], str]) -> bytes:
+    """`outputs_of` adds the predictor's part of the graph, and names its matrix of outputs."""
+    schema = model.inputs
     op = Graph(schema.names)
-    inputs = read_inputs(op, schema)
-    if isinstance(fitted, TreeModel):
-        outputs = tree_outputs(op, fitted, schema, inputs)
-    else:
-        assert isinstance(fitted, LogisticModel)
-        outputs = logistic_outputs(op, fitted, inputs)
+    outputs = outputs_of(op, model.predictor, read_terms(op, model.terms))
     if model.classes:
         outputs = calibrated(op, model.calibrator, outputs) if model.calibrator else outputs
         labels = np.array(model.classes, object if isinstance(model.classes[0], str) else None)

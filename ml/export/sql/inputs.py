@@ -1,4 +1,4 @@
-"""From a table's cells to features: doubles and levels, with NULL for all that the service counts as missing."""
+"""From a table's cells to terms: doubles and levels, with NULL for all that the service counts as missing."""
 
 from collections.abc import Sequence
 from unicodedata import normalize
@@ -7,6 +7,7 @@ from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, identifier, listed
 from ml.export.sql.steps import Steps
 from ml.features.schema import Feature
+from ml.features.terms import Terms
 from ml.table.cells.levels import ALWAYS_MISSING
 from ml.table.cells.numbers import parse_number
 from ml.table.cells.times import MICROSECONDS_A_DAY
@@ -17,10 +18,18 @@ def column(feature: Feature, step: str = "x") -> str:
     return f"{step}.{identifier(feature.name)}"
 
 
-def read_features(steps: Steps, features: Sequence[Feature]) -> None:
-    """Reads the row `t`, and ends with the step `x`."""
-    for name, read in (("cells", _cell), ("x", _value)):
-        steps.add(name, {identifier(feature.name): read(steps.dialect, feature) for feature in features})
+def read_terms(steps: Steps, terms: Terms, inputs: Sequence[int]) -> None:
+    """Reads these inputs of the row `t`, and ends with the step `x`, which has their terms."""
+    dialect, features = steps.dialect, {index: terms.inputs.features[index] for index in inputs}
+    steps.add("cells", {identifier(feature.name): _cell(dialect, feature) for feature in features.values()})
+    values: dict[str, str] = {}
+    for index, feature in features.items():
+        if derivation := terms.derivations.get(index):
+            names = (identifier(term.name) for term in derivation.features)
+            values |= zip(names, derivation.sql(dialect, f"({_value(dialect, feature)})"), strict=True)
+        else:
+            values[identifier(feature.name)] = _value(dialect, feature)
+    steps.add("x", values)
 
 
 def _cell(dialect: Dialect, feature: Feature) -> str:

@@ -4,9 +4,9 @@ import math
 import sys
 from collections.abc import Sequence
 
+from ml.base.moments import EXTREME
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain
-from ml.models.linear.basis import EXTREME
 
 _NAME_BYTES = 63
 _TINY = 1e-300

@@ -1,39 +1,51 @@
 """A model as one SELECT that adds its answers to a table's columns."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+
+from pydantic import Field
 
 from ml.base.messages import InputError, quote
 from ml.export.limits import refusal, too_large
 from ml.export.sql.dialect import Dialect, DialectName
 from ml.export.sql.expressions import case, identifier
+from ml.export.sql.inputs import read_terms
 from ml.export.sql.postgresql import Postgresql
 from ml.export.sql.sqlite import Sqlite
+from ml.export.sql.steps import Steps
 from ml.features.labels import Label
-from ml.models.linear.model import LogisticModel
-from ml.models.linear.sql import logistic_query
 from ml.models.model import Model, answer_names
-from ml.models.trees.export.sql import TreeQuery, used_features
-from ml.models.trees.model import TreeModel
+from ml.models.params import QueryOptions
 
 DIALECTS: dict[DialectName, Dialect] = {"sqlite": Sqlite(), "postgresql": Postgresql()}
 MOST_CLASSES = 500
 
 
-def to_sql(model: Model, dialect_name: DialectName, table: str) -> str:
-    dialect, fitted, names = DIALECTS[dialect_name], model.predictor, answer_names(model.classes)
+class SqlOptions(QueryOptions):
+    dialect: DialectName = "sqlite"
+    """`sqlite` by default."""
+    table: str = Field("data", min_length=1, max_length=300)
+    """The table or view to select from, as `name` or `schema.name`; `data` by default."""
+
+
+def has_room(inputs: int, classes: int) -> bool:
+    """In the default dialect, for so many columns."""
+    return inputs + classes + 1 <= DIALECTS[SqlOptions().dialect].most_columns
+
+
+def to_sql(model: Model, options: SqlOptions, terms: Sequence[int], answer: Callable[[Steps, Model], str]) -> str:
+    """`answer` is given steps that end with these terms, and selects one row's packed answer."""
+    dialect, table, names = DIALECTS[options.dialect], options.table, answer_names(model.classes)
     if "\0" in table or not all(parts := table.split(".")):
         raise InputError("invalid_request", f"{quote(table)} is not a table's name. Write name or schema.name.")
     if len(model.classes) > MOST_CLASSES:
         raise too_large(f"it has {len(model.classes):,} classes, and SQL takes {MOST_CLASSES}")
-    features = used_features(model, fitted) if isinstance(fitted, TreeModel) else model.schema.features
-    if len(features) + len(names) > dialect.most_columns:
+    inputs = sorted(set(model.terms.input_of[list(terms)].tolist()))
+    if max(len(inputs), len(terms)) + len(names) > dialect.most_columns:
         raise too_large(f"its features and answers are more than {dialect.title}'s {dialect.most_columns:,} columns")
-    _refuse_namesakes(dialect, [*(feature.name for feature in features), *names])
-    if isinstance(fitted, TreeModel):
-        query = TreeQuery(dialect, model, fitted).text()
-    else:
-        assert isinstance(fitted, LogisticModel)
-        query = logistic_query(dialect, model, fitted)
+    _refuse_namesakes(dialect, [*(model.inputs.names[index] for index in inputs), *names])
+    steps = Steps(dialect)
+    read_terms(steps, model.terms, inputs)
+    query = answer(steps, model)
     values = [dialect.unpacked(position) for position in range(len(names))]
     if model.classes:
         values[0] = case(((str(at), _label(dialect, label)) for at, label in enumerate(model.classes)), of=values[0])

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from decimal import Decimal
 
+from ml.base.moments import EXTREME
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain
-from ml.models.linear.basis import EXTREME
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 
 # The Julian days of 1970, and of the day that SQLite gives to a time by itself.

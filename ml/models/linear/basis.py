@@ -6,6 +6,7 @@ import numpy as np
 
 from ml.base.arrays import Floats, Records
 from ml.base.kernels import inlined
+from ml.base.moments import EXTREME
 from ml.features.schema import Schema
 
 ONE, NUMBER, GAP, CATEGORY = range(4)
@@ -13,9 +14,6 @@ ONE, NUMBER, GAP, CATEGORY = range(4)
 # A category's width is its levels and one more slot, for missing values.
 FACTOR = np.dtype([("kind", "i8"), ("feature", "i8"), ("width", "i8"), ("mean", "f8"), ("inverse_scale", "f8")])
 BLOCK = np.dtype([("first", "i8"), ("second", "i8"), ("offset", "i8"), ("width", "i8")])
-
-# Standardised values are held within this, so that sums of their products stay finite.
-EXTREME = 1e100
 
 
 class Terms:

@@ -1,16 +1,21 @@
 """Checks of a file's logistic model, and of the memory that an update starts from."""
 
+from typing import Any
+
 import numpy as np
 
 from ml.export.file.faults import distinct, parsed, require
-from ml.export.file.shapes import StoredLogistic, StoredModel, StoredQuadratic
-from ml.features.schema import Feature, Schema
+from ml.features.schema import Schema
+from ml.models.kind import Guess
 from ml.models.linear.memory import FULL_CURVATURE, Quadratic
 from ml.models.linear.model import LogisticModel
+from ml.models.linear.params import LogisticParams
+from ml.models.linear.shapes import StoredLogistic, StoredQuadratic
+from ml.models.model import Model
 
 
-def check_logistic(file: StoredModel) -> None:
-    fitted, features, classes = parsed(StoredLogistic, file.fitted, "fitted"), file.features, len(file.classes)
+def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
+    fitted, features = parsed(StoredLogistic, stored, "fitted"), schema.features
     require(classes, "classes", "must be two or more for logistic regression")
     for name in ("means", "scales"):
         require(len(getattr(fitted, name)) == len(features), f"fitted.{name}", "needs a number for each feature")
@@ -38,8 +43,7 @@ def check_logistic(file: StoredModel) -> None:
             quadratic, terms * lines // wanted, fitted.memory.support[0], f"fitted.memory.quadratics.{index}"
         )
 
-    schema = Schema([Feature.from_json(feature.model_dump()) for feature in features])
-    model = LogisticModel.from_json(file.fitted, schema, classes)
+    model = LogisticModel.from_json(stored, schema, classes)
     with np.errstate(all="ignore"):
         original = model.terms.in_original_units(model.coefficients)
         scores = original if model.standard_errors is None else original / model.standard_errors
@@ -56,3 +60,17 @@ def _check_quadratic(stored: StoredQuadratic, size: int, weight: float, place: s
     lowest = np.linalg.eigvalsh(quadratic.curvature)[0] if full else quadratic.diagonal.min()
     # Under separation all the curvature is rounding error, whose size goes with the rows' weight.
     require(lowest >= -1e-6 * max(quadratic.diagonal.max(), weight), place, "must curve upwards, as a log-loss does")
+
+
+def check_params(model: Model, params: LogisticParams) -> None:
+    one_vs_rest = params.multiclass == "ovr" and len(model.classes) > 2
+    require(one_vs_rest == model.predictor.one_vs_rest, "origin.params.multiclass", "must agree with the model")
+    names = set(model.terms.schema.names)
+    paired = params.interactions == "all" or all(names.issuperset(pair) for pair in params.interactions)
+    require(paired, "origin.params.interactions", "must name features")
+
+
+def guess_origin(fitted: LogisticModel) -> Guess:
+    unpenalised = fitted.references or fitted.has_reference_class or fitted.standard_errors is not None
+    params = {"l2": 0.0 if unpenalised else 1.0, "multiclass": "ovr" if fitted.one_vs_rest else "softmax"}
+    return Guess("logistic", params, f"An update would use l2 = {params['l2']}, and no row or class weights.")

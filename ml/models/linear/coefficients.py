@@ -9,9 +9,12 @@ from typing import Any, NamedTuple
 from pydantic import BaseModel, Field
 
 from ml.features.labels import Label
+from ml.models.kind import Outline
 from ml.models.linear.basis import CATEGORY, GAP, NUMBER
 from ml.models.linear.model import LogisticModel
 from ml.models.linear.report import Inference
+from ml.models.model import Model
+from ml.models.params import QueryOptions
 
 _LARGEST_EXPONENT = 700.0
 _Z_95 = NormalDist().inv_cdf(0.975)
@@ -56,6 +59,10 @@ class Coefficients(BaseModel, use_attribute_docstrings=True):
     inference: Inference | None
     imputed: dict[str, float | str]
     """The value that stands in for a missing number, besides any `(missing)` term."""
+
+
+def coefficient_view(model: Model, outline: Outline, _: QueryOptions) -> Coefficients:
+    return coefficient_table(model.predictor, model.classes, outline.facts.inference)
 
 
 def coefficient_table(

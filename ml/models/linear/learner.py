@@ -18,9 +18,10 @@ from ml.models.linear.likelihood import Likelihood
 from ml.models.linear.memory import Memory
 from ml.models.linear.model import LogisticModel
 from ml.models.linear.params import LogisticParams
+from ml.models.linear.report import LogisticFacts
 from ml.models.linear.solvers.objective import Objective
 from ml.models.linear.solvers.solving import choose_solver, run_solver
-from ml.models.problem import Fit, Problem, shares_by_feature, stage
+from ml.models.problem import Fit, Problem, stage
 
 _MOST_COEFFICIENTS = 5_000_000
 _MOST_DESIGN_CELLS = 1_000_000_000
@@ -78,9 +79,9 @@ def fit_terms(
     notices = warnings_of(convergence, terms, identified, fits)
     inference, model.standard_errors = infer(problem, params, terms, identified, fits, notices)
     model.stored_memory = Memory(identified.support, [solved.remember() for solved in fits]).to_json()
-    importances = shares_by_feature(problem.schema, importances_of(terms, coefficients, identified.support))
-    facts = {"convergence": convergence, "inference": inference, "importances": importances}
-    return Fit(model, facts, notices, stored_characters=stored_characters(model.to_json()))
+    facts = LogisticFacts(convergence=convergence, inference=inference, coefficient_count=coefficients.size)
+    importances = importances_of(terms, coefficients, identified.support)
+    return Fit(model, facts, notices, importances, stored_characters=stored_characters(model.to_json()))
 
 
 def _check_size(terms: Terms, problem: Problem) -> None:

@@ -64,6 +64,11 @@ class LogisticModel:
         return cls(terms, coefficients, *flags, errors, stored["memory"])
 
 
+def specimen(schema: Schema) -> LogisticModel:
+    terms = Terms(schema, np.zeros(len(schema.names)), np.ones(len(schema.names)))
+    return LogisticModel(terms, np.zeros((terms.count, 1)))
+
+
 @kernel
 def _predict(
     factors: Records, blocks: Records, coefficients: Floats, one_vs_rest: bool, matrix: Floats, probabilities: Floats

@@ -2,9 +2,10 @@
 
 import numpy as np
 
+from ml.base.moments import EXTREME
 from ml.export.onnx.graph import Graph
 from ml.export.onnx.inputs import Inputs
-from ml.models.linear.basis import CATEGORY, EXTREME, GAP, NUMBER, ONE
+from ml.models.linear.basis import CATEGORY, GAP, NUMBER, ONE
 from ml.models.linear.model import LogisticModel
 
 

@@ -20,25 +20,25 @@ _SOLVERS_OF = {
 
 class LogisticParams(Params):
     l2: float = Field(1.0, ge=0, le=1e15)
-    """Logistic: the ridge penalty on standardised coefficients. With `l1` 0 too, 0 is plain maximum likelihood."""
+    """The ridge penalty on standardised coefficients. With `l1` 0 too, 0 is plain maximum likelihood."""
     l1: float = Field(0.0, ge=0, le=1e15)
-    """Logistic: the lasso penalty, which makes coefficients exactly 0."""
+    """The lasso penalty, which makes coefficients exactly 0."""
     solver: Literal["auto", "newton", "lbfgs", "gradient", "sgd"] = "auto"
-    """Logistic: `auto` takes Newton's method, or L-BFGS for many coefficients."""
+    """`auto` takes Newton's method, or L-BFGS for many coefficients."""
     learning_rate: float | None = Field(None, gt=0, le=1e9)
-    """Logistic: the step on the summed gradient (`gradient`) or on a batch's mean one (`sgd`). Safe by default."""
+    """The step on the summed gradient (`gradient`) or on a batch's mean one (`sgd`). Safe by default."""
     decay: float | None = Field(None, ge=0, le=1e9)
-    """Logistic: after t iterations the rate is learning_rate / (1 + decay · t)."""
+    """After t iterations the rate is learning_rate / (1 + decay · t)."""
     batch_size: int | None = Field(None, ge=1, le=1_000_000_000)
-    """Logistic: the rows in a step of `sgd`."""
+    """The rows in a step of `sgd`."""
     patience: int | None = Field(None, ge=1, le=100_000)
-    """Logistic: `sgd` stops after this many passes without improvement."""
+    """`sgd` stops after this many passes without improvement."""
     max_iterations: int | None = Field(None, ge=1, le=100_000)
-    """Logistic: the most iterations; for `sgd`, passes over the rows."""
+    """The most iterations; for `sgd`, passes over the rows."""
     multiclass: Literal["softmax", "ovr"] = "softmax"
-    """Logistic: one model of all the classes, or one of each against the rest."""
+    """One model of all the classes, or one of each against the rest."""
     interactions: Literal["all"] | list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field([])
-    """Logistic: pairs of features whose products the model computes and uses."""
+    """Pairs of features whose products the model computes and uses."""
 
     def filled(self, shape: Shape) -> Self:
         for name, solvers in _SOLVERS_OF.items():

@@ -5,6 +5,7 @@ from typing import Literal
 from typing_extensions import TypedDict
 
 from ml.base.messages import Notice
+from ml.models.problem import Facts
 
 Status = Literal["converged", "early_stopped", "max_iterations", "stalled", "diverged", "separation"]
 
@@ -26,3 +27,10 @@ class Inference(TypedDict):
     null_log_likelihood: float | None
     aic: float | None
     withheld: list[Notice]
+
+
+class LogisticFacts(Facts):
+    convergence: Convergence | None = None
+    inference: Inference | None = None
+    coefficient_count: int | None = None
+    """Null for a version from before this was kept."""

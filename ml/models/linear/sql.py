@@ -3,25 +3,37 @@
 from collections.abc import Iterator
 
 from ml.base.arrays import Floats
+from ml.base.moments import EXTREME
 from ml.export.limits import too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
 from ml.export.sql.expressions import case, chain, exp, identifier
-from ml.export.sql.inputs import column, read_features
+from ml.export.sql.inputs import column
+from ml.export.sql.query import SqlOptions, has_room, to_sql
 from ml.export.sql.steps import Steps
 from ml.features.schema import Feature
-from ml.models.linear.basis import CATEGORY, EXTREME, GAP, NUMBER, Terms
+from ml.models.kind import Outline
+from ml.models.linear.basis import CATEGORY, GAP, NUMBER, Terms
 from ml.models.linear.model import LogisticModel
 from ml.models.model import Model
 
 MOST_COEFFICIENTS = 20_000
 
 
-def logistic_query(dialect: Dialect, model: Model, fitted: LogisticModel) -> str:
+def fits(outline: Outline) -> bool:
+    return (outline.facts.coefficient_count or 0) <= MOST_COEFFICIENTS and has_room(outline.inputs, outline.classes)
+
+
+def write(model: Model, options: SqlOptions) -> str:
+    return to_sql(model, options, range(len(model.terms.schema.names)), _query)
+
+
+def _query(steps: Steps, model: Model) -> str:
+    dialect = steps.dialect
+    fitted: LogisticModel = model.predictor
     if fitted.coefficients.size > MOST_COEFFICIENTS:
         raise too_large(f"it has {fitted.coefficients.size:,} coefficients, and SQL takes {MOST_COEFFICIENTS:,}")
-    steps, terms, features = Steps(dialect), fitted.terms, model.schema.features
-    read_features(steps, features)
+    terms, features = fitted.terms, model.terms.schema.features
     standardised = {
         identifier(feature.name): column(feature)
         if feature.type == "categorical"

@@ -1,11 +1,18 @@
 """Checks of a file's trees. The kernels have no bounds checks, so all that a walk assumes is made sure of here."""
 
+from typing import Any
+
 import numpy as np
 
 from ml.base.arrays import Flags, Ints
 from ml.export.file.faults import parsed, require
-from ml.export.file.shapes import StoredModel, StoredTree, StoredTrees
+from ml.features.schema import Schema
+from ml.models.kind import Guess
+from ml.models.model import Model
 from ml.models.trees.layout import LEAF, OBLIQUE, SPREAD
+from ml.models.trees.model import TreeModel
+from ml.models.trees.params import TreeParams
+from ml.models.trees.shapes import StoredTree, StoredTrees
 from ml.models.trees.tree import VARIANCE, Tree
 
 _BY_NODE = ("threshold", "children", "missing_branch", "other_branch", "entries")
@@ -13,18 +20,18 @@ _BY_CANDIDATE = tuple(name for name in StoredTree.model_fields if name.startswit
 _LEAST_SHARE, _HEAVIEST = 1e-305, 1e100
 
 
-def check_trees(file: StoredModel) -> None:
-    fitted = parsed(StoredTrees, file.fitted, "fitted")
-    require(len(fitted.means) == len(file.features), "fitted.means", "needs a number for each feature")
-    levels = np.array([len(feature.levels) for feature in file.features])
-    for index, (stored, fields) in enumerate(zip(fitted.trees, file.fitted["trees"], strict=True)):
+def check_fitted(document: dict[str, Any], schema: Schema, classes: int) -> None:
+    fitted = parsed(StoredTrees, document, "fitted")
+    require(len(fitted.means) == len(schema.features), "fitted.means", "needs a number for each feature")
+    levels = np.array([len(feature.levels) for feature in schema.features])
+    for index, (stored, fields) in enumerate(zip(fitted.trees, document["trees"], strict=True)):
         place = f"fitted.trees.{index}"
-        _check_lengths(stored, len(file.classes) or VARIANCE + 1, place)
+        _check_lengths(stored, classes or VARIANCE + 1, place)
         # With the lengths right, this only copies the lists into arrays.
-        tree = Tree.from_json(fields, not file.classes)
+        tree = Tree.from_json(fields, not classes)
         _check_nodes(tree, levels, place)
         _check_entries(tree, levels, place)
-        _check_weights(tree, bool(file.classes), place)
+        _check_weights(tree, bool(classes), place)
 
 
 def _check_lengths(tree: StoredTree, width: int, place: str) -> None:
@@ -81,3 +88,25 @@ def _check_weights(tree: Tree, classification: bool, place: str) -> None:
 
 def _by_level(tree: Tree, levels: Ints) -> Flags:
     return np.asarray((tree.nodes["feature"] >= 0) & (levels[np.maximum(tree.nodes["feature"], 0)] > 0))
+
+
+def check_params(model: Model, params: TreeParams) -> None:
+    is_one_tree = getattr(params, "trees", 1) == 1
+    require(len(model.predictor.trees) == 1 or not is_one_tree, "origin", "must be that of a forest")
+
+
+def guess_origin(fitted: TreeModel) -> Guess:
+    return Guess(_tree_algorithm(fitted), {})
+
+
+def _tree_algorithm(fitted: TreeModel) -> str:
+    tree, *others = fitted.trees
+    if others:
+        return "forest"
+    if OBLIQUE in tree.nodes["feature"] or OBLIQUE in tree.candidates["feature"]:
+        return "oblique"
+    if max(tree.nodes["children"].max(), tree.candidates["branches"].max(initial=0)) <= 2:
+        return "cart"
+    # A node's first candidate is its choice. ID3 takes the best score, and C4.5 need not.
+    chosen = np.repeat(tree.nodes["first_candidate"], tree.nodes["candidates"])
+    return "c45" if np.any(tree.candidates["score"] > tree.candidates["score"][chosen] + 1e-9) else "id3"

@@ -3,12 +3,20 @@
 from typing import Any
 
 import numpy as np
+from pydantic import Field
 
 from ml.base.arrays import Floats
 from ml.base.messages import InputError
 from ml.features.schema import Schema
+from ml.models.params import QueryOptions
+from ml.models.trees.layout import CANDIDATE, ENTRY, LEAF, NODE
 from ml.models.trees.traversal import Paths, average_outputs, detour_count
 from ml.models.trees.tree import MEAN, Tree, join_paths
+
+
+class WhichTree(QueryOptions):
+    index: int | None = Field(None, ge=0)
+    """Which of a forest's trees."""
 
 
 class TreeModel:
@@ -52,3 +60,10 @@ class TreeModel:
     def from_json(cls, stored: dict[str, Any], schema: Schema, classes: int) -> "TreeModel":
         trees = [Tree.from_json(tree, not classes) for tree in stored["trees"]]
         return cls(schema, not classes, trees, np.array(stored["means"], np.float64), stored["smoothing"])
+
+
+def specimen(schema: Schema) -> TreeModel:
+    root = np.zeros(1, NODE)
+    root["feature"], root["weight"] = LEAF, 2.0
+    leaf = Tree(root, np.ones((1, 2)), np.zeros(0, ENTRY), np.zeros(0, CANDIDATE))
+    return TreeModel(schema, False, [leaf], np.zeros(len(schema.names)), 0.0)

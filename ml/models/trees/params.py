@@ -21,19 +21,19 @@ class TreeParams(Params):
     usual: ClassVar[tuple[Criterion, Pruning]] = ("gini", "cost_complexity")
 
     criterion: Criterion | None = None
-    """Trees: how splits are scored. `entropy` is information gain, and `gain_ratio` is C4.5's rule."""
+    """How splits are scored. `entropy` is information gain, and `gain_ratio` is C4.5's rule."""
     pruning: Pruning | None = None
-    """Trees: `none` grows the whole tree, with no smoothing. `pre` and `post` prune against a validation set."""
+    """`none` grows the whole tree, with no smoothing. `pre` and `post` prune against a validation set."""
     missing: Literal["fractional", "branch"] | None = None
-    """Trees: whether a row with a missing value goes down every branch in shares, or down one that is learned."""
+    """Whether a row with a missing value goes down every branch in shares, or down one that is learned."""
     max_depth: int | None = Field(None, ge=0, le=1_000_000_000)
-    """Trees: the most splits on a path. No limit by default."""
+    """The most splits on a path. No limit by default."""
     min_leaf_weight: float | None = Field(None, ge=0, le=1e30)
-    """Trees: the least weight that two branches of a split must each have."""
+    """The least weight that two branches of a split must each have."""
     smoothing: float | None = Field(None, ge=0, le=1e15)
-    """Trees: the weight, spread evenly over the classes, that is added to each leaf."""
+    """The weight, spread evenly over the classes, that is added to each leaf."""
     split_cost: Literal["none", "many_levels", "all"] | None = None
-    """Trees: which splits pay for the choices that they had, so that luck does not win."""
+    """Which splits pay for the choices that they had, so that luck does not win."""
 
     def filled(self, shape: Shape) -> Self:
         given = self.model_dump(exclude_none=True)
@@ -77,11 +77,11 @@ class ForestParams(TreeParams):
     usual = ("gini", "none")
 
     trees: int = Field(100, ge=1, le=10_000)
-    """Forest: the number of trees."""
+    """The number of trees."""
     max_features: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)] | Literal["sqrt", "all"] | None = (
         None
     )
-    """Forest: the features tried at each node, as a count or a share."""
+    """The features tried at each node, as a count or a share."""
 
     def filled(self, shape: Shape) -> Self:
         if self.pruning not in (None, "none"):

@@ -11,8 +11,10 @@ from ml.base.arrays import Ints, Records
 from ml.features.labels import Label
 from ml.features.schema import Feature, Schema
 from ml.models.decision import most_probable
+from ml.models.kind import Outline
+from ml.models.model import Model
 from ml.models.trees.layout import ANY_VALUE, OBLIQUE, SPREAD
-from ml.models.trees.model import TreeModel
+from ml.models.trees.model import TreeModel, WhichTree
 from ml.models.trees.tree import VARIANCE, Tree
 
 _LEVELS_IN_WORDS = 8
@@ -60,6 +62,19 @@ class Node(TypedDict):
     other_child: NotRequired[int]
     score: NotRequired[float]
     candidates: NotRequired[list[Split]]
+
+
+class TreeNodes(TypedDict):
+    """Node 0 is the root, and every node comes after its parent."""
+
+    classes: list[Label] | None
+    nodes: list[Node]
+
+
+def tree_view(model: Model, _: Outline, options: WhichTree) -> TreeNodes:
+    fitted: TreeModel = model.predictor
+    nodes = readable_nodes(fitted, fitted.tree_at(options.index or 0), fitted.schema, model.classes, model.tie_order)
+    return TreeNodes(classes=model.classes or None, nodes=nodes)
 
 
 def readable_nodes(

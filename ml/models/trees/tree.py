@@ -92,14 +92,6 @@ def weights_of(totals: Floats, regression: bool) -> Floats:
     return totals[:, WEIGHT] if regression else totals.sum(axis=1)
 
 
-def size_of(trees: list[Tree]) -> dict[str, int]:
-    return {
-        "nodes": sum(len(tree.nodes) for tree in trees),
-        "leaves": sum(int(np.count_nonzero(~tree.inner)) for tree in trees),
-        "depth": max(int(tree.depths[-1]) for tree in trees),
-    }
-
-
 def join(trees: list[Tree]) -> tuple[Tree, Ints]:
     """All the trees in one set of arrays, and where each begins."""
     nodes, entries, starts = join_paths(trees)

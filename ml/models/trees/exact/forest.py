@@ -10,7 +10,8 @@ from ml.models.decision import most_probable
 from ml.models.problem import Fit, Problem
 from ml.models.trees.exact.footprint import held_bytes, model_bytes, stored_characters
 from ml.models.trees.exact.grower import Grower
-from ml.models.trees.exact.summary import summarise
+from ml.models.trees.exact.summary import importances_of
+from ml.models.trees.facts import ForestFacts, size_of
 from ml.models.trees.params import ForestParams
 from ml.models.trees.tree import Tree
 
@@ -53,12 +54,15 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
             characters = _require_room_for_all(trees, params.trees, problem.trial)
         problem.progress(len(trees) / params.trees)
 
-    fitted = Fit(grower.model(trees), {} if problem.trial else summarise(trees, grower), stored_characters=characters)
+    if problem.trial:
+        return Fit(grower.model(trees))
+    facts = ForestFacts(size=size_of(trees))
+    fitted = Fit(grower.model(trees), facts, importances=importances_of(trees, grower), stored_characters=characters)
     if len(scored := np.flatnonzero(voters)):
         fitted.unseen_outputs = outputs = votes[scored] / voters[scored, None]
         decisions = most_probable(outputs, problem.tie_order) if problem.classes else None
         metrics = measure(problem.target[scored], problem.weights[scored], outputs, decisions)
-        fitted.facts |= {"out_of_bag": metrics, "oob_score": metrics.get("accuracy", metrics.get("r2"))}
+        fitted.out_of_bag, facts.oob_score = metrics, metrics.get("accuracy", metrics.get("r2"))
     return fitted
 
 

@@ -12,7 +12,8 @@ from ml.models.trees.exact.footprint import stored_characters
 from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.losses import pessimistic_losses, validation_losses
 from ml.models.trees.exact.pruning import Pruner
-from ml.models.trees.exact.summary import summarise
+from ml.models.trees.exact.summary import importances_of
+from ml.models.trees.facts import TreeFacts, size_of
 from ml.models.trees.params import TreeParams
 from ml.models.trees.tree import Tree
 
@@ -23,14 +24,20 @@ _PESSIMISTIC_MARGIN = 0.1
 
 def fit(problem: Problem, params: TreeParams) -> Fit:
     grower = Grower(problem, params)
-    facts: dict[str, Any] = {}
+    pruning: Any = None
     if params.pruning == "none":
         tree = grower.final_tree(grower.problem.weights, problem.progress)
     else:
         prune = {"pessimistic": _prune_pessimistically, "cost_complexity": prune_by_cost_complexity}
         tree, record = prune.get(str(params.pruning), _prune_by_validation)(grower)
-        facts["pruning"] = {"method": params.pruning, **record}
-    return Fit(grower.model([tree]), facts | summarise([tree], grower), stored_characters=stored_characters(tree))
+        pruning = {"method": params.pruning, **record}
+    return Fit(
+        grower.model([tree]),
+        TreeFacts(size=size_of([tree]), pruning=pruning),
+        importances=importances_of([tree], grower),
+        learned_from_validation=bool(pruning) and pruning["measured_on"] == "validation",
+        stored_characters=stored_characters(tree),
+    )
 
 
 def _prune_pessimistically(grower: Grower) -> tuple[Tree, dict[str, Any]]:

@@ -1,22 +1,19 @@
-"""The facts about fitted trees that a version shows."""
+"""How much each term counts in fitted trees."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.models.problem import shares_by_feature
 from ml.models.trees.exact.criteria import ENTROPY, GINI
 from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.losses import training_losses
 from ml.models.trees.layout import OBLIQUE
-from ml.models.trees.tree import Tree, size_of
+from ml.models.trees.tree import Tree
 
 
-def summarise(trees: list[Tree], grower: Grower) -> dict[str, Any]:
-    decreases = sum((_decrease_by_feature(tree, grower) for tree in trees), np.zeros(len(grower.data.means)))
-    return {"size": size_of(trees), "importances": shares_by_feature(grower.problem.schema, decreases)}
+def importances_of(trees: list[Tree], grower: Grower) -> Floats:
+    return sum((_decrease_by_feature(tree, grower) for tree in trees), np.zeros(len(grower.data.means)))
 
 
 def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:

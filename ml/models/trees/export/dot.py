@@ -4,17 +4,19 @@ import textwrap
 from collections.abc import Iterable, Iterator
 
 from ml.export.limits import within
+from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.trees.export.branches import branches
 from ml.models.trees.export.wording import MOST_CHARACTERS, Wording, digits
+from ml.models.trees.model import WhichTree
 
 _LINE_LENGTH = 100
 # Graphviz reads a backslash as the start of a substitution, and an ampersand as the start of an entity.
 _ESCAPES = str.maketrans({"\\": "\\\\", '"': '\\"', "&": "&amp;"})
 
 
-def to_dot(model: Model, index: int | None = None) -> str:
-    return "".join(within(MOST_CHARACTERS, _statements(Wording(model, index))))
+def to_dot(model: Model, _: Outline, options: WhichTree) -> str:
+    return "".join(within(MOST_CHARACTERS, _statements(Wording(model, options.index))))
 
 
 def _statements(wording: Wording) -> Iterator[str]:

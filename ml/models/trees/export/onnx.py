@@ -22,7 +22,8 @@ _MOST_LEVEL_CELLS = 4_000_000
 _OUTPUTS_AT_ONCE = 256
 
 
-def tree_outputs(op: Graph, fitted: TreeModel, schema: Schema, inputs: Inputs) -> str:
+def tree_outputs(op: Graph, fitted: TreeModel, inputs: Inputs) -> str:
+    schema = fitted.schema
     (tree, roots), table = join(fitted.trees), fitted.node_outputs
     outputs, width, walk = op.constant(table), table.shape[1], Walk(op, tree, schema, fitted.means)
     plain = tree.nodes["children"].max() == 2 and not (tree.nodes["feature"] == OBLIQUE).any()

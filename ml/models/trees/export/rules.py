@@ -3,13 +3,15 @@
 from collections.abc import Iterator
 
 from ml.export.limits import within
+from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.trees.export.branches import Condition, Subject, branches
 from ml.models.trees.export.wording import MOST_CHARACTERS, Wording, digits
+from ml.models.trees.model import WhichTree
 
 
-def to_rules(model: Model, index: int | None = None) -> str:
-    wording = Wording(model, index)
+def to_rules(model: Model, _: Outline, options: WhichTree) -> str:
+    wording = Wording(model, options.index)
     notes = "".join(f"# {note}\n" for note in wording.notes())
     return notes + "".join(within(MOST_CHARACTERS, _rules(wording)))
 

@@ -11,11 +11,13 @@ from ml.export.limits import refusal, too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
 from ml.export.sql.expressions import case, chain, listed
-from ml.export.sql.inputs import column, read_features
+from ml.export.sql.inputs import column
+from ml.export.sql.query import SqlOptions, to_sql
 from ml.export.sql.steps import Steps
-from ml.features.schema import Feature
+from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.trees.export.branches import Condition, Levels, Subject, branches, spreads
+from ml.models.trees.facts import is_one_tree
 from ml.models.trees.layout import OBLIQUE
 from ml.models.trees.model import TreeModel
 
@@ -26,22 +28,28 @@ _MOST_NESTED = 6
 _LEAVES_IN_GROUP = 32
 
 
-def used_features(model: Model, fitted: TreeModel) -> list[Feature]:
-    tree = fitted.trees[0]
+def fits(outline: Outline) -> bool:
+    return is_one_tree(outline) and outline.facts.size["leaves"] <= MOST_LEAVES
+
+
+def write(model: Model, options: SqlOptions) -> str:
+    tree, *others = model.predictor.trees
+    if others:
+        raise refusal("SQL covers logistic regression and single trees. Export a forest as onnx.")
     combined = tree.entries["key"][np.repeat(tree.nodes["feature"] == OBLIQUE, tree.nodes["entries"])]
-    return [model.schema.features[index] for index in np.union1d(tree.nodes["feature"], combined) if index >= 0]
+    used = [term for term in np.union1d(tree.nodes["feature"], combined).tolist() if term >= 0]
+    return to_sql(model, options, used, lambda steps, _: _TreeQuery(steps.dialect, model).text(steps))
 
 
-class TreeQuery:
-    def __init__(self, dialect: Dialect, model: Model, fitted: TreeModel) -> None:
-        if len(fitted.trees) > 1:
-            raise refusal("SQL covers logistic regression and single trees. Export a forest as onnx.")
+class _TreeQuery:
+    def __init__(self, dialect: Dialect, model: Model) -> None:
+        fitted: TreeModel = model.predictor
         self._dialect, self._model, self._means, self._tree = dialect, model, fitted.means, fitted.trees[0]
         if (leaves := int(np.count_nonzero(~self._tree.inner))) > MOST_LEAVES:
             raise too_large(f"it has {leaves:,} leaves, and SQL takes {MOST_LEAVES:,}")
-        self._features, self._outputs = used_features(model, fitted), fitted.outputs(self._tree)
+        self._outputs = fitted.outputs(self._tree)
         self._spreads = spreads(self._tree)
-        self._branches = [branches(self._tree, node, model.schema) for node in range(len(self._tree.nodes))]
+        self._branches = [branches(self._tree, node, model.terms.schema) for node in range(len(self._tree.nodes))]
         self._sizes = [1] * len(self._branches)
         for node in reversed(range(len(self._branches))):
             self._sizes[node] += sum(self._sizes[child] for child in self._branches[node])
@@ -53,9 +61,7 @@ class TreeQuery:
         tests = within(MOST_CHARACTERS, (self._test(condition) for _, condition in steps))
         self._tests = dict(zip((child for child, _ in steps), tests, strict=True))
 
-    def text(self) -> str:
-        steps = Steps(self._dialect)
-        read_features(steps, self._features)
+    def text(self, steps: Steps) -> str:
         answer = self._case(*self._clauses(0, 0), 0)
         if self._spreads.any():
             groups = "\n  UNION ALL ".join(within(MOST_CHARACTERS, self._leaf_groups()))
@@ -122,7 +128,7 @@ class TreeQuery:
         return chain(" AND ", [self._tests[node] for node in path])
 
     def _subject(self, subject: Subject) -> str:
-        features, number = self._model.schema.features, self._dialect.number
+        features, number = self._model.terms.schema.features, self._dialect.number
         if isinstance(subject, int):
             return column(features[subject])
         filled = [(factor, f"coalesce({column(features[at])}, {number(self._means[at])})") for at, factor in subject]
@@ -135,7 +141,7 @@ class TreeQuery:
             return f"{subject} IS NULL" if condition.missing else "0 = 1"
         if isinstance(known, Levels):
             assert isinstance(condition.subject, int)
-            known, levels = known.shortest(), self._model.schema.features[condition.subject].levels
+            known, levels = known.shortest(), self._model.terms.schema.features[condition.subject].levels
             among = listed(self._dialect.text(levels[code]) for code in sorted(known.codes))
             test = f"{'NOT IN' if known.others else 'IN'} {among}" if known.codes else "IS NOT NULL"
         elif math.isfinite(known.low):

@@ -32,12 +32,11 @@ def digits(number: float) -> str:
 
 class Wording:
     def __init__(self, model: Model, index: int | None) -> None:
-        if not isinstance(trees := model.predictor, TreeModel):
-            raise refusal("Only a tree has rules and a graph. See this version's /coefficients, or export it as sql.")
+        trees: TreeModel = model.predictor
         count = len(trees.trees)
         if index is None and count > 1:
             raise refusal(f"No one tree gives a forest's answers. Choose one with an index below {count}, or use onnx.")
-        self.tree, self.schema = trees.trees[index or 0], model.schema
+        self.tree, self.schema = trees.tree_at(index or 0), model.terms.schema
         self._model, self._trees, self._index = model, trees, index
         self._raw = self._outputs = trees.outputs(self.tree)
         self._calibrated = bool(model.calibrator) and count == 1

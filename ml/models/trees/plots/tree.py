@@ -2,9 +2,12 @@
 
 from itertools import accumulate
 
-from ml.base.messages import counted
+from pydantic import Field
+
+from ml.base.messages import InputError, counted
+from ml.models.kind import Outline
 from ml.models.model import Model
-from ml.models.trees.model import TreeModel
+from ml.models.trees.model import TreeModel, WhichTree
 from ml.models.trees.plots.cards import Card, Colouring
 from ml.models.trees.plots.layout import centres
 from ml.models.trees.plots.view import TreeView
@@ -16,10 +19,21 @@ _GAP, _LEVEL_GAP = 12, 36
 _STEPS_NAMED = 4
 
 
-def tree_plot(model: Model, fitted: TreeModel, index: int, root: int, depth: int | None, subtitle: str) -> str:
-    tree = fitted.trees[index]
+class TreePlotOptions(WhichTree):
+    depth: int | None = Field(None, ge=0, lt=2**31)
+    """The levels below the root. By default, as many as are easy to read."""
+    root: int | None = Field(None, ge=0)
+    """The id of the node to start from."""
+
+
+def tree_plot(model: Model, outline: Outline, options: TreePlotOptions) -> str:
+    fitted: TreeModel = model.predictor
+    index, root, subtitle = options.index or 0, options.root or 0, outline.title
+    tree = fitted.tree_at(index)
+    if root >= len(tree.nodes):
+        raise InputError("node_not_found", f"This tree has no such node. Use a root below {len(tree.nodes)}.")
     view = TreeView(model, fitted, tree)
-    listed = view.nodes(root, depth)
+    listed = view.nodes(root, options.depth)
     nodes = [shown.node for shown in listed if shown.node]
     colouring = Colouring(model, nodes)
     cards = [Card(shown, colouring) for shown in listed]

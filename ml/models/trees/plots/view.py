@@ -119,12 +119,12 @@ class TreeView:
         nodes = tree.nodes[members]
         nodes["feature"][1:], nodes["children"][1:], nodes["first_child"], nodes["candidates"] = LEAF, 0, 1, 0
         stump = Tree(nodes, tree.totals[members], tree.entries, tree.candidates[:0])
-        family = readable_nodes(self._fitted, stump, model.schema, model.classes, model.tie_order)
+        family = readable_nodes(self._fitted, stump, model.terms.schema, model.classes, model.tie_order)
         feature, missing = nodes["feature"][0], family[0].get("missing_child")
         for child in family[1:] if family[0].get("split") == "linear" else ():
             # The terms are rounded, so more digits of their threshold would only be clutter.
             child["condition"] = f"{(child['condition'] or '').rpartition(' ')[0]} {figure(family[0]['threshold'])}"
-        if missing and feature >= 0 and model.schema.had_missing[feature]:
+        if missing and feature >= 0 and model.terms.schema.had_missing[feature]:
             condition = family[missing]["condition"] or ""
             family[missing]["condition"] = condition + ("" if condition.endswith(" is missing") else " or missing")
         if model.classes and len(self._fitted.trees) == 1:
