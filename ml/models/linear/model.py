@@ -1,6 +1,5 @@
 """A fitted logistic model."""
 
-import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,6 +9,7 @@ from ml.base.arrays import Floats, Records
 from ml.base.kernels import inlined, kernel
 from ml.features.schema import Schema
 from ml.models.linear.basis import NUMBER, Terms, read_block, standardise
+from ml.models.links import LOGIT, ONE_VS_REST, SOFTMAX, Link, link_row
 
 # Rows that stay in the fastest cache while each term is added to them.
 _TILE = 64
@@ -33,9 +33,15 @@ class LogisticModel:
     # Left as JSON, since only an update needs it.
     stored_memory: dict[str, Any] = field(default_factory=dict)
 
+    @property
+    def link(self) -> Link:
+        if self.one_vs_rest:
+            return ONE_VS_REST
+        return LOGIT if self.coefficients.shape[1] == 1 else SOFTMAX
+
     def predict(self, matrix: Floats) -> Floats:
         probabilities = np.zeros((len(matrix), max(self.coefficients.shape[1], 2)))
-        _predict(self.terms.factors, self.terms.blocks, self.coefficients, self.one_vs_rest, matrix, probabilities)
+        _predict(self.terms.factors, self.terms.blocks, self.coefficients, self.link, matrix, probabilities)
         return probabilities
 
     def to_json(self) -> dict[str, Any]:
@@ -71,13 +77,13 @@ def specimen(schema: Schema) -> LogisticModel:
 
 @kernel
 def _predict(
-    factors: Records, blocks: Records, coefficients: Floats, one_vs_rest: bool, matrix: Floats, probabilities: Floats
+    factors: Records, blocks: Records, coefficients: Floats, link: Link, matrix: Floats, probabilities: Floats
 ) -> None:
     """Each row adds its terms in one order. A matrix product's rounding would depend on the batch."""
     for start in range(0, len(matrix), _TILE):
         _add_scores(factors, blocks, coefficients, matrix[start : start + _TILE], probabilities[start : start + _TILE])
         for row in range(start, min(start + _TILE, len(matrix))):
-            _to_chances(probabilities[row], one_vs_rest)
+            link_row(link, probabilities[row])
 
 
 @inlined
@@ -101,24 +107,3 @@ def _add_scores(factors: Records, blocks: Records, coefficients: Floats, matrix:
             else:
                 for line in range(lines):
                     scores[row, line] += amount * coefficients[term, line]
-
-
-@inlined
-def _to_chances(scores: Floats, one_vs_rest: bool) -> None:
-    for label in range(len(scores) if one_vs_rest else 0):
-        # The logarithm of the sigmoid, so that the softmax below makes the sigmoids add up to 1.
-        scores[label] = min(scores[label], 0.0) - math.log1p(math.exp(-abs(scores[label])))
-    if len(scores) == 2:
-        # The same numbers as below, with one exponential and no branch on which is higher.
-        gap = scores[1] - scores[0]
-        small = math.exp(-abs(gap))
-        scores[0], scores[1] = (small if gap > 0 else 1.0) / (1.0 + small), (1.0 if gap > 0 else small) / (1.0 + small)
-        return
-    highest, total = scores[0], 0.0
-    for label in range(len(scores)):
-        highest = max(highest, scores[label])
-    for label in range(len(scores)):
-        scores[label] = math.exp(scores[label] - highest)
-        total += scores[label]
-    for label in range(len(scores)):
-        scores[label] /= total

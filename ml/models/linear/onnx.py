@@ -5,20 +5,13 @@ import numpy as np
 from ml.base.moments import EXTREME
 from ml.export.onnx.graph import Graph
 from ml.export.onnx.inputs import Inputs
+from ml.export.onnx.links import linked
 from ml.models.linear.basis import CATEGORY, GAP, NUMBER, ONE
 from ml.models.linear.model import LogisticModel
 
 
 def logistic_outputs(op: Graph, fitted: LogisticModel, inputs: Inputs) -> str:
-    scores = _scores(op, fitted, inputs)
-    if fitted.coefficients.shape[1] == 1:
-        scores = op("Pad", scores, [0, 1, 0, 0])
-    if fitted.one_vs_rest:
-        softplus = op("Log", op("Add", op("Exp", op("Neg", op("Abs", scores))), 1.0))
-        scores = op("Sub", op("Min", scores, 0.0), softplus)
-    # Not Softmax, whose rounding near 1 a calibration would magnify.
-    odds = op("Exp", op("Sub", scores, op("ReduceMax", scores, [1])))
-    return op("Div", odds, op.sum_in_order(odds, 1))
+    return linked(op, fitted.link, _scores(op, fitted, inputs))
 
 
 def _scores(op: Graph, fitted: LogisticModel, inputs: Inputs) -> str:

@@ -7,8 +7,9 @@ from ml.base.moments import EXTREME
 from ml.export.limits import too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
-from ml.export.sql.expressions import case, chain, exp, identifier
+from ml.export.sql.expressions import case, chain, identifier
 from ml.export.sql.inputs import column
+from ml.export.sql.links import linked
 from ml.export.sql.query import SqlOptions, has_room, to_sql
 from ml.export.sql.steps import Steps
 from ml.features.schema import Feature
@@ -47,14 +48,7 @@ def _query(steps: Steps, model: Model) -> str:
     lines = (fitted.coefficients * (abs(fitted.coefficients) > 1 / EXTREME)).T
     most = MOST_CHARACTERS // len(lines)
     sums = [chain("\n      + ", list(within(most, _products(dialect, terms, line)))) for line in lines]
-    if fitted.one_vs_rest:
-        own = steps.add_numbered("against_rest", "s", sums)
-        sums = [f"{case([(f'{s} < 0', s)], '0')} - ln(1 + {exp(f'-abs({s})')})" for s in own]
-    scores = steps.add_numbered("scores", "s", [dialect.number(0), *sums] if len(sums) == 1 else sums)
-    steps.add("top_score", {"highest": dialect.greatest(scores)}, keep=True)
-    odds = steps.add_numbered("odds", "e", (exp(f"{score} - highest") for score in scores))
-    steps.add("odds_total", {"total": chain(" + ", odds)}, keep=True)
-    return select_answer(steps, model, steps.add_numbered("outputs", "p", (f"{own} / total" for own in odds)))
+    return select_answer(steps, model, linked(steps, fitted.link, sums))
 
 
 def _products(dialect: Dialect, terms: Terms, coefficients: Floats) -> Iterator[str]:
