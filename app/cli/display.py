@@ -9,8 +9,9 @@ from typing import IO, TYPE_CHECKING
 
 import typer
 
+from app.cli.remedies import worded
 from app.cli.remote import say
-from app.cli.text import dumped, figure, printable, worded
+from app.cli.text import dumped, figure, printable
 
 if TYPE_CHECKING:
     from melonserve_client.files import Progress
@@ -32,13 +33,22 @@ def show_json(document: object) -> None:
     print(dumped(document))
 
 
-def table(names: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1, longest: int = 80) -> None:
+def table(names: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1, longest: int | None = 80) -> None:
+    header, *body = table_lines(names, rows, left, longest)
+    line(header, bold=True)
+    for text in body:
+        line(text)
+
+
+def table_lines(
+    names: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1, longest: int | None = 80
+) -> list[str]:
     """The first `left` columns hold words, and the others figures. A pipe gets each row on one line."""
     from rich.console import Console
     from rich.table import Table
     from rich.text import Text
 
-    grid = Table(box=None, pad_edge=False, header_style="bold")
+    grid = Table(box=None, pad_edge=False, header_style=None)
     for position, name in enumerate(names):
         grid.add_column(Text(_cell(name, longest)), justify="left" if position < left else "right", overflow="fold")
     for row in rows:
@@ -46,16 +56,16 @@ def table(names: Sequence[str], rows: Iterable[Sequence[object]], left: int = 1,
     console = Console(width=None if sys.stdout.isatty() else 100_000)
     with console.capture() as drawn:
         console.print(grid)
-    print("\n".join(text.rstrip() for text in drawn.get().splitlines()))
+    return [text.rstrip() for text in drawn.get().splitlines()]
 
 
-def _cell(value: object, longest: int) -> str:
+def _cell(value: object, longest: int | None) -> str:
     text = figure(value)
-    return printable(text if len(text) <= longest else text[: longest - 1] + "…")
+    return printable(text if longest is None or len(text) <= longest else text[: longest - 1] + "…")
 
 
 def warning_lines(warnings: Sequence["Notice"]) -> list[str]:
-    lines = [f"{worded(each['message'], each.get('column'))} [{each['code']}]" for each in warnings[:_MOST_WARNINGS]]
+    lines = [f"{worded(each['code'], each['message'], each)} [{each['code']}]" for each in warnings[:_MOST_WARNINGS]]
     more = len(warnings) - len(lines)
     return lines + [f"And {more:,} more, which --json lists."] * (more > 0)
 
@@ -99,7 +109,7 @@ def progress(work: str, quiet: bool = False) -> Iterator["Progress"]:
 
 
 @contextmanager
-def output(out: Path | None, binary: bool = False, source: Path | None = None) -> Iterator[IO[bytes]]:
+def output(out: Path | None, source: Path | None = None) -> Iterator[IO[bytes]]:
     """Where a file goes, whole or not at all: `out`, or else stdout."""
     from melonserve_client.files import saving
 
@@ -110,8 +120,10 @@ def output(out: Path | None, binary: bool = False, source: Path | None = None) -
             yield draft
         sys.stdout.flush()
         return
-    if binary:
-        raise typer.BadParameter("This format is not text. Name a file for it.", param_hint="--out")
     yield (buffer := io.BytesIO())
-    for text in buffer.getvalue().decode().removesuffix("\n").split("\n"):
+    try:
+        content = buffer.getvalue().decode()
+    except UnicodeDecodeError:
+        raise typer.BadParameter("This format is not text. Name a file for it.", param_hint="--out") from None
+    for text in content.removesuffix("\n").split("\n"):
         line(text.expandtabs())

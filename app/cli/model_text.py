@@ -1,10 +1,11 @@
-"""The model itself as text, bounded in size: its coefficients, its tree, or what its trees rely on."""
+"""The model itself as text, bounded in size: each of the version's views, in a layout of its own if it has one."""
 
 import heapq
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
 from app.cli.display import heading, line, table
+from app.cli.document_text import show_document
 from app.cli.text import counted, figure
 
 if TYPE_CHECKING:
@@ -18,30 +19,52 @@ Node = dict[str, Any]
 
 
 def show_model(client: "Client", version: "Version", whole: bool) -> None:
-    ref = f"{version.model} --version {version.version}"
-    if not version.size:
-        _coefficients(client.coefficients(version.model, version.version), version, whole, ref)
-        return
-    nodes, leaves, depth = (version.size[name] for name in ("nodes", "leaves", "depth"))
-    trees = version.params.get("trees") or 1
+    for name in version.views:
+        _LAYOUTS.get(name, _any_view)(client, version, name, whole)
+    if not version.views and version.importances:
+        line()
+        _importances(version, whole)
+
+
+def _any_view(client: "Client", version: "Version", name: str, whole: bool) -> None:
+    heading(name.replace("_", " ").capitalize())
+    if show_document(client.view(version.model, name, version.version), whole):
+        line(f"This is a part of it. For all: melonserve show {_ref(version)} --all")
+
+
+def _ref(version: "Version") -> str:
+    return f"{version.model} --version {version.version}"
+
+
+def _importances(version: "Version", whole: bool) -> None:
+    shares = list((version.importances or {}).items())[: None if whole else _MOST_IMPORTANCES]
+    table(["Feature", "Importance"], [(name, f"{share:.1%}") for name, share in shares])
+
+
+def _tree(client: "Client", version: "Version", name: str, whole: bool) -> None:
+    assert version.size
+    nodes, leaves, depth = version.size["nodes"], version.size["leaves"], version.size["depth"]
+    # Where a model is too much to read, the view's one tree would say little of it.
+    readable = any(each.readable for each in client.algorithms() if each.name == version.algorithm)
     extent = f"{counted(nodes, 'node')}, {leaves:,} {'leaf' if leaves == 1 else 'leaves'}, depth {depth:,}"
-    heading(f"{trees:,} trees: {extent}" if trees > 1 else f"Tree: {extent}")
+    heading(f"Tree: {extent}" if readable else f"Trees: {extent}")
     if (pruning := version.pruning) and pruning["nodes_before"] != pruning["nodes_after"]:
         line(f"Pruning ({pruning['method']}) cut it from {counted(pruning['nodes_before'], 'node')}.")
-    if trees == 1 and (whole or nodes <= _MOST_NODES_FETCHED):
-        listed = client.tree(version.model, version.version)["nodes"]
-        shown = set(range(len(listed))) if whole else _heaviest(listed)
-        for text in _tree_lines(listed, shown):
-            line(text)
-        if len(shown) < len(listed):
-            line(f"These are {len(shown)} nodes; a line with … splits further. For all: melonserve show {ref} --all")
+    if not readable or (nodes > _MOST_NODES_FETCHED and not whole):
+        _importances(version, whole)
+        line(f"To see the top of a tree: melonserve plot {_ref(version)} tree -o tree.svg")
         return
-    shares = list((version.importances or {}).items())
-    table(["Feature", "Importance"], [(n, f"{s:.1%}") for n, s in shares[: None if whole else _MOST_IMPORTANCES]])
-    line(f"To see the top of a tree: melonserve plot {ref} tree -o tree.svg")
+    listed = client.view(version.model, name, version.version)["nodes"]
+    shown = set(range(len(listed))) if whole else _heaviest(listed)
+    for text in _tree_lines(listed, shown):
+        line(text)
+    if len(shown) < len(listed):
+        command = f"melonserve show {_ref(version)} --all"
+        line(f"These are {len(shown)} nodes; a line with … splits further. For all: {command}")
 
 
-def _coefficients(found: dict[str, Any], version: "Version", whole: bool, ref: str) -> None:
+def _coefficients(client: "Client", version: "Version", name: str, whole: bool) -> None:
+    found = client.view(version.model, name, version.version)
     terms, several = found["terms"], len(version.classes or ()) > 2
     heading("Coefficients" if several else f"Coefficients, for the log-odds of {figure(version.positive_class)}")
     if cut := not whole and len(terms) > _MOST_TERMS:
@@ -59,13 +82,14 @@ def _coefficients(found: dict[str, Any], version: "Version", whole: bool, ref: s
     if any(term["p_value"] is not None for term in terms):
         columns |= {"95% from": "ci_low", "to": "ci_high", "p": "p_value"}
     table(list(columns), ([term[field] for field in columns.values()] for term in terms), left=1 + several)
-    if references := [f"{name}={level}" for name, level in found["reference_levels"].items()]:
+    if references := [f"{feature}={level}" for feature, level in found["reference_levels"].items()]:
         shown = references[: None if whole else _MOST_BRANCHES]
         line(f"Levels are measured against {', '.join(shown)}{', …' if shown != references else '.'}")
     if found["reference_class"] is not None:
         line(f"Classes are measured against {figure(found['reference_class'])}.")
     if cut:
-        line(f"These are the strongest of {len(found['terms']):,} terms. For the rest: melonserve show {ref} --all")
+        command = f"melonserve show {_ref(version)} --all"
+        line(f"These are the strongest of {len(found['terms']):,} terms. For the rest: {command}")
 
 
 def _heaviest(nodes: list[Node]) -> set[int]:
@@ -108,3 +132,6 @@ def _node_text(node: Node, opened: bool) -> str:
         f", {max(node['class_weights']) / node['weight']:.0%}" if node.get("class_weights") and node["weight"] else ""
     )
     return f"{condition} → {figure(node['prediction'])}  ({rows}{share}){'  …' if node['children'] else ''}"
+
+
+_LAYOUTS = {"coefficients": _coefficients, "tree": _tree}

@@ -13,7 +13,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Out = Annotated[
     Path | None, typer.Option("--out", "-o", dir_okay=False, help="The file to write.", show_default="stdout")
 ]
-Index = Annotated[int | None, typer.Option(help="Which of a forest's trees, from 0.")]
+Index = Annotated[int | None, typer.Option(help="Which of several trees, from 0.")]
 Table = Annotated[
     Path, typer.Argument(exists=True, dir_okay=False, help="A table: CSV, xlsx, Parquet, Arrow, JSON or ARFF.")
 ]

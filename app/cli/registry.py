@@ -1,7 +1,7 @@
 """`models`, `show`, `export` and `plot`: the commands that read what a server holds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, cast
 
 import typer
 
@@ -17,9 +17,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-Format = Literal["json", "onnx", "sql", "rules", "dot"]
-Kind = Literal["tree", "boundary", "coefficients", "importance", "roc", "calibration", "confusion", "loss", "scatter"]
-_FORMAT_OF_ENDING: dict[str, Format] = {".onnx": "onnx", ".sql": "sql", ".txt": "rules", ".dot": "dot", ".gv": "dot"}
+_FORMAT_OF_ENDING = {".onnx": "onnx", ".sql": "sql", ".txt": "rules", ".dot": "dot", ".gv": "dot"}
 
 
 @remote(commands)
@@ -62,7 +60,7 @@ def show(
     client: "Client",
     model: options.Model,
     version: options.Ref = "production",
-    whole: Annotated[bool, typer.Option("--all", help="Every term or node, however many.")] = False,
+    whole: Annotated[bool, typer.Option("--all", help="The whole model, however large.")] = False,
     as_json: options.Json = False,
 ) -> None:
     """Print a version's metrics, its warnings and the model itself."""
@@ -70,8 +68,7 @@ def show(
     if not as_json:
         report(client, found, whole)
     elif whole:
-        read = client.tree if found.size else client.coefficients
-        show_json(found | {"tree" if found.size else "coefficients": read(model, found.version)})
+        show_json(found | {name: client.view(model, name, found.version) for name in found.views})
     else:
         show_json(found)
 
@@ -81,31 +78,29 @@ def export(
     client: "Client",
     model: options.Model,
     out: options.Out = None,
-    kind: Annotated[Format | None, typer.Option("--format", show_default="by the file's ending, or json")] = None,
+    form: Annotated[
+        str | None,
+        typer.Option("--format", metavar="NAME", help="One that `show` lists.", show_default="by the ending, or json"),
+    ] = None,
     version: options.Ref = "production",
     dialect: Annotated[str | None, typer.Option(help="For SQL: sqlite or postgresql.")] = None,
     table_name: Annotated[str | None, typer.Option("--table", help="For SQL: the table to select from.")] = None,
     index: options.Index = None,
 ) -> None:
-    """Write a version as JSON, ONNX, SQL, rules or DOT."""
-    kind = kind or _FORMAT_OF_ENDING.get(out.suffix.lower() if out else "", "json")
-    with output(out, binary=kind == "onnx") as draft:
-        size = draft.write(client.export(model, kind, version=version, dialect=dialect, table=table_name, index=index))
+    """Write a version in another format, such as JSON, ONNX or SQL."""
+    form = form or _FORMAT_OF_ENDING.get(out.suffix.lower() if out else "", "json")
+    with output(out) as draft:
+        content = client.export(model, cast(Any, form), version=version, dialect=dialect, table=table_name, index=index)
+        draft.write(content)
     if out:
-        say(f"Wrote {out} ({kind}, {size:,} bytes).")
+        say(f"Wrote {out} ({form}, {len(content):,} bytes).")
 
 
 @remote(commands, reads=options.READ_OPTIONS)
 def plot(
     client: "Client",
     subject: Annotated[str, typer.Argument(help="A model's name, or for scatter a file.")],
-    kind: Annotated[
-        Kind,
-        typer.Argument(
-            metavar="KIND",
-            help="tree, boundary, coefficients, importance, roc, calibration, confusion, loss or scatter.",
-        ),
-    ],
+    kind: Annotated[str, typer.Argument(help="A plot that `show` lists, such as importance; or scatter.")],
     read: "ReadOptions",
     out: options.Out = None,
     version: options.Ref = "production",
@@ -127,7 +122,7 @@ def plot(
             picture = client.scatter(Path(subject), x=x, y=y, color=color, read=read)
         else:
             wishes: dict[str, Any] = {"x": x, "y": y, "color": color, "depth": depth, "root": root, "index": index}
-            picture = client.plot(subject, kind, version=version, metrics=metrics, **wishes)
+            picture = client.plot(subject, cast(Any, kind), version=version, metrics=metrics, **wishes)
         draft.write(picture.encode())
     if out:
         say(f"Wrote {out}.")

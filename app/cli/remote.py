@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 import typer
 
 from app.cli import options
-from app.cli.text import dumped, printable, worded
+from app.cli.failures import failure_lines
+from app.cli.text import dumped, printable
 
 if TYPE_CHECKING:
     from melonserve_client import Client, MelonserveError
@@ -43,7 +44,7 @@ def remote(commands: typer.Typer, name: str | None = None, reads: tuple[str, ...
                     command(client, **given)
             except MelonserveError as error:
                 if error.status == 401:
-                    error.detail = (
+                    error.cause = error.detail = (
                         f"{client.url} did not accept {key_source}. Set MELONSERVE_API_KEY to one of its keys."
                     )
                 raise _failed(error, given.get("as_json", False)) from None
@@ -96,18 +97,12 @@ def _connect(url: str | None) -> tuple["Client", str]:
 def _failed(error: "MelonserveError", as_json: bool) -> typer.Exit:
     from melonserve_client import UnavailableError
 
-    first_of_row = {fault["row"]: fault for fault in reversed(error.errors) if "row" in fault}
-    faults = [fault for fault in error.errors[1:] if fault is first_of_row.get(fault.get("row", -1))]
-    hint = " Start one with `melonserve serve`, or name it with --url." if error.code == "unreachable" else ""
-    say(f"melonserve: {worded(error.detail, error.errors[0].get('column') if error.errors else None)}{hint}")
-    for fault in faults[:5]:
-        column = f", column {fault['column']!r}" if "column" in fault else ""
-        say(f"  Also in row {fault['row']}{column}: {worded(fault['message'], fault.get('column'))}")
-    if faults[5:]:
-        say(f"  And in rows {', '.join(str(fault['row']) for fault in faults[5:])}.")
+    for text in failure_lines(error):
+        say(text)
     if as_json:
         problem = {"code": error.code, "detail": error.detail, "status": error.status, "errors": error.errors}
-        print(dumped({"error": problem}))
+        advised = {"cause": error.cause, "remedies": error.remedies} if error.remedies else {}
+        print(dumped({"error": problem | advised}))
     if isinstance(error, UnavailableError):
         return typer.Exit(Exit.UNAVAILABLE)
     return typer.Exit(Exit.USAGE if error.code in ("invalid_url", "invalid_key", "invalid_name") else Exit.REFUSED)

@@ -44,6 +44,10 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
         for text in warning_lines(version.warnings):
             line(f"- {text}")
     show_model(client, version, whole)
+    line()
+    if version.plots:
+        line(f"Plots: {', '.join(version.plots)}")
+    line(f"Exports: {', '.join(version.exports)}")
 
 
 def headline(version: "Version") -> str:

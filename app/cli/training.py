@@ -31,7 +31,7 @@ def train(
         str | None, typer.Option(metavar="NAME", help="The model's name.", show_default="the file's stem")
     ] = None,
     algorithm: Annotated[
-        str, typer.Option(metavar="NAME", help="auto, logistic, id3, c45, cart, oblique or forest.")
+        str, typer.Option(metavar="NAME", help="auto, or one that `melonserve algorithms` lists.")
     ] = "auto",
     features: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The only columns to use.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")] = None,

@@ -15,7 +15,9 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
+from app.cli.document_text import show_document
 from app.cli.main import cli
+from app.cli.remedies import worded
 from app.cli.remote import find_key
 from melonserve_client import transport
 from tests.support.data import TWO_BY_TWO, mixed, to_csv
@@ -77,6 +79,52 @@ def test_a_remedy_is_named_as_options_that_work(run, name):
     assert json.loads(run(f"{line} --json").stdout)["version"] == 1
 
 
+@pytest.mark.parametrize(
+    ("option", "values", "shown"),
+    [
+        ("header", [False], "Cause. Use --no-header."),
+        ("sheet", ["Q1 '24", "{0}"], """Cause. Use --sheet 'Q1 '"'"'24' or --sheet '{0}'."""),
+        ("evaluation.method", ["kfold"], "Cause. Use --evaluation kfold."),
+        ("params.l2", [0.5], "Cause. Use --param l2=0.5."),
+        ("params.l2", [None], "The server's words."),
+        ("limit", [10], "The server's words."),
+    ],
+)
+def test_a_new_code_is_worded_by_its_remedies_if_they_are_flags(option, values, shown):
+    advised = {"cause": "Cause.", "remedies": [{"option": option, "value": value} for value in values]}
+    assert worded("new_code", "The server's words.", advised) == shown
+
+
+def test_algorithms_are_the_servers(run, api):
+    offered = api.fetch("/v1/algorithms")["items"]
+    assert json.loads(run("algorithms --json").stdout) == offered
+    assert [row.split()[0] for row in run("algorithms").stdout.splitlines()[1:-1]] == [each["name"] for each in offered]
+    for each in offered:
+        printed = run(f"algorithms {each['name']}").stdout
+        assert re.findall(r"^(\w+): ", printed, re.MULTILINE) == [each["name"], *each["params"]["properties"]]
+    assert "trees: a whole number from 1 up to 10000; 100 by default" in run("algorithms forest").stdout
+    assert "logistic" in run("algorithms absent", code=2).stderr
+
+
+def test_a_view_without_a_layout_is_printed_by_its_shape(capsys):
+    rules = [{"if": "a\x1b", "then": 0.25}, {"if": "b", "else": [1, 2]}]
+    assert not show_document({"base": 1.5, "none": [], "parts": [{"rules": rules}]}, whole=False)
+    assert capsys.readouterr().out.splitlines() == [
+        "base: 1.5",
+        "none: –",
+        "parts:",
+        "  0:",
+        "    rules:",
+        "      if     then  else",
+        r"      a\x1b  0.25     –",
+        "      b         –  1, 2",
+    ]
+    large = {"tables": [{"bins": [{"at": at} for at in range(100)]}] * 50}
+    for whole, lines in [(False, 80), (True, 1 + 50 * 103)]:
+        assert show_document(large, whole) != whole
+        assert len(capsys.readouterr().out.splitlines()) == lines
+
+
 def test_a_large_model_is_printed_in_part(run, name):
     write("deep.csv", {"x": range(1100), "y": [0, 1] * 550})
     done = run(f"train deep.csv --model {name} --algorithm cart --features x --param pruning=none {QUICK}")
@@ -133,6 +181,9 @@ def test_an_export_comes_back_with_the_same_answers(run, name, versions):
     assert run(f"predict {name}-copy rows.csv").stdout == run(f"predict {name} rows.csv").stdout
     run(f"export {name} -o model.sql --table customers")
     assert '"customers"' in Path("model.sql").read_text()
+    version = json.loads(run(f"show {name} --json").stdout)
+    offers = [f"Plots: {', '.join(version['plots'])}", f"Exports: {', '.join(version['exports'])}"]
+    assert run(f"show {name}").stdout.splitlines()[-2:] == offers
     run(f"drift {name} rows.csv")
     run(f"drift {name}", code=1)
 
@@ -141,7 +192,11 @@ def test_failures_have_a_message_and_a_code_and_spare_the_output(run, name, vers
     versions(1)
     write("bad.csv", mixed(2) | {"age": ["x", "y"]})
     Path("out.csv").write_text("old")
-    assert "Also in row 1, column 'age'" in run(f"predict {name} bad.csv -o out.csv", code=1).stderr
+    first, second = run(f"predict {name} bad.csv -o out.csv", code=1).stderr.splitlines()
+    assert first.startswith("melonserve: In row 0, column 'age': ")
+    assert "errors" not in first
+    assert second.startswith("  Also in row 1, column 'age'")
+    assert "Promote the version" in run(f"rollback {name}", code=1).stderr
     assert json.loads(run(f"show {name}-absent --json", code=1).stdout)["error"]["status"] == 404
     for wrong in ("absent.csv", "bad.csv -o absent/out.csv", "bad.csv -o bad.csv", "bad.csv --url nonsense"):
         run(f"predict {name} {wrong}", code=2)

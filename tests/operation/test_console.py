@@ -50,9 +50,10 @@ def page(browser, api):
 
 
 def is_fault(message):
-    """Chromium also logs a move that was refused, which the page explains."""
+    """Chromium also logs a move or an upload that was refused, which the page explains."""
     is_refused_move = "409" in message.text and "/aliases/" in message.location["url"]
-    return message.type == "error" and not is_refused_move
+    is_refused_upload = "422" in message.text and "/datasets?name=dates" in message.location["url"]
+    return message.type == "error" and not is_refused_move and not is_refused_upload
 
 
 def log_in(page):
@@ -211,6 +212,71 @@ def test_odd_names_stay_text_in_pages_commands_and_downloads(page, name):
         )
     lines = Path(download.value.path()).read_text().splitlines()[1:]
     assert {line.split(",")[0] for line in lines} == {"'=1+1", "'-"}
+
+
+def test_remedies_settings_and_exports_are_those_on_offer(page, api, name):
+    table = mixed() | {"day": ["03/04/2024", "04/05/2024"] * (len(mixed()["y"]) // 2)}
+    file = {"name": "dates.csv", "mimeType": "text/csv", "buffer": to_csv(table)}
+    log_in(page)
+    open_tab(page, "Data")
+    page.locator("input[type=file]").set_input_files(file)
+    see(page.get_by_role("alert")).to_contain_text("upload it with “Date order” set to “Day first” or “Month first”.")
+    look(page, "remedy")
+    page.get_by_label("Date order").select_option(label="Day first")
+    page.locator("input[type=file]").set_input_files(file)
+
+    page.get_by_label("Column to predict").select_option("y")
+    page.get_by_text("More options").click()
+    for algorithm in api.fetch("/v1/algorithms")["items"]:
+        page.get_by_label("Algorithm").select_option(algorithm["name"])
+        labels = [setting.replace("_", " ").capitalize() for setting in algorithm["params"]["properties"]]
+        see(page.locator("label:has(small) > span")).to_have_text(labels)
+    page.get_by_label("Algorithm").select_option("forest")
+    page.get_by_label("Trees").fill("3")
+    page.get_by_label("Max features").fill("1.0")
+    page.get_by_label("Criterion").select_option("entropy")
+    look(page, "settings")
+    train(page, "forest", name, 1)
+    version = api.fetch(f"/v1/models/{name}/versions/1")
+    wanted = {"trees": 3, "max_features": len(version["features"]), "criterion": "entropy"}
+    assert wanted.items() <= version["params"].items()
+    see(page.locator(".plot")).to_have_count(len(version["plots"]))
+    see(page.get_by_label("Which tree")).to_be_visible()
+    look(page, "forest")
+    saved = set()
+    for export in page.locator(".card", has_text="Take it with you").get_by_role("button").all():
+        with page.expect_download() as download:
+            export.click()
+        saved.add(download.value.suggested_filename)
+    assert saved == {f"{name}-v1.{ending}" for ending in version["exports"]}
+
+    api.train(name, mixed(), target="age", features=["income"], algorithm="cart")
+    page.goto(f"/ui#/models/{name}/2")
+    see(page.get_by_label("Version", exact=True)).to_have_value("2")
+    confirm(page, "Promote")
+    see(page.get_by_role("dialog")).to_contain_text("would break: version 2 predicts 'age'")
+    see(page.get_by_role("dialog")).not_to_contain_text("force")
+    look(page, "breaking")
+    press(page, "Move anyway")
+    see(page.get_by_text("production", exact=True)).to_be_visible()
+    assert api.fetch(f"/v1/models/{name}")["aliases"] == {"production": 2}
+
+
+def test_an_unknown_view_and_plot_are_shown(page, api, name):
+    api.train(name, mixed(), algorithm="logistic")
+    path = f"/v1/models/{name}/versions/1"
+    version = api.fetch(path) | {"views": ["rule_list"], "plots": ["steps"]}
+    rules = [{"if": "<b>age</b> > 40", "then": 0.25}, {"if": "otherwise", "then": 0.5}]
+    page.route(f"**{path}", lambda route: route.fulfill(json=version))
+    page.route(f"**{path}/rule_list", lambda route: route.fulfill(json={"base": 1.5, "parts": [{"rules": rules}]}))
+    picture = api.get(f"{path}/plots/importance.svg").text
+    page.route(f"**{path}/plots/steps.svg*", lambda route: route.fulfill(body=picture, content_type="image/svg+xml"))
+    log_in(page)
+    page.goto(f"/ui#/models/{name}")
+    cells = page.locator(".card", has=page.get_by_role("heading", name="Rule list")).get_by_role("cell")
+    see(cells).to_have_text(["base", "1.5", "<b>age</b> > 40", "0.25", "otherwise", "0.5"])
+    see(page.get_by_role("img", name="Steps")).to_be_visible()
+    look(page, "unknown")
 
 
 def test_the_api_docs_need_no_other_host(page):

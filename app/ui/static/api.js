@@ -1,6 +1,7 @@
 // Calls to the API. The key lasts as long as the tab.
 
 import { h, reload } from "./dom.js";
+import { worded } from "./remedies.js";
 
 export const needsKey = document.documentElement.dataset.auth === "on";
 export const storedKey = () => sessionStorage.getItem("key");
@@ -9,6 +10,8 @@ export function logOut() {
   sessionStorage.removeItem("key");
   reload();
 }
+
+const errorOf = (problem) => Object.assign(new Error(worded(problem)), { problem });
 
 /** `body` is a file, or is sent as JSON. */
 export async function send(method, path, body, headers = {}) {
@@ -23,7 +26,7 @@ export async function send(method, path, body, headers = {}) {
   if (response.ok) return response;
   if (response.status === 401 && key) logOut();
   const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-  throw Object.assign(new Error(problem.detail), { code: problem.code });
+  throw errorOf(problem);
 }
 
 export async function call(method, path, body, headers) {
@@ -39,7 +42,7 @@ export async function finished(job, watch = () => true) {
     if (!watch(job)) return null;
     job = await get(`/v1/jobs/${job.id}?wait=0.3`);
   }
-  if (job.status !== "succeeded") throw new Error(job.error?.detail ?? "The job was cancelled.");
+  if (job.status !== "succeeded") throw errorOf(job.error ?? { detail: "The job was cancelled." });
   return job;
 }
 

@@ -11,6 +11,18 @@ export const signed = (value) => (value > 0 ? "+" : "") + number(value).replace(
 export const percent = (share) => (share == null ? "–" : `${(share * 100).toFixed(1)}%`);
 export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 export const when = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
+export const sentenceCase = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+export const isPlain = (value) => value === null || typeof value !== "object";
+
+/** Any JSON value on one line. */
+export function inline(value) {
+  if (isPlain(value)) return String(number(value));
+  const within = (item) => (isPlain(item) ? inline(item) : `(${inline(item)})`);
+  const items = Array.isArray(value)
+    ? value.map(within)
+    : Object.entries(value).map(([name, item]) => `${name}: ${within(item)}`);
+  return items.join(", ") || "–";
+}
 
 const METRICS = {
   accuracy: ["Accuracy", percent],

@@ -2,12 +2,13 @@
 
 import { curlOf, get, send } from "./api.js";
 import { fill, h } from "./dom.js";
+import { worded } from "./remedies.js";
 
 export const badge = (text, tone) => h(tone ? `span.badge.${tone}` : "span.badge", text);
 export const link = (href, ...text) => h("a", { href }, text);
 export const soft = (...text) => h("p.soft", text);
 export const failure = (error) => h("p.note.bad", { role: "alert" }, error.message);
-export const notes = (warnings) => warnings.map((warning) => h("p.note", warning.message));
+export const notes = (warnings) => warnings.map((warning) => h("p.note", worded(warning)));
 export const field = (label, control) =>
   h("label.field", h("span", { title: label }, label), Object.assign(control, { ariaLabel: label }));
 
@@ -124,6 +125,18 @@ export function confirmed(question, detail, action) {
       resolve(dialog.returnValue === "yes");
     };
   });
+}
+
+/** Calls `change(false)`, and if only force would do and the user agrees, `change(true)`. Resolves to whether it was done. */
+export async function forcedIfAgreed(change, question, action, caution = "") {
+  try {
+    await change(false);
+  } catch (error) {
+    if (!error.problem?.remedies?.some(({ option }) => option === "force")) throw error;
+    if (!(await confirmed(question, `${error.problem.cause} ${caution}`, action))) return false;
+    await change(true);
+  }
+  return true;
 }
 
 export function dropZone(title, hint, work) {

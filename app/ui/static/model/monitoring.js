@@ -1,7 +1,20 @@
 import { call, get } from "../api.js";
 import { fill, h, reload, url } from "../dom.js";
 import { counted, metricKeys, metricName, metricValue, number, percent } from "../format.js";
-import { badge, button, card, confirmed, failure, field, form, notes, select, soft, spark, table } from "../parts.js";
+import {
+  badge,
+  button,
+  card,
+  failure,
+  field,
+  forcedIfAgreed,
+  form,
+  notes,
+  select,
+  soft,
+  spark,
+  table,
+} from "../parts.js";
 import { datasetChoices } from "./versions.js";
 
 const REFRESH_MILLISECONDS = 15_000;
@@ -122,14 +135,8 @@ function loggingCard({ path, isAdmin }, logging) {
     value: logging.retention_days,
   });
   const set = async (wanted) => {
-    try {
-      await call("PATCH", path, { logging: wanted });
-    } catch (error) {
-      if (error.code !== "retention_deletes_entries") throw error;
-      if (!(await confirmed("Delete the older entries?", error.message, "Delete them"))) return;
-      await call("PATCH", `${path}?force=true`, { logging: wanted });
-    }
-    reload();
+    const patch = (force) => call("PATCH", `${path}?force=${force}`, { logging: wanted });
+    if (await forcedIfAgreed(patch, "Delete the older entries?", "Delete them", "That cannot be undone.")) reload();
   };
   const settings = form(
     logging.on ? "Save" : "Turn on",

@@ -1,19 +1,30 @@
 import { get, save, send } from "../api.js";
 import { h, url } from "../dom.js";
-import { counted, honestMetrics, metricKeys, metricName, metricValue, number } from "../format.js";
+import { counted, honestMetrics, inline, metricKeys, metricName, metricValue, number, sentenceCase } from "../format.js";
 import { badge, button, card, field, link, notes, plot, select, soft, table } from "../parts.js";
+import { viewCards } from "./views.js";
 
-const EXPORTS = [
-  ["JSON", "format=json", "json"],
-  ["ONNX", "format=onnx", "onnx"],
-  ["SQL for SQLite", "format=sql&dialect=sqlite", "sql"],
-  ["SQL for PostgreSQL", "format=sql&dialect=postgresql", "sql"],
-];
-const TREE_EXPORTS = [
-  ["Rules", "format=rules", "txt"],
-  ["DOT", "format=dot", "dot"],
-];
-const TERMS_SHOWN = 300;
+/** The plots that have a title of their own, in their order on the page. Any other comes before them. */
+const PLOT_TITLES = new Map([
+  ["coefficients", "Coefficients"],
+  ["importance", "Importance of the features"],
+  ["boundary", "Decision boundary"],
+  ["confusion", "Confusion matrix"],
+  ["roc", "ROC curve"],
+  ["calibration", "Calibration"],
+  ["loss", "Loss by iteration"],
+]);
+/** A format's buttons, each with its further options, where its name would not do. */
+const DOWNLOADS = new Map([
+  ["rules", [["Rules"]]],
+  [
+    "sql",
+    [
+      ["SQL for SQLite", { dialect: "sqlite" }],
+      ["SQL for PostgreSQL", { dialect: "postgresql" }],
+    ],
+  ],
+]);
 
 export async function overviewTab({ path: modelPath, version }) {
   const path = `${modelPath}/versions/${version.version}`;
@@ -21,9 +32,9 @@ export async function overviewTab({ path: modelPath, version }) {
   return [
     honest ? tiles(honest) : soft("This version was imported, so it has no metrics."),
     notes(version.warnings),
-    version.size && treePlot(path, version),
-    h(".pair", plots(path, version, honest?.metrics)),
-    !version.size && coefficients(await get(`${path}/coefficients`)),
+    version.plots.includes("tree") && (await treePlot(path, version)),
+    h(".pair", plots(path, version)),
+    await viewCards(path, version),
     version.leaderboard && leaderboard(version.leaderboard),
     h(".pair", facts(version), exportCard(path, version)),
   ];
@@ -47,56 +58,30 @@ function tiles({ metrics, source }) {
   ];
 }
 
-function treePlot(path, version) {
-  const whole = (label, min, placeholder, max = 1e9) =>
-    field(label, h("input", { type: "number", min, max, placeholder }));
+async function treePlot(path, version) {
+  const whole = (label, min, placeholder) => field(label, h("input", { type: "number", min, max: 1e9, placeholder }));
   const controls = { depth: whole("Levels shown", 1, "What fits"), root: whole("From node", 0, "The root") };
-  if (version.params.trees > 1) controls.index = whole("Tree of the forest", 0, "0", version.params.trees - 1);
+  // Where a model is too much to read, the plot shows one of its many trees.
+  const { readable } = (await get("/v1/algorithms")).items.find(({ name }) => name === version.algorithm);
+  if (!readable) controls.index = whole("Which tree", 0, "0");
   return plot(`${path}/plots/tree.svg`, "The tree", controls, true);
 }
 
-function plots(path, version, metrics) {
-  const draw = (kind, description, controls) => plot(`${path}/plots/${kind}.svg`, description, controls);
-  const numeric = new Set(version.features.filter(({ type }) => type !== "categorical").map(({ name }) => name));
-  const numbers = [...new Set([...Object.keys(version.importances ?? {}), ...numeric])].filter((name) =>
-    numeric.has(name),
-  );
-  return [
-    !version.size && draw("coefficients", "Coefficients"),
-    version.importances && draw("importance", "Importance of the features"),
-    version.classes &&
-      numbers.length > 1 &&
-      draw("boundary", "Decision boundary", {
-        x: field("Across", select(numbers)),
-        y: field("Up", select(numbers, numbers[1])),
-      }),
-    metrics?.confusion_matrix && draw("confusion", "Confusion matrix"),
-    metrics?.roc && draw("roc", "ROC curve"),
-    metrics?.calibration && draw("calibration", "Calibration"),
-    version.convergence && draw("loss", "Loss by iteration"),
-  ];
+function plots(path, version) {
+  const order = [...PLOT_TITLES.keys()];
+  const names = version.plots.filter((name) => name !== "tree").sort((a, b) => order.indexOf(a) - order.indexOf(b));
+  return names.map((name) => {
+    const title = PLOT_TITLES.get(name) ?? sentenceCase(name);
+    return plot(path + url`/plots/${name}.svg`, title, name === "boundary" ? axes(version) : {});
+  });
 }
 
-function coefficients({ terms }) {
-  const tested = terms.some((term) => term.p_value != null);
-  const cellsOf = (term) => [
-    term.term,
-    String(term.class),
-    ...[term.coefficient, term.standardized, term.odds_ratio].map(number),
-    ...(tested
-      ? [term.p_value == null ? "–" : `${number(term.ci_low)} to ${number(term.ci_high)}`, number(term.p_value)]
-      : []),
-  ];
-  const headings = [
-    "Term",
-    "Class",
-    "Coefficient",
-    "Standardised",
-    "Odds ratio",
-    ...(tested ? ["95% interval", "p"] : []),
-  ];
-  const cut = terms.length > TERMS_SHOWN && soft(`The first ${TERMS_SHOWN} of ${counted(terms.length, "term")}.`);
-  return card("Coefficients", table(headings, terms.slice(0, TERMS_SHOWN).map(cellsOf)), cut);
+/** Menus of the numeric features, the most important first. */
+function axes({ features, importances }) {
+  const numeric = new Set(features.filter(({ type }) => type !== "categorical").map(({ name }) => name));
+  const ranked = Object.keys(importances ?? {}).filter((name) => numeric.has(name));
+  const names = [...new Set([...ranked, ...numeric])];
+  return { x: field("Across", select(names)), y: field("Up", select(names, names[1])) };
 }
 
 function leaderboard(entrants) {
@@ -112,7 +97,7 @@ function facts(version) {
   const { size, dataset } = version;
   const rows = [
     ["Data set", dataset && link(url`#/datasets/${dataset}`, dataset)],
-    ["Size", size && `${counted(size.nodes, "node")}, depth ${size.depth}`],
+    ["Size", size],
     ["Positive class", version.positive_class?.toString()],
     ["Threshold", version.threshold],
     ["Calibration", version.calibration],
@@ -124,20 +109,23 @@ function facts(version) {
     "How it was made",
     table(
       ["Setting", "Value"],
-      known.map(([name, value]) => [name, value instanceof Node ? value : String(number(value))]),
+      known.map(([name, value]) => [name, value instanceof Node ? value : inline(value)]),
     ),
   );
 }
 
 function exportCard(path, version) {
-  const download = ([text, query, ending]) =>
-    button(text, async () =>
-      save(await send("GET", `${path}/export?${query}`), `${version.model}-v${version.version}.${ending}`),
-    );
-  const formats = [...EXPORTS, ...(version.size ? TREE_EXPORTS : [])];
+  const download = (format, text, options) =>
+    button(text, async () => {
+      const response = await send("GET", `${path}/export?${new URLSearchParams({ format, ...options })}`);
+      const [, name] = response.headers.get("Content-Disposition").split("filename*=UTF-8''");
+      await save(response, decodeURIComponent(name));
+    });
+  const buttonsOf = (format) =>
+    (DOWNLOADS.get(format) ?? [[format.toUpperCase()]]).map(([text, options]) => download(format, text, options));
   return card(
     "Take it with you",
     soft("An export gives the same answers as this service, or is refused with the reason."),
-    h(".row", formats.map(download)),
+    h(".row", version.exports.map(buttonsOf)),
   );
 }

@@ -1,7 +1,20 @@
 import { call, get } from "../api.js";
 import { h, reload } from "../dom.js";
 import { percent, when } from "../format.js";
-import { badge, bars, button, card, confirmed, curl, field, form, pagedTable, select, soft } from "../parts.js";
+import {
+  badge,
+  bars,
+  button,
+  card,
+  confirmed,
+  curl,
+  field,
+  forcedIfAgreed,
+  form,
+  pagedTable,
+  select,
+  soft,
+} from "../parts.js";
 
 const ACTIONS = {
   first_version: "First version",
@@ -19,22 +32,14 @@ async function change(method, path, body) {
   try {
     await call(method, path, body);
   } catch (error) {
-    if (error.code !== "alias_moved") throw error;
+    if (error.problem?.code !== "alias_moved") throw error;
     throw new Error("Production has changed since this page was loaded, so nothing was done. Reload it and look again.");
   }
 }
 
 async function move(view, state) {
-  const body = { ...state, ...expected(view) };
-  try {
-    await change("PUT", aliasPath(view), body);
-  } catch (error) {
-    if (error.code !== "breaking_change") throw error;
-    if (!(await confirmed("This would break callers", error.message.replace(/ Once they.*/, ""), "Move anyway")))
-      return;
-    await change("PUT", aliasPath(view), { ...body, force: true });
-  }
-  reload();
+  const put = (force) => change("PUT", aliasPath(view), { ...state, ...expected(view), force });
+  if (await forcedIfAgreed(put, "This would break callers", "Move anyway")) reload();
 }
 
 export function promoteButton(view, number, style) {

@@ -77,7 +77,7 @@ function explained({ classes, predictions, probabilities, warnings, explanations
   if (parts.length > MOST_BARS) shown.push([counted(parts.length - MOST_BARS, "other"), sum(parts.slice(MOST_BARS))]);
   const largest = Math.max(...shown.map(([, amount]) => Math.abs(amount)));
   const label = classes?.length === 2 ? classes[1] : predictions[0];
-  const output = !classes ? "prediction" : `${version.size ? "probability" : "score"} of “${label}”`;
+  const output = !classes ? "prediction" : `${version.explains === "score" ? "score" : "probability"} of “${label}”`;
   return [
     h(
       "",

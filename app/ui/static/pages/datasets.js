@@ -1,10 +1,8 @@
 import { call } from "../api.js";
 import { go, h, url } from "../dom.js";
 import { number, when } from "../format.js";
-import { card, dropZone, field, heading, link, pagedTable, select } from "../parts.js";
-
-const DETECT = ["", "Detect"];
-const LISTS = ["categorical", "numeric", "missing"];
+import { controlFor, READING } from "../options.js";
+import { card, dropZone, field, heading, link, pagedTable } from "../parts.js";
 
 export async function datasetsPage() {
   const cellsOf = (dataset) => [
@@ -24,33 +22,14 @@ export async function datasetsPage() {
   ];
 }
 
-/** The options bear the names that the server's messages give as remedies. */
 function uploadCard() {
-  const text = (placeholder) => h("input", { placeholder });
-  const options = {
-    sheet: text("The largest"),
-    header: select([DETECT, "true", "false"]),
-    encoding: text("Detect"),
-    delimiter: text("Detect"),
-    decimal: select([DETECT, [".", "Point"], [",", "Comma"]]),
-    date_order: select([DETECT, "dmy", "mdy", "ymd"]),
-    totals: select([DETECT, "keep", "drop"]),
-    categorical: text("column; column"),
-    numeric: text("column; column"),
-    missing: text("marker; column:marker"),
-  };
-  const settings = h(
-    "details",
-    h("summary", "Reading options"),
-    h(
-      ".fields",
-      Object.entries(options).map((entry) => field(...entry)),
-    ),
-  );
+  const controls = Object.entries(READING).map(([name, option]) => [name, controlFor(option)]);
+  const fields = controls.map(([name, control]) => field(READING[name].label, control));
+  const settings = h("details", h("summary", "Reading options"), h(".fields", fields));
   const upload = async (file) => {
     const query = new URLSearchParams({ name: file.name.slice(0, 200) });
-    for (const [name, { value }] of Object.entries(options)) {
-      const values = LISTS.includes(name) ? value.split(";").map((part) => part.trim()) : [value];
+    for (const [name, { value }] of controls) {
+      const values = READING[name].list ? value.split(";").map((part) => part.trim()) : [value];
       for (const one of values.filter(Boolean)) query.append(name, one);
     }
     try {

@@ -1,0 +1,85 @@
+"""The server's faults and warnings, with their remedies as the commands' flags."""
+
+import shlex
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from app.cli.options import READ_OPTIONS
+
+if TYPE_CHECKING:
+    from melonserve_client.shapes import Remedy
+
+_MOST_CHOICES = 8
+_SAME_NAME = (
+    *READ_OPTIONS,
+    *("algorithm", "features", "ignore", "task", "weight", "positive_class", "class_weight", "oversample"),
+    *("calibration", "threshold", "strict", "keep", "force", "expected_revision", "metric", "metrics", "format"),
+)
+_FLAG_OF_OPTION = {option: f"--{option.replace('_', '-')}" for option in _SAME_NAME} | {
+    "validation_dataset": "--validation",
+    "evaluation.method": "--evaluation",
+    "evaluation.folds": "--folds",
+    "evaluation.order_by": "--order-by",
+}
+
+# In these sentences, {} stands for the flags with their values.
+_SENTENCE_OF_CODE = {
+    "model_not_found": "Train it first, or wait for its job; `melonserve models` lists the models.",
+    "key_not_found": "`melonserve keys list` shows their ids.",
+    "nothing_to_roll_back": "Promote the version that you want.",
+    "breaking_change": "Once they are ready, add {}.",
+    "alias_moved": "If you knew that, add {}.",
+    "duplicate_column": "Take it out of {}, or rename it in the file.",
+    "unseen_category": "Use one that it knows, or drop --strict.",
+    "unexpected_missing": "Fill it in, or drop --strict.",
+    "wrong_encoding": "Save the file as UTF-8, or name its encoding with {}.",
+    "malformed_file": "If another character separates the cells, name it with {}.",
+    "other_sheets": "For another, add {}.",
+    "title_rows": "If the first row is the header, add {}.",
+    "no_header": "If it is a header, add {}.",
+    "numeric_header": "If that row is data, add {}.",
+    "header_like_data": "If the first row is data, add {}.",
+    "repeated_header": "Delete it, or add {}.",
+    "totals_row": "If it is data, add {}.",
+    "maybe_totals": "If it is one, delete it, or for the last row add {}.",
+    "text_among_numbers": "Mend the cell, or add {}.",
+    "mixed_column": "If that means missing, add {}.",
+    "read_as_codes": "For numbers, add {}.",
+    "short_years": "Otherwise add {}.",
+    "id_column": "To use it, name it in --features.",
+}
+_ANY_SENTENCE = "Use {}."
+
+
+def worded(code: str, message: str, advised: Mapping[str, Any]) -> str:
+    """The `cause` in `advised`, and its `remedies` as flags. Where the commands have no words, the server's message."""
+    if "cause" not in advised:
+        return message
+    remedies = [remedy for remedy in advised["remedies"] if _flag(remedy["option"])]
+    # Without a value, only the server's words say which way to go.
+    is_exact = all(remedy["value"] is not None for remedy in remedies)
+    sentence = _SENTENCE_OF_CODE.get(code, _ANY_SENTENCE if is_exact else None)
+    if sentence is None or ("{}" in sentence and not remedies):
+        return message
+    return f"{advised['cause']} {sentence.format(_choices(remedies))}"
+
+
+def _flag(option: str) -> str | None:
+    return "--param" if option.startswith("params.") else _FLAG_OF_OPTION.get(option)
+
+
+def _choices(remedies: Sequence["Remedy"]) -> str:
+    typed = " or ".join(map(_typed, remedies[:_MOST_CHOICES]))
+    return f"{typed} or the like" if remedies[_MOST_CHOICES:] else typed
+
+
+def _typed(remedy: "Remedy") -> str:
+    """As it would be pasted into a shell."""
+    option, value = remedy["option"], remedy["value"]
+    flag = str(_flag(option))
+    if flag == "--param":
+        written = "…" if value is None else str(value).lower() if isinstance(value, bool) else shlex.quote(str(value))
+        return f"{flag} {option.removeprefix('params.')}={written}"
+    if value is False:
+        return flag.replace("--", "--no-")
+    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"

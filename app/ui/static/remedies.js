@@ -1,0 +1,55 @@
+// The server's faults and warnings, with their remedies as the console's controls.
+
+import { describe, READING } from "./options.js";
+
+const MOST_CHOICES = 8;
+
+/** In these sentences, {} stands for what to do with the controls. */
+const SENTENCES = {
+  model_not_found: "Train it first, or wait for its job.",
+  not_promoted: "To serve this version, choose “Promote”.",
+  nothing_to_roll_back: "Promote the version that you want.",
+  logging_off: "An admin can turn it on under “Prediction log”.",
+  id_column: "To use it, tick it on the data set's page, and train again.",
+  wrong_encoding: "Save the file as UTF-8, or {}.",
+  malformed_file: "If another character separates the cells, {}.",
+  other_sheets: "For another, {}.",
+  title_rows: "If the first row is the header, {}.",
+  no_header: "If it is a header, {}.",
+  numeric_header: "If that row is data, {}.",
+  header_like_data: "If the first row is data, {}.",
+  repeated_header: "Delete it, or {}.",
+  totals_row: "If it is data, {}.",
+  maybe_totals: "If it is one, delete it, or for the last row {}.",
+  text_among_numbers: "Mend the cell, or {}.",
+  mixed_column: "If that means missing, {}.",
+  read_as_codes: "For numbers, {}.",
+  short_years: "Otherwise {}.",
+};
+const ANY_SENTENCE = "To settle it, {}.";
+
+/** A problem or a warning in words. Where the console has none of its own, they are the server's. */
+export function worded({ code, cause, remedies = [], detail, message }) {
+  const usable = remedies.filter(isOffered);
+  // Without a value, only the server's words say which way to go.
+  const isExact = usable.every(({ value }) => value != null);
+  const sentence = SENTENCES[code] ?? (isExact && ANY_SENTENCE);
+  if (!cause || !sentence || (sentence.includes("{}") && !usable.length)) return detail ?? message;
+  return `${cause} ${sentence.replace("{}", () => action(usable))}`;
+}
+
+function isOffered({ option, value }) {
+  const control = describe(option);
+  return control && (value == null || !control.values || Object.hasOwn(control.values, value));
+}
+
+function action(remedies) {
+  const byOption = Map.groupBy(remedies.slice(0, MOST_CHOICES), ({ option }) => option);
+  const settings = [...byOption].map(([option, choices]) => {
+    const { label, values } = describe(option);
+    const named = choices.filter(({ value }) => value != null).map(({ value }) => `“${values?.[value] ?? value}”`);
+    return named.length ? `“${label}” set to ${named.join(" or ")}` : `“${label}” filled in`;
+  });
+  const step = remedies[0].option in READING ? "upload it" : "train again";
+  return `${step} with ${settings.join(", or with ")}`;
+}
