@@ -50,16 +50,30 @@ def kernel_cache(tmp_path_factory):
     folder = tmp_path_factory.mktemp("kernels")
     for kernel in (decision._vote, gaps.has_gaps, model._predict, traversal._walk, trees._contribute):
         package = Path(kernel.py_func.__code__.co_filename).parent.name
-        shutil.copytree(kernel._cache.cache_path, folder / package)
+        shutil.copytree(kernel._cache.cache_path, folder / package, dirs_exist_ok=True)
     return folder
 
 
 def installed_files(folder):
-    return {
-        path.relative_to(folder)
-        for package in ("app", "ml", "melonserve_client")
-        for path in (folder / package).rglob("*.*")
-    }
+    return {path.relative_to(folder) for package in ("app", "ml") for path in (folder / package).rglob("*.*")}
+
+
+def check_that_the_client_comes_and_goes(environment, source):
+    """Neither package has a file of the other, and neither is looked for by its name."""
+    packages = next(environment.glob("lib/*/site-packages"))
+
+    def client_found_in():
+        script = "import melonserve_client; print(melonserve_client.__file__)"
+        return Path(run(environment / "bin/python", "-IB", "-c", script).strip()).parents[1]
+
+    assert "Requires-Dist: melonserve" not in next(packages.glob("melonserve-*/METADATA")).read_text()
+    assert not (packages / "melonserve_client").exists()
+    servers = installed_files(packages)
+    uv("pip", "install", "--python", environment, source / "client")
+    assert client_found_in() == packages
+    uv("pip", "uninstall", "--python", environment, "melonserve-client")
+    assert client_found_in() == packages / "app/_bundled"
+    assert installed_files(packages) == servers
 
 
 def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, kernel_cache):
@@ -71,6 +85,7 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
     uv("pip", "install", "--python", environment, "--constraint", ROOT / "constraints.txt", as_wheel(source))
     uv("pip", "install", "--python", environment, "--no-deps", "--target", tmp_path / "from-git", as_git_url(source))
     assert installed_files(tmp_path / "from-git") == installed_files(next(environment.glob("lib/*/site-packages")))
+    check_that_the_client_comes_and_goes(environment, source)
     shutil.rmtree(source)
     # A user's own package of the same name must not be picked up.
     (home / "app").mkdir(parents=True)
