@@ -12,6 +12,7 @@ from melonserve_client.errors import (
     UnavailableError,
     WaitTimeoutError,
 )
+from melonserve_client.remedies import worded
 from melonserve_client.results import (
     Algorithm,
     Alias,
@@ -55,4 +56,5 @@ __all__ = [
     "UnavailableError",
     "Version",
     "WaitTimeoutError",
+    "worded",
 ]

@@ -6,13 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from typing import Any, Protocol, Unpack
 
-from melonserve_client.arrow import as_arrow
 from melonserve_client.errors import MelonserveError
 from melonserve_client.files import Body, File, Progress
 from melonserve_client.results import Dataset
 from melonserve_client.shapes import ReadOptions
-from melonserve_client.tables import columns_of, columns_of_records, records_of
 from melonserve_client.transport import Transport, parsed, path
+from melonserve_client.uploads import as_file
 
 
 class Frame(Protocol):
@@ -28,15 +27,19 @@ _DATASET_ID = re.compile(r"ds_[0-9a-f]{16,}")
 
 class Datasets(Transport):
     def upload(
-        self, data: Data, *, name: str | None = None, progress: Progress | None = None, **read: Unpack[ReadOptions]
+        self,
+        data: Data,
+        *,
+        name: str | None = None,
+        progress: Progress | None = None,
+        read: ReadOptions | None = None,
+        **options: Unpack[ReadOptions],
     ) -> Dataset:
         """Store a table. The same data, name and options give the same data set."""
+        read = (read or ReadOptions()) | options
         if (body := Body.of(data, progress)) is None:
-            records = records_of(data)
-            columns = columns_of(data) if records is None else columns_of_records(records)
-            declared = [each.name for each in columns if each.categorical and each.name not in read.get("numeric", ())]
-            read["categorical"] = list(dict.fromkeys([*read.get("categorical", ()), *declared]))
-            body = Body(as_arrow(columns), None, progress)
+            file, read = as_file(data, read)
+            body = Body(file, None, progress)
         name = name or (body.name and body.name.encode(errors="replace").decode()[:200])
         return Dataset(parsed(self._send("POST", path("datasets"), {"name": name, **read}, body, body.headers())))
 
@@ -55,7 +58,7 @@ class Datasets(Transport):
         self._send("DELETE", path("datasets", _id_of(dataset)), {"force": force})
 
     def _stored(self, data: Data, read: ReadOptions | None = None, progress: Progress | None = None) -> Dataset:
-        return self._known(data) or self.upload(data, progress=progress, **(read or {}))
+        return self._known(data) or self.upload(data, progress=progress, read=read)
 
     @contextmanager
     def _lent(self, data: Data, read: ReadOptions | None, progress: Progress | None = None) -> Iterator[Dataset]:
@@ -63,7 +66,7 @@ class Datasets(Transport):
         if known := self._known(data):
             yield known
             return
-        dataset = self.upload(data, name=f"temporary-{secrets.token_hex(8)}", progress=progress, **(read or {}))
+        dataset = self.upload(data, name=f"temporary-{secrets.token_hex(8)}", progress=progress, read=read)
         try:
             yield dataset
         finally:

@@ -5,6 +5,7 @@ from typing import Self
 
 import httpx
 
+from melonserve_client.remedies import with_remedies
 from melonserve_client.shapes import Fault, Problem, Remedy
 
 
@@ -33,8 +34,14 @@ class MelonserveError(Exception):
         errors, remedies = problem.get("errors", ()), problem.get("remedies", ())
         return cls(problem["code"], problem["detail"], problem["status"], errors, remedies, problem.get("cause"))
 
+    @property
+    def count(self) -> int:
+        """How many faults `errors` lists. The server stops at 20."""
+        return len(self.errors)
+
     def __str__(self) -> str:
-        return f"{self.detail} [{self.code}]"
+        message = with_remedies(self.code, self.cause, self.remedies) if self.remedies else self.detail
+        return f"{message} [{self.code}]"
 
 
 class InvalidInputError(MelonserveError):

@@ -5,9 +5,9 @@ from collections.abc import Iterable
 from contextlib import nullcontext
 from typing import Any
 
-from melonserve_client.batches import shifted
 from melonserve_client.datasets import Data, Datasets
 from melonserve_client.errors import InvalidInputError, NotFoundError
+from melonserve_client.pieces import shifted
 from melonserve_client.results import Drift, Model, Performance, Prediction
 from melonserve_client.shapes import Piece, ReadOptions, Ref, distinct
 from melonserve_client.tables import column

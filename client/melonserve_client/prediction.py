@@ -4,11 +4,12 @@ import json
 from contextlib import suppress
 from typing import Any, Literal
 
-from melonserve_client.batches import Batch, batch_of, joined, shifted
+from melonserve_client.batches import Batch, batch_of
 from melonserve_client.datasets import Data
 from melonserve_client.errors import InvalidInputError, MelonserveError
 from melonserve_client.files import Body, Destination, Progress, format_of, saving
 from melonserve_client.jobs import Jobs
+from melonserve_client.pieces import joined, shifted
 from melonserve_client.registry import Registry
 from melonserve_client.results import Dataset, Prediction, Scored
 from melonserve_client.shapes import ReadOptions, Ref, distinct
@@ -120,12 +121,12 @@ class Predicting(Registry, Jobs):
         answers: list[dict[str, Any]] = []
         start, step = 0, _PIECE_ROWS
         if batch.rows > 4 * _SAMPLE_ROWS:
-            step = min(step, max(piece_bytes * _SAMPLE_ROWS * 9 // 10 // len(batch.encode(0, _SAMPLE_ROWS)), 1))
+            step = min(step, _rows_that_fit(piece_bytes, _SAMPLE_ROWS, batch.encode(0, _SAMPLE_ROWS)))
         while start < batch.rows or not answers:
             rows = min(step, batch.rows - start)
             body = batch.encode(start, start + rows)
             if len(body) > piece_bytes and rows > 1:
-                step = max(rows * piece_bytes * 9 // 10 // len(body), 1)
+                step = _rows_that_fit(piece_bytes, rows, body)
                 continue
             try:
                 answers.append(parsed(self._send("POST", place, query, body, headers)))
@@ -137,6 +138,11 @@ class Predicting(Registry, Jobs):
             # A number never goes to a canary, and stays put when an alias moves.
             query, start = query | {"version": answers[0]["version"]}, start + rows
         return answers
+
+
+def _rows_that_fit(piece_bytes: int, sample_rows: int, sample: bytes) -> int:
+    """With a tenth to spare, since other rows may be longer."""
+    return max(piece_bytes * sample_rows * 9 // 10 // len(sample), 1)
 
 
 def _query(version: Ref, explain: bool, strict: bool) -> dict[str, Any]:

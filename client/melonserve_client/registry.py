@@ -1,6 +1,6 @@
 """Models and their versions: reading, exporting, importing and drawing them."""
 
-from typing import Any, Literal
+from typing import Any
 
 from melonserve_client.datasets import Data, Datasets
 from melonserve_client.errors import InvalidInputError
@@ -8,9 +8,6 @@ from melonserve_client.files import Body, File
 from melonserve_client.results import Model, Version
 from melonserve_client.shapes import ReadOptions, Ref
 from melonserve_client.transport import parsed, path
-
-ExportFormat = Literal["json", "onnx", "sql", "rules", "dot"]
-PlotKind = Literal["tree", "boundary", "coefficients", "importance", "roc", "calibration", "confusion", "loss"]
 
 
 class Registry(Datasets):
@@ -43,9 +40,9 @@ class Registry(Datasets):
         return self.view(model, "tree", version, index=index)
 
     def export(
-        self, model: str, format: ExportFormat = "json", *, version: Ref = "production", **options: str | int | None
+        self, model: str, format: str = "json", *, version: Ref = "production", **options: str | int | None
     ) -> bytes:
-        """The version as a file. The options are `dialect` and `table` for SQL, and `index` for a forest's tree."""
+        """One of the version's `exports`. The options are the format's own, such as `dialect` for SQL."""
         return self._send("GET", _of(model, version, "export"), {"format": format, **options}).content
 
     def import_model(self, model: str, file: File) -> Version:
@@ -55,8 +52,8 @@ class Registry(Datasets):
         place, headers = path("models", model, "import"), body.headers("application/json")
         return Version(parsed(self._send("POST", place, {}, body, headers, repeatable=False)))
 
-    def plot(self, model: str, kind: PlotKind, *, version: Ref = "production", **options: str | int | None) -> str:
-        """An SVG. The options are the kind's own, such as `depth` for a tree, or `x` and `y` for a boundary."""
+    def plot(self, model: str, kind: str, *, version: Ref = "production", **options: str | int | None) -> str:
+        """An SVG, such as one of the version's `plots`. The options are the plot's own, such as `depth` for a tree."""
         return self._send("GET", _of(model, version, "plots", f"{kind}.svg"), options).text
 
     def scatter(

@@ -43,6 +43,9 @@ class Job(Result):
     warnings: list[Notice]
     error: Problem | None
     result: dict[str, Any] | None
+    created_at: str
+    started_at: str | None
+    finished_at: str | None
 
 
 class Algorithm(Result):
@@ -66,13 +69,17 @@ class Model(Result):
 
 
 class Version(Result):
-    """An imported version has no `dataset`, and each of its `metrics` is None."""
+    """An imported version has no `dataset`, and each of its `metrics` is None.
+
+    A fact that its kind does not have, such as `pruning`, is None. One that is not declared here is there all the same.
+    """
 
     model: str
     version: int
     aliases: list[str]
     algorithm: str
     kind: str
+    explains: Literal["score", "output"]
     views: list[str]
     plots: list[str]
     exports: list[str]
@@ -83,15 +90,25 @@ class Version(Result):
     positive_class: Label | None
     threshold: float | None
     calibration: str | None
+    weight: str | None
+    class_weights: list[float] | None
+    left_out: list[str]
+    parent: int | None
+    seen_datasets: list[str]
     features: list[Feature]
     params: dict[str, Any]
     size: dict[str, int] | None
     coefficient_count: int | None
     importances: dict[str, float] | None
     pruning: dict[str, Any] | None
+    oob_score: float | None
+    convergence: dict[str, Any] | None
+    inference: dict[str, Any] | None
     leaderboard: list[dict[str, Any]] | None
     metrics: dict[str, Any]
     request: dict[str, Any] | None
+    software_version: str
+    fit_seconds: float | None
     warnings: list[Notice]
     created_at: str
     created_by: str
@@ -136,6 +153,7 @@ class Comparison(Result):
     ci_low: float
     ci_high: float
     p_value: float
+    test: str
     winner: int | None
     rows: int
     rows_excluded: int
@@ -153,13 +171,14 @@ class Alias(Result):
 
 
 class Move(Result):
-    action: str
+    action: Literal["first_version", "move", "rollback", "delete", "found"]
     revision: int
     version: int | None
     previous_version: int | None
     canary: Canary | None
     shadow: int | None
     forced: bool
+    key_id: str | None
     created_at: str
     created_by: str
 

@@ -53,7 +53,7 @@ class Problem(Advised):
 class Explanation(TypedDict):
     base: float
     contributions: dict[str, float]
-    path: NotRequired[list[str] | None]
+    path: list[str]
 
 
 class Piece(TypedDict):

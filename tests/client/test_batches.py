@@ -23,7 +23,11 @@ def test_pieces_give_the_answer_and_the_warnings_of_the_whole(api, client, netwo
     assert max(len(request.content) for request in network.sent("/predict")) <= 4000
     for field in ("predictions", "probabilities", "class_indices", "explanations"):
         assert answer[field] == whole[field]
-    assert sorted(answer.warnings, key=str) == sorted(whole["warnings"], key=str)
+    merged = {warning["code"]: warning for warning in answer.warnings}
+    assert len(answer.warnings) == len(whole["warnings"]) == 2
+    for warning in whole["warnings"]:
+        assert merged[warning["code"]] | {"message": warning["message"]} == warning
+    assert merged["unseen_category"]["message"].startswith("This concerns 29 of the batch's rows (first: row 100).")
     assert pl.DataFrame(answer.to_columns()).columns == ["prediction", "probability_no", "probability_yes"]
     assert client.predict(name, []).predictions == []
 

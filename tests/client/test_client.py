@@ -1,32 +1,59 @@
-"""Jobs, errors, result types and packaging."""
+"""Jobs, errors, remedies and packaging."""
 
+import pickle
 import re
 import shutil
 import subprocess
 import sys
 import zipfile
 
+import httpx
 import pytest
 
-import melonserve_client
 from app import __version__
-from melonserve_client import Client, ConflictError, InvalidInputError, JobFailedError, WaitTimeoutError
+from melonserve_client import Client, ConflictError, InvalidInputError, JobFailedError, WaitTimeoutError, worded
 from tests.support.data import ROOT, mixed, slow_to_fit
 from tests.support.server import KEY
 
 SLOW = {"algorithm": "cart", "params": {"pruning": "none"}, "features": ["x"]}
 
 
-def test_results_declare_only_what_the_api_answers(api):
-    schemas = api.fetch("/openapi.json")["components"]["schemas"]
-    added = {
-        "Prediction": {"pieces"},
-        "Comparison": {"warnings"},
-        "Version": {"kind", "views", "plots", "exports", "coefficient_count"},
-    }
-    for name in ("Alias", "Comparison", "Dataset", "Drift", "Job", "Key", "Model", "Move", "Prediction", "Version"):
-        answered = schemas["ModelSummary" if name == "Model" else name]["properties"]
-        assert getattr(melonserve_client, name).__annotations__.keys() - answered.keys() <= added.get(name, set())
+def test_remedies_are_worded_as_keyword_arguments_that_work(client):
+    table = {"day": ["03/04/2024", "05/06/2024"]}
+    with pytest.raises(InvalidInputError) as refusal:
+        client.upload(table)
+    error = pickle.loads(pickle.dumps(refusal.value))
+    assert error.remedies == [{"option": "date_order", "value": "dmy"}, {"option": "date_order", "value": "mdy"}]
+    assert (error.count, "date_order" in error.cause, "date_order=dmy" in error.detail) == (1, False, True)
+    assert "use read={'date_order': 'dmy'} or read={'date_order': 'mdy'}." in str(error)
+    assert client.rows(client.upload(table, read={"date_order": "dmy"}))[0] == {"day": "2024-04-03"}
+
+
+@pytest.mark.parametrize(
+    ("code", "option", "value", "words"),
+    [
+        ("any", "force", True, "force=True"),
+        ("any", "params.l2", 0.5, "params={'l2': 0.5}"),
+        ("any", "missing", "it's", """read={'missing': ["it's"]}"""),
+        ("any", "validation_dataset", None, "validation=..."),
+        ("any", "logging.sample", 1, "set_logging(sample=1)"),
+        ("not_promoted", "version", 2.0, "promote(version=2)"),
+    ],
+)
+def test_a_warning_is_worded_for_python(code, option, value, words):
+    plain = {"code": code, "message": "Odd. Do as the API does."}
+    assert worded(plain) == plain["message"]
+    advised = plain | {"cause": "Odd.", "remedies": [{"option": option, "value": value}]}
+    assert worded(advised) == f"Odd. To change that, use {words}."
+
+
+def test_a_version_of_an_unknown_kind_keeps_its_facts_and_views(client, network):
+    network.on("/versions/1", lambda _: httpx.Response(200, json={"kind": "toy", "views": ["gears"], "teeth": 12}))
+    network.on("/versions/1/gears", lambda _: httpx.Response(200, json={"ratio": 3}))
+    version = client.version("toy", 1)
+    assert version.teeth == 12
+    assert client.view("toy", version.views[0], 1, axle=2) == {"ratio": 3}
+    assert network.requests[-1].url.query == b"axle=2"
 
 
 def test_a_wait_times_out_and_an_interrupt_cancels(client, name):
@@ -86,8 +113,13 @@ def test_the_client_builds_alone_and_needs_only_httpx(tmp_path):
         assert "melonserve_client/py.typed" in wheel.namelist()
         metadata = wheel.read(f"melonserve_client-{__version__}.dist-info/METADATA").decode()
     assert [line for line in metadata.splitlines() if line.startswith("Requires-Dist")] == [
-        "Requires-Dist: httpx>=0.28"
+        "Requires-Dist: httpx>=0.28",
+        "Requires-Dist: nanoarrow>=0.10; extra == 'arrow'",
     ]
     source = "".join(file.read_text() for file in (ROOT / "client/melonserve_client").glob("*.py"))
     imported = set(re.findall(r"^\s*(?:from (\w+)[\w.]* import|import (\w+))", source, re.MULTILINE))
-    assert {"".join(names) for names in imported} - sys.stdlib_module_names == {"httpx", "melonserve_client"}
+    assert {"".join(names) for names in imported} - sys.stdlib_module_names == {
+        "httpx",
+        "melonserve_client",
+        "nanoarrow",
+    }

@@ -17,8 +17,20 @@ from hypothesis import strategies as st
 from melonserve_client import InvalidInputError
 from melonserve_client.arrow import as_arrow
 from melonserve_client.tables import as_json, columns_of
+from ml.features.schema import Feature, Schema
+from ml.table.batches.arrow_numbers import decode_numbers
+from ml.table.batches.json_batch import BatchDecoder
 from tests.support.data import as_rows, mixed, to_csv, watermelon
 from tests.support.server import KEY, clean_environment
+
+
+@pytest.fixture(params=["arrow", "json"])
+def upload_format(request, monkeypatch):
+    """With the extra, and as if it were not installed."""
+    if request.param == "json":
+        monkeypatch.setitem(sys.modules, "nanoarrow", None)
+    return request.param
+
 
 CELLS = [
     st.floats(allow_nan=False, allow_infinity=False) | st.none(),
@@ -27,7 +39,7 @@ CELLS = [
 ]
 TABLES = st.integers(0, 9).flatmap(
     lambda rows: st.dictionaries(
-        st.text(min_size=1),
+        st.text(min_size=1).filter(lambda name: "\0" not in name),
         st.one_of(st.lists(cells, min_size=rows, max_size=rows) for cells in CELLS),
         min_size=1,
         max_size=4,
@@ -100,9 +112,25 @@ def with_scalars():
 
 
 @pytest.mark.parametrize("make", [with_pandas, with_polars, with_scalars, PYTHON.copy])
-def test_an_upload_keeps_every_value(client, make):
+def test_an_upload_keeps_every_value(client, make, upload_format):
     declared = {} if make in (with_pandas, with_polars) else {"categorical": ["grade"]}
-    assert client.rows(client.upload(make(), **declared)) == as_rows(EXPECTED)
+    dataset = client.upload(make(), **declared)
+    assert client.rows(dataset) == as_rows(EXPECTED)
+    assert dataset.read_options["format"] == upload_format
+
+
+@pytest.mark.parametrize(
+    ("table", "read", "expected"),
+    [
+        ({"n": [1.234, -2.5e-7, 1e300]}, {"decimal": ","}, {}),
+        ({"n": [1.234, 2.345], "t": ["1,5 €", "2,5 €"]}, {}, {"t": [1.5, 2.5]}),
+        ({"n": [1.5, 2.5], "t": ["1.234", "2.345"]}, {"decimal": ","}, {"t": [1234, 2345]}),
+        ({"n": [1.0, 2.5]}, {"categorical": ["n"], "decimal": ","}, {"n": ["1", "2.5"]}),
+        ({"t": ["é", "漢"], "a\0b": [1, 2]}, {"encoding": "utf-16"}, {}),
+    ],
+)
+def test_reading_options_never_change_a_number(client, upload_format, table, read, expected):
+    assert client.rows(client.upload(table, **read)) == as_rows(table | expected)
 
 
 @pytest.fixture(scope="module")
@@ -121,6 +149,20 @@ def test_every_kind_of_table_gets_the_answers_of_its_file(api, client, network, 
     assert answer.probabilities == expected["probabilities"] * copies
     assert answer.warnings == []
     assert wire in network.sent("/predict")[0].headers["content-type"]
+
+
+def test_a_large_batch_of_numbers_is_read_in_place_or_goes_as_json(api, client, network, name, upload_format):
+    matrix = np.random.default_rng(0).normal(size=(7000, 2))
+    matrix[5, 0] = np.nan
+    table = {"strided": matrix[:, 0], "listed": matrix[:, 1].tolist(), "narrow": np.arange(7000, dtype=">i2")}
+    client.train(name, table | {"y": matrix[:, 1] > 0}, "y", algorithm="cart", evaluation={"method": "none"})
+    assert client.predict(name, table).predictions == (matrix[:, 1] > 0).tolist()
+    [request] = network.sent("/predict")
+    assert upload_format in request.headers["content-type"]
+    if upload_format == "arrow":
+        schema = Schema(tuple(Feature(column, "numeric") for column in table))
+        read = decode_numbers(request.content, schema, BatchDecoder(schema).cells, 3)
+        np.testing.assert_array_equal(read, np.column_stack(list(table.values())))
 
 
 @pytest.mark.parametrize("copies", [1, 12])
@@ -154,11 +196,12 @@ def test_files_come_as_paths_bytes_or_streams(client, tmp_path):
         (np.ones((2, 2)), "no column names"),
         (pl.LazyFrame({"a": [1]}), "collect"),
         ({"a": [1], "b": [1, 2]}, "one for every row"),
+        ({"a": [], "b": np.array([])}, "at least one row"),
         ([{"a": [1]}], "Flatten"),
         ([{"a": "\ud800"}], "valid Unicode"),
     ],
 )
-def test_what_is_no_table_is_refused_with_a_remedy(client, data, remedy):
+def test_what_is_no_table_is_refused_with_a_remedy(client, data, remedy, upload_format):
     with pytest.raises(InvalidInputError, match=remedy):
         client.upload(data)
 
