@@ -52,7 +52,7 @@ def file_of(name):
     if name.startswith("stored_"):
         return STORED[name.removeprefix("stored_")]
     fitted = learned(name)
-    facts = {field: fitted.trained.facts[field] for field in ("algorithm", "params", "class_weights", "importances")}
+    facts = {field: fitted.facts[field] for field in ("algorithm", "params", "class_weights", "importances")}
     return write_model(fitted.model, Origin(**facts))
 
 
@@ -64,7 +64,7 @@ def read(document):
 def test_a_model_comes_back_unchanged(name):
     model, origin, notices = read_model(file_of(name), 10_000)
     assert model.dump() == learned(name).model.dump()
-    assert (origin.algorithm, notices) == (learned(name).trained.facts["algorithm"], [])
+    assert (origin.algorithm, notices) == (learned(name).facts["algorithm"], [])
 
 
 def test_a_very_deep_tree_comes_back():

@@ -62,7 +62,7 @@ def test_a_very_deep_tree(run):
 
 def test_a_spread_row_in_a_tree_of_many_leaves(run):
     fitted = unpruned(mixed(600), params={"missing": "fractional"})
-    assert fitted.trained.facts["size"]["leaves"] > 100
+    assert fitted.facts["size"]["leaves"] > 100
     columns = {name: cells[:150] for name, cells in probes_for(fitted.model).items()}
     assert_same_answers(fitted, columns, *run(fitted.model, columns), tolerance=1e-15)
 

@@ -116,7 +116,7 @@ def test_the_tables_own_order_gives_another_tree(pruning, right):
     ],
 )
 def test_the_version_keeps_each_decision(pruning, steps):
-    record = pruned(pruning).trained.facts["pruning"]
+    record = pruned(pruning).facts["pruning"]
     assert [
         (d["feature"], round(d["before"] * 7), round(d["after"] * 7), d["decision"]) for d in record["decisions"]
     ] == steps

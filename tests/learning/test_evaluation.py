@@ -173,12 +173,12 @@ def test_auto_keeps_the_best_and_shows_the_rest():
         (matrix.sum(axis=1) > 0, {"logistic"}),
         ((matrix[:, 0] > 0) ^ (matrix[:, 1] > 0.5), {"c45", "cart"}),
     ):
-        facts = learn(numbered(matrix, target), "auto", evaluation="auto").trained.facts
+        facts = learn(numbered(matrix, target), "auto", evaluation="auto").facts
         board = facts["leaderboard"]
         assert facts["algorithm"] == board[0]["algorithm"] in winners
         assert {line["algorithm"] for line in board} == {"logistic", "c45", "cart", "forest"}
         assert [line["chosen"] for line in board] == [True, False, False, False]
-    assert learn(mixed(), "auto", params={"l2": 0}).trained.facts["algorithm"] == "logistic"
+    assert learn(mixed(), "auto", params={"l2": 0}).facts["algorithm"] == "logistic"
 
 
 def test_the_score_of_auto_is_not_flattered_by_its_choice():
@@ -187,7 +187,7 @@ def test_the_score_of_auto_is_not_flattered_by_its_choice():
         random = np.random.default_rng(seed)
         learned = learn(numbered(random.normal(size=(60, 8)), np.arange(60) % 2), "auto", evaluation="kfold", seed=seed)
         reported.append(learned.evaluation["accuracy"])
-        best.append(max(line["metrics"]["accuracy"] for line in learned.trained.facts["leaderboard"]))
+        best.append(max(line["metrics"]["accuracy"] for line in learned.facts["leaderboard"]))
     assert np.mean(reported) < 0.515 < np.mean(best)
 
 

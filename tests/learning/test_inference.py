@@ -12,7 +12,7 @@ def unpenalised(table, target="y", params=None, **request):
 
 
 def withheld(learned):
-    return [(reason["code"], reason.get("column")) for reason in learned.trained.facts["inference"]["withheld"]]
+    return [(reason["code"], reason.get("column")) for reason in learned.facts["inference"]["withheld"]]
 
 
 def complete_rows():
@@ -32,7 +32,7 @@ def our_name(theirs):
 def test_the_watermelon_errors():
     learned = unpenalised(watermelon("3.0a"), "好瓜")
     assert [term.std_error for term in learned.terms] == pytest.approx([2.880440, 4.053252, 6.880107], abs=1e-6)
-    summary = learned.trained.facts["inference"]
+    summary = learned.facts["inference"]
     assert [summary[name] for name in ("log_likelihood", "null_log_likelihood", "aic")] == pytest.approx(
         [-8.683661, -11.754073, 23.367321]
     )
@@ -74,7 +74,7 @@ def test_binary_inference_equals_statsmodels(pairs, solver):
             term.coefficient_ci_high,
         ]
         assert figures == pytest.approx(expected.tolist(), rel=1e-4)
-    summary = learned.trained.facts["inference"]
+    summary = learned.facts["inference"]
     assert (summary["log_likelihood"], summary["aic"]) == pytest.approx((theirs.llf, theirs.aic))
 
 
@@ -87,7 +87,7 @@ def test_multinomial_inference_equals_statsmodels():
     assert [term.class_ for term in learned.terms] == ["green"] * 4 + ["red"] * 4
     for field, expected in (("coefficient", theirs.params), ("std_error", theirs.bse), ("p_value", theirs.pvalues)):
         assert [getattr(term, field) for term in learned.terms] == pytest.approx(np.ravel(expected, "F"), rel=1e-5)
-    assert learned.trained.facts["inference"]["aic"] == pytest.approx(theirs.aic)
+    assert learned.facts["inference"]["aic"] == pytest.approx(theirs.aic)
 
 
 @pytest.mark.parametrize(

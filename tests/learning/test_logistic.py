@@ -13,7 +13,7 @@ def test_the_watermelon_coefficients():
     assert learned.coefficients == pytest.approx(
         {"密度": 3.158330, "含糖率": 12.521196, "(intercept)": -4.428865}, abs=5e-7
     )
-    assert learned.trained.facts["convergence"]["converged"]
+    assert learned.facts["convergence"]["converged"]
 
 
 @settings(max_examples=30)
@@ -47,7 +47,7 @@ def test_the_units_of_a_column_do_not_matter(scale, offset):
     learned = learn({**TWO_BY_TWO, "x": [scale * x + offset for x in TWO_BY_TWO["x"]]}, "logistic", params={"l2": 0})
     assert learned.outputs({"x": [offset, scale + offset]})[:, 1] == pytest.approx([0.25, 0.75])
     assert learned.coefficients["x"] * scale == pytest.approx(2.197225, rel=1e-6)
-    assert learned.trained.facts["convergence"]["converged"]
+    assert learned.facts["convergence"]["converged"]
 
 
 @pytest.mark.parametrize("l2", [0, 1])
@@ -106,7 +106,7 @@ def test_huge_inputs_give_certainty_and_never_nan(target):
 def test_separation_names_its_column():
     learned = learn({"x": [0] * 5 + [1] * 5, "y": ["no"] * 5 + ["yes"] * 5}, "logistic", params={"l2": 0})
     assert [(warning["code"], warning["column"]) for warning in learned.warnings] == [("separation", "x")]
-    assert not learned.trained.facts["convergence"]["converged"]
+    assert not learned.facts["convergence"]["converged"]
     assert learned.predict({"x": [0, 1]}) == ["no", "yes"]
 
 
@@ -121,4 +121,4 @@ def test_a_column_that_others_add_up_to_is_named():
 def test_stopping_early_is_reported():
     learned = learn(mixed(), "logistic", params={"max_iterations": 1})
     assert "not_converged" in learned.codes
-    assert learned.trained.facts["convergence"]["status"] == "max_iterations"
+    assert learned.facts["convergence"]["status"] == "max_iterations"

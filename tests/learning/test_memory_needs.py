@@ -89,18 +89,18 @@ def test_auto_passes_over_a_candidate_that_does_not_fit():
     [message] = skipped(learned)
     assert "forest was passed over" in message
     assert "Lower trees" in message
-    assert {entrant["algorithm"] for entrant in learned.trained.facts["leaderboard"]} == {"c45", "cart"}
+    assert {entrant["algorithm"] for entrant in learned.facts["leaderboard"]} == {"c45", "cart"}
 
 
 def test_auto_passes_over_a_winner_that_cannot_be_stored(monkeypatch):
-    winner = learn(mixed(90), "auto", evaluation="holdout").trained.facts["algorithm"]
+    winner = learn(mixed(90), "auto", evaluation="holdout").facts["algorithm"]
     sizes = iter([1 << 50, 0])
     monkeypatch.setattr(trainer, "require_room_to_store", lambda fit: require_memory(next(sizes), "Storing", "Mend it"))
     learned = learn(mixed(90), "auto", evaluation="holdout")
     assert [message.split()[0] for message in skipped(learned)] == [winner]
-    entrants = [entrant["algorithm"] for entrant in learned.trained.facts["leaderboard"]]
+    entrants = [entrant["algorithm"] for entrant in learned.facts["leaderboard"]]
     assert winner not in entrants
-    assert learned.trained.facts["algorithm"] == entrants[0]
+    assert learned.facts["algorithm"] == entrants[0]
 
 
 def test_work_that_does_not_fit_side_by_side_is_done_in_turn(monkeypatch):

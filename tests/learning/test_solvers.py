@@ -18,7 +18,7 @@ def split_off(target, rows=300):
 
 
 def convergence(learned):
-    return learned.trained.facts["convergence"]
+    return learned.facts["convergence"]
 
 
 @pytest.mark.parametrize("target", ["y", "colour"])

@@ -43,7 +43,7 @@ def test_id3_makes_one_four_way_split():
 def test_validation_pruning_reports_the_real_accuracy_and_changes_only_for_the_better(seed, pruning, algorithm):
     table, validation = numbered(*noisy(120, seed=seed)), numbered(*noisy(60, seed=seed + 1))
     learned = learn(table, algorithm, validation=validation, params={"pruning": pruning})
-    record = learned.trained.facts["pruning"]
+    record = learned.facts["pruning"]
     assert record["before"] == pytest.approx(accuracy(unpruned(table, algorithm), validation))
     assert record["after"] == pytest.approx(accuracy(learned, validation))
     for step in record["decisions"]:
@@ -52,14 +52,14 @@ def test_validation_pruning_reports_the_real_accuracy_and_changes_only_for_the_b
 
 def test_post_pruning_of_a_regression_tree_reports_the_real_error():
     learned = learn(mixed(400), "cart", "age", validation=mixed(200, seed=1), params={"pruning": "post"})
-    record = learned.trained.facts["pruning"]
+    record = learned.facts["pruning"]
     assert record["before"] > record["after"] == pytest.approx(learned.trained.metrics["validation"]["rmse"])
 
 
 def test_without_a_validation_set_a_stratified_quarter_is_held_out():
     learned = learn({"x": np.arange(101) / 2, "y": ["a"] * 80 + ["b"] * 20 + ["c"]}, "cart", params={"pruning": "post"})
     assert learned.nodes[0]["class_weights"] == [60, 15, 1]
-    assert learned.trained.facts["pruning"]["measured_on"] == "held_out"
+    assert learned.facts["pruning"]["measured_on"] == "held_out"
 
 
 def test_pessimistic_pruning_follows_the_binomial_bound():
@@ -80,7 +80,7 @@ def test_pessimistic_pruning_follows_the_binomial_bound():
     estimate, size = prune(0)
     learned = learn(table, "c45", params={"min_leaf_weight": 0, "split_cost": "none"})
     assert len(learned.nodes) == size < len(whole)
-    assert learned.trained.facts["pruning"]["after"] == pytest.approx(1 - estimate / 400)
+    assert learned.facts["pruning"]["after"] == pytest.approx(1 - estimate / 400)
 
 
 def test_cost_complexity_gives_scikit_learns_tree_for_the_chosen_alpha():
@@ -88,12 +88,10 @@ def test_cost_complexity_gives_scikit_learns_tree_for_the_chosen_alpha():
     matrix = np.stack([random.permutation(2000) / 512 for _ in range(3)], axis=1)
     table = numbered(matrix, np.sin(2 * matrix[:, 0]) + matrix[:, 1] + random.normal(0, 0.5, 2000))
     learned = learn(table, "cart", params={"split_cost": "none", "min_leaf_weight": 10})
-    record = learned.trained.facts["pruning"]
+    record = learned.facts["pruning"]
     theirs = DecisionTreeRegressor(min_samples_leaf=10, ccp_alpha=record["alpha"]).fit(matrix, table["y"])
     np.testing.assert_allclose(learned.predict(table), theirs.predict(matrix))
-    assert list(learned.trained.facts["importances"].values()) == pytest.approx(
-        sorted(theirs.feature_importances_)[::-1]
-    )
+    assert list(learned.facts["importances"].values()) == pytest.approx(sorted(theirs.feature_importances_)[::-1])
     assert record["after"] == min(step["score"] for step in record["path"]) < record["before"]
 
 
@@ -102,7 +100,7 @@ def test_defaults_generalise_on_noisy_rows(algorithm):
     learned = learn(numbered(*noisy(3000)), algorithm)
     # The best possible is 85%; a whole tree gets about 73%.
     assert accuracy(learned, numbered(*noisy(3000, seed=1))) > 0.82
-    assert set(list(learned.trained.facts["importances"])[:2]) == {"x0", "x1"}
+    assert set(list(learned.facts["importances"])[:2]) == {"x0", "x1"}
 
 
 def test_cart_finds_an_exclusive_or():
@@ -177,7 +175,7 @@ def test_a_forest_is_level_with_scikit_learns_and_its_out_of_bag_score_is_honest
     learned = learn(numbered(matrix, target), "forest")
     theirs = RandomForestClassifier(random_state=0).fit(matrix, target).score(*noisy(5000, 10, seed=1))
     assert accuracy(learned, test) > theirs - 0.01
-    assert learned.trained.facts["oob_score"] == pytest.approx(accuracy(learned, test), abs=0.025)
+    assert learned.facts["oob_score"] == pytest.approx(accuracy(learned, test), abs=0.025)
     trees = learned.model.predictor.trees
     assert {tree.nodes["weight"][0] for tree in trees} == {1500}
     assert len({tree.nodes["feature"][0] for tree in trees}) > 5

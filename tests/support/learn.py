@@ -50,6 +50,11 @@ class Learned:
         return {term.term: term.coefficient for term in self.terms}
 
     @property
+    def facts(self):
+        """As a version would show them."""
+        return self.trained.facts
+
+    @property
     def evaluation(self):
         return self.trained.metrics["evaluation"]
 
@@ -57,7 +62,7 @@ class Learned:
         stored = read(data)[0]
         like = [*self.model.inputs.features, target_reading(self.model)]
         table = load_table(stored.parts, stored.columns, [column.name for column in stored.columns], like)
-        facts = self.trained.facts
+        facts = self.facts
         done = update(self.model, "logistic", facts["params"], table, None, facts["class_weights"], no_progress)
         return Learned(self.trained, Model.load(done.model.dump()), done.notices)
 
