@@ -80,7 +80,7 @@ def _update_once(attempt: Attempt) -> None:
     updated = update(model, parent.algorithm, parent.params, table, parent.weight, parent.class_weights, progress)
     if dataset.id in parent.seen_datasets:
         message = "The parent has already learned from this data set, so its rows now count twice."
-        updated.notices.append(notice("rows_seen_before", message))
+        updated.notices.append(notice("rows_seen_before", message, count=dataset.rows))
     for column in dataset.columns:
         if column.name in parent.left_out and column.distinct > 1:
             message = f"{quote(column.name)} varies now, but the first version left it out. To use it, train anew."

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.base.messages import InputError, quote, quote_some
+from ml.base.messages import InputError, advise, quote, quote_some
 from ml.features.schema import UNSEEN, Feature
 from ml.table.cells.columns import Column
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
@@ -31,12 +31,14 @@ def label_feature(name: str, classes: Sequence[Label]) -> Feature:
     )
 
 
-def find_label(label: Label, classes: Sequence[Label], role: str) -> int:
+def find_label(label: Label, classes: Sequence[Label], option: str) -> int:
+    """The position of the class that this option of a request names."""
     code = label_feature("", classes).code(label)
     if code == UNSEEN or np.isnan(code):
-        raise InputError(
-            "unknown_class", f"{role} names {quote(label)}, which is not a class. Use {quote_some(classes)}."
-        )
+        # Only the positive class is a label by itself. Elsewhere a label is the key to a value.
+        choices = list(classes) if option == "positive_class" else None
+        advice = advise(f"Use {quote_some(classes)}.", **{option: choices})
+        raise InputError("unknown_class", f"{option} names {quote(label)}, which is not a class.", advice=advice)
     return int(code)
 
 

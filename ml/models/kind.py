@@ -26,6 +26,7 @@ class Algorithm:
     """One way to fit a kind. `enters` says for which tables `auto` tries it.
 
     `warm_up` holds settings under which a small fit runs its kernels, if no other algorithm's does.
+    `probe` holds settings under which it is quick and flexible, for finding out what the rows can tell.
     """
 
     description: str
@@ -38,6 +39,7 @@ class Algorithm:
     enters: Callable[[Shape], bool] = _always
     against_overfitting: str | None = None
     warm_up: Mapping[str, object] | None = None
+    probe: Mapping[str, object] | None = None
 
 
 class Outline(NamedTuple):

@@ -4,7 +4,7 @@ from typing import Any
 
 from typing_extensions import TypedDict
 
-from ml.base.messages import InputError, quote_some
+from ml.base.messages import InputError, advise, quote_some
 from ml.models.kinds import algorithms
 from ml.models.merging import own_part
 from ml.models.params import Params, Shape
@@ -29,8 +29,8 @@ def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> l
         names = [name for name in able if given.keys() <= algorithms()[name].params.model_fields.keys()]
         names = [name for name in names if algorithms()[name].enters(shape)] or names[:1]
         if not names:
-            detail = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}. Name one in algorithm."
-            raise InputError("invalid_params", detail)
+            cause = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}."
+            raise InputError("invalid_params", cause, advice=advise("Name one in algorithm.", algorithm=None))
     found, refusals = [], []
     for name in names:
         kind = algorithms()[name].params
@@ -47,3 +47,11 @@ def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> l
     if not found:
         raise refusals[0]
     return found
+
+
+def probe(shape: Shape) -> tuple[str, Params]:
+    """A quick and flexible learner with its settings, for finding out what the rows can tell."""
+    name, entry = next(
+        (name, entry) for name, entry in algorithms().items() if entry.probe is not None and shape.task in entry.tasks
+    )
+    return name, entry.params.model_validate(entry.probe).filled(shape)

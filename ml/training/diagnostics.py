@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from ml.base.arrays import Ints
-from ml.base.messages import Notice, counted, notice, quote
+from ml.base.messages import Notice, advise, counted, notice, quote
 from ml.evaluation.metrics import Metrics, measure
 from ml.evaluation.resampling import hold_out
 from ml.models.kinds import algorithms
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import no_progress
+from ml.training.candidates import probe
 from ml.training.examples import Examples
 from ml.training.options import TrainingOptions
 from ml.training.pipeline import Recipe, predict_held_out
@@ -27,23 +28,21 @@ _LEAK_SUSPECTS, _LEAK_FEWEST_ROWS, _LEAK_MOST_ROWS = 3, 30, 20_000
 
 def rough_calibration(request: TrainingOptions, rows: int) -> Iterator[Notice]:
     if request.calibration in ("binning", "isotonic") and rows < _ROWS_FOR_STEPS:
-        message = (
-            f"On {counted(rows, 'row')}, {request.calibration} is coarse, and may answer exactly 0 or 1. Use platt."
-        )
-        yield notice("rough_calibration", message)
+        cause = f"On {counted(rows, 'row')}, {request.calibration} is coarse, and may answer exactly 0 or 1."
+        yield notice("rough_calibration", cause, advice=advise("Use platt.", calibration="platt"))
 
 
 def one_class_predicted(model: Model, training: Metrics, decisions: Ints | None) -> Iterator[Notice]:
     if decisions is not None and decisions.min() == decisions.max():
         ranks = len(model.classes) == 2 and (training["auc"] or 0.5) > 0.5
-        remedy = (
-            f"{'another' if model.threshold is not None else 'a'} threshold" if ranks else "less pruning or penalty"
-        )
-        message = (
-            f"The model predicts {quote(model.classes[decisions[0]])} for every training row. If the other classes "
-            f'matter, try class_weight "balanced", or {remedy}.'
-        )
-        yield notice("single_class_predicted", message)
+        words = 'If the other classes matter, try class_weight "balanced", or'
+        if ranks:
+            article = "a" if model.threshold is None else "another"
+            advice = advise(f"{words} {article} threshold.", class_weight="balanced", threshold=None)
+        else:
+            advice = advise(f"{words} less pruning or penalty.", class_weight="balanced", params=None)
+        cause = f"The model predicts {quote(model.classes[decisions[0]])} for every training row."
+        yield notice("single_class_predicted", cause, advice=advice)
 
 
 def generalisation(recipe: Recipe, examples: Examples, training: Metrics, unseen: Metrics) -> Iterator[Notice]:
@@ -74,14 +73,16 @@ def generalisation(recipe: Recipe, examples: Examples, training: Metrics, unseen
             and rows >= 100
             and request.threshold is None
         )
-        remedy = (
-            'It does rank the rows, so try a threshold such as "f1".' if ranks else "Add rows or more telling columns."
-        )
         tested = counted(rows, "unseen row")
-        message = f"The model is not clearly better than the baseline: on {tested} its {shortfall}. {remedy}"
-        yield notice("no_better_than_baseline", message)
+        cause = f"The model is not clearly better than the baseline: on {tested} its {shortfall}."
+        if ranks:
+            advice = advise('It does rank the rows, so try a threshold such as "f1".', threshold="f1")
+            yield notice("no_better_than_baseline", cause, advice=advice)
+        else:
+            yield notice("no_better_than_baseline", f"{cause} Add rows or more telling columns.")
     if overfits and (cure := algorithms()[recipe.algorithm].against_overfitting):
-        yield notice("overfitting", f"{contrast}. {cure}, use fewer features, or add rows.")
+        advice = advise(f"{cure}, use fewer features, or add rows.", params=None, features=None)
+        yield notice("overfitting", f"{contrast}.", advice=advice)
 
 
 def _clearly_above(share: float, baseline: float, rows: float) -> bool:
@@ -95,8 +96,7 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
         return
     sample = np.sort(np.random.default_rng(request.seed).permutation(rows)[:_LEAK_MOST_ROWS])
     shape = Shape(request.task or "classification", len(sample), [])
-    params = algorithms()["cart"].params.model_validate({"pruning": "none", "max_depth": 10}).filled(shape)
-    recipe = Recipe("cart", params, TrainingOptions(target=request.target))
+    recipe = Recipe(*probe(shape), TrainingOptions(target=request.target))
     for name in ranked[:_LEAK_SUSPECTS]:
         alone = examples.only([name]).take(sample)
         tested = np.flatnonzero(hold_out(alone.target, 0.4, request.seed, bool(alone.classes)))
@@ -105,11 +105,9 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
         held = predict_held_out(recipe, alone, [tested], no_progress)
         found = measure(alone.target[tested], alone.weights[tested], held.outputs, held.decisions)
         if _error_left(found) < (_LEAK_ERRORS if alone.classes else _LEAK_VARIANCE):
-            message = (
-                f"{quote(name)} alone predicts the target almost perfectly. "
-                "If it is known only after the outcome, or is made from it, put it in ignore."
-            )
-            yield notice("target_leak", message, name)
+            cause = f"{quote(name)} alone predicts the target almost perfectly."
+            advice = advise("If it is known only after the outcome, or is made from it, put it in ignore.", ignore=name)
+            yield notice("target_leak", cause, name, advice=advice)
 
 
 def _error_left(metrics: Metrics) -> float:

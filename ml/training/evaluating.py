@@ -55,7 +55,11 @@ def evaluate(
 
 
 def passed_over(recipe: Recipe, refusal: InputError) -> Notice:
-    return notice("candidate_skipped", f"{recipe.algorithm} was passed over. {refusal.detail}")
+    opening = f"{recipe.algorithm} was passed over."
+    skipped = notice("candidate_skipped", f"{opening} {refusal.detail}")
+    if refusal.advised:
+        skipped["cause"], skipped["remedies"] = f"{opening} {refusal.advised['cause']}", refusal.advised["remedies"]
+    return skipped
 
 
 def _measure(examples: Examples, held: HeldOut, evaluation: Evaluation, folds: list[Ints]) -> Metrics:

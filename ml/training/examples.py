@@ -141,7 +141,7 @@ def gather_unseen(
         )
     if len(unknown):
         message = f"{counted(len(unknown), noun)} had a class that training did not, and counted as errors."
-        notices.append(notice("unknown_class", message, target))
+        notices.append(notice("unknown_class", message, target, count=len(unknown)))
     return Examples(table, values, weights, classes)
 
 

@@ -78,6 +78,6 @@ def _widened(feature: Feature, column: Column, notices: list[Notice]) -> Feature
     new = [level for level in column.levels if feature.code(level) == UNSEEN]
     if new:
         message = f"{quote(feature.name)} has {counted(len(new), 'new level')}, now learned: {quote_some(new)}."
-        notices.append(notice("new_categories", message, feature.name))
+        notices.append(notice("new_categories", message, feature.name, count=len(new)))
     had_missing = feature.had_missing or Feature.of(column).had_missing
     return replace(feature, levels=tuple(sorted([*feature.levels, *new])), had_missing=had_missing)

@@ -45,7 +45,11 @@ TREES = Kind(
             C45Params,
             tasks=("classification",),
         ),
-        "cart": _one_tree("CART: one tree of two-way splits, pruned by cross-validation.", TreeParams),
+        "cart": _one_tree(
+            "CART: one tree of two-way splits, pruned by cross-validation.",
+            TreeParams,
+            probe={"pruning": "none", "max_depth": 10},
+        ),
         "oblique": _one_tree(
             "An oblique tree, whose splits may weigh several numbers at once.",
             ObliqueParams,
