@@ -6,7 +6,7 @@ from fastapi import Header, Query, Request, Response
 from fastapi.responses import StreamingResponse
 
 from app.prediction.exchange import Exchange
-from app.prediction.native import Native
+from app.prediction.native import PREDICT_PATH, Native
 from app.prediction.schemas import ListedRows, NamedRows, Prediction, PredictOptions
 from app.prediction.service import Answer
 from app.web.context import ModelName
@@ -47,7 +47,7 @@ _BODY = {
 
 
 @router.post(
-    "/v1/models/{model}/predict",
+    PREDICT_PATH,
     response_model=Prediction,
     responses={200: _ANSWER},
     openapi_extra={"requestBody": _BODY},

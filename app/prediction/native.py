@@ -14,6 +14,8 @@ from ml.table.batches.arrow_numbers import CONTINUATION, decode_numbers
 from ml.table.batches.json_batch import BatchDecoder
 from ml.table.formats.options import ReadLimits
 
+PREDICT_PATH = "/v1/models/{model}/predict"
+
 _MOST_CONTRIBUTIONS = 5_000_000
 _FEW_NUMBERS = 20
 # The options that say nothing of how to read a file.

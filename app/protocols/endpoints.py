@@ -11,8 +11,8 @@ from app.health.service import readiness
 from app.prediction.endpoints import respond
 from app.prediction.lanes import LOOK_UPS
 from app.prediction.schemas import PredictOptions
-from app.protocols.mlflow import Mlflow
-from app.protocols.open_inference import OpenInference, describe
+from app.protocols.mlflow import INVOKE_PATH, Mlflow
+from app.protocols.open_inference import INFER_PATH, INFER_VERSION_PATH, OpenInference, describe
 from app.protocols.schemas import (
     IndexEntry,
     IndexRequest,
@@ -119,14 +119,14 @@ def check_version_ready(model: ModelName, ref: VersionRef, models: Models) -> di
     return {"name": models.get(model, ref).name, "ready": True}
 
 
-@router.post("/v2/models/{model}/infer", **_INFER)
+@router.post(INFER_PATH, **_INFER)
 @needs("predict")
 async def infer(model: ModelName, request: Request) -> Response:
     """Predict with the version in production. Tensors may be JSON or binary."""
     return await respond(request, OpenInference, model, PredictOptions())
 
 
-@router.post("/v2/models/{model}/versions/{ref}/infer", **_INFER)
+@router.post(INFER_VERSION_PATH, **_INFER)
 @needs("predict")
 async def infer_with_version(model: ModelName, ref: VersionRef, request: Request) -> Response:
     """Predict with a version or an alias."""
@@ -141,7 +141,7 @@ def index_repository(context: Service, caller: Calling, request: IndexRequest | 
     return [IndexEntry(name=name, version=str(number)) for name, number in serving]
 
 
-@router.post("/mlflow/{model}/invocations", response_model=Invoked, openapi_extra=_INVOKE)
+@router.post(INVOKE_PATH, response_model=Invoked, openapi_extra=_INVOKE)
 @needs("predict")
 async def invoke(model: ModelName, options: Annotated[PredictOptions, Query()], request: Request) -> Response:
     """Predict as `mlflow models serve` does."""

@@ -15,6 +15,8 @@ from ml.table.batches.json_arrays import parse_arrays
 from ml.table.batches.json_batch import BatchDecoder, is_list
 from ml.table.formats.strict_json import parse_json_with_nan, refuse_repeated_names
 
+INVOKE_PATH = "/mlflow/{model}/invocations"
+
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
 _METHODS = {"predict": False, "predict_proba": True}
 

@@ -20,6 +20,9 @@ from ml.table.batches.json_arrays import parse_arrays
 from ml.table.batches.json_batch import BatchDecoder
 from ml.table.formats.strict_json import parse_json_with_nan
 
+INFER_PATH = "/v2/models/{model}/infer"
+INFER_VERSION_PATH = "/v2/models/{model}/versions/{ref}/infer"
+
 _HEADER_LENGTH = b"inference-header-content-length"
 _PIECE_BYTES = 1 << 20
 _validate = TypeAdapter(InferenceRequest).validator.validate_python

@@ -77,7 +77,7 @@ class Gateway:
         if len(body) > self._limits.unzipped_bytes or (self._keys and self._keys.is_stale()):
             return None
         try:
-            self._identify(headers).require("predict", quick.model)
+            self._admit(headers, quick)
             exchange = quick.protocol(quick.options, headers, self._limits)
             answer = self._predictions.at_once(quick.model, exchange, body, own_id)
         except (ServiceError, InputError):
@@ -95,32 +95,35 @@ class Gateway:
         if quick or not _is_open(path):
             if self._keys and self._keys.is_stale():
                 await lanes.LOOK_UPS.run(self._keys.refresh)
-            scope["caller"] = self._identify(headers)
+            scope["caller"] = self._admit(headers, quick)
         setting = "max_prediction_bytes" if quick else _limit_of(path)
         transfer.limit_body(getattr(self.settings, setting), setting, int(headers.get(b"content-length", 0)))
         transfer.is_spooled = path == _DATASETS
         transfer.may_refuse_answer = scope["method"] == "GET"
         answering = self._app
         if quick:
-            scope["caller"].require("predict", quick.model)
             answering = await respond(Request(scope, transfer.receive), quick.protocol, quick.model, quick.options)
         await answering(scope, transfer.receive, transfer.send)
 
-    def _identify(self, headers: dict[bytes, bytes]) -> Caller:
+    def _admit(self, headers: dict[bytes, bytes], quick: Shortcut | None) -> Caller:
+        """Who is calling. A route checks the scope, unless the request goes round it."""
         self._database.require_recent_contact()
         if self._keys:
-            return self._keys.identify(headers.get(b"authorization", b""))
-        self._guard.check(headers)
-        return ADMIN
+            caller = self._keys.identify(headers.get(b"authorization", b""))
+        else:
+            self._guard.check(headers)
+            caller = ADMIN
+        if quick:
+            caller.require("predict", quick.model)
+        return caller
 
     def _account_for(self, scope: Scope, quick: Shortcut | None, status: int, started: float) -> None:
         method, path = scope["method"], scope["path"]
         route = quick.route if quick else getattr(scope.get("route"), "path", "other")
         seconds = self._count(method if method in _METHODS else "other", route, status, started)
-        # Successful predictions are not logged: that would cost more than making them.
-        if quick and status == 200:
-            return
-        level = logging.DEBUG if status < 400 and (_is_open(path) or path == "/metrics") else logging.INFO
+        # Logging a successful prediction would cost more than making it.
+        is_routine = quick or _is_open(path) or path == "/metrics"
+        level = logging.DEBUG if status < 400 and is_routine else logging.INFO
         log("request", level, method=method, path=path[:300], status=status, milliseconds=round(seconds * 1000, 1))
 
     def _count(self, method: str, route: str, status: int, started: float) -> float:

@@ -9,16 +9,16 @@ from pydantic import ValidationError
 
 from app.base.names import MODEL_NAME
 from app.prediction.exchange import Exchange
-from app.prediction.native import Native
+from app.prediction.native import PREDICT_PATH, Native
 from app.prediction.schemas import PredictOptions
-from app.protocols.mlflow import Mlflow
-from app.protocols.open_inference import OpenInference
+from app.protocols.mlflow import INVOKE_PATH, Mlflow
+from app.protocols.open_inference import INFER_PATH, INFER_VERSION_PATH, OpenInference
 
 _PROTOCOLS: dict[str, type[Exchange]] = {
-    "/v1/models/{model}/predict": Native,
-    "/v2/models/{model}/infer": OpenInference,
-    "/v2/models/{model}/versions/{ref}/infer": OpenInference,
-    "/mlflow/{model}/invocations": Mlflow,
+    PREDICT_PATH: Native,
+    INFER_PATH: OpenInference,
+    INFER_VERSION_PATH: OpenInference,
+    INVOKE_PATH: Mlflow,
 }
 _LONGEST_REMEMBERED = 1000
 _PATTERNS = {route: re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", route)) for route in _PROTOCOLS}

@@ -27,7 +27,13 @@ CLASSES = 200
 
 @pytest.fixture(scope="module")
 def server(tmp_path_factory):
-    limits = {"stall_seconds": 3, "keep_alive_seconds": 5, "drain_seconds": 3, "in_flight_bytes": 4 << 20}
+    limits = {
+        "stall_seconds": 3,
+        "keep_alive_seconds": 5,
+        "drain_seconds": 3,
+        "log_level": "debug",
+        "in_flight_bytes": 4 << 20,
+    }
     with Server(tmp_path_factory.mktemp("load")) as running:
         # As Kubernetes sets it beside a Service named melonserve.
         running.start(port="tcp://10.0.0.1:8000", **limits)
@@ -39,6 +45,33 @@ def server(tmp_path_factory):
 
 def stored_model(api, name):
     return Model.load(api.get(f"/v1/models/{name}/versions/1/export?format=json").content)
+
+
+def test_a_small_prediction_is_answered_as_it_is_read_and_anything_else_the_usual_way(server):
+    """Only the usual way writes a log line."""
+    server.api.predict("small", [ROW])
+    tensors = [{"name": name, "datatype": "BYTES", "shape": [1], "data": [value]} for name, value in ROW.items()]
+    sent = {
+        "native": (PREDICT, {"rows": [ROW]}),
+        "v2": ("POST /v2/models/small/infer", {"inputs": tensors}),
+        "mlflow": ("POST /mlflow/small/invocations", {"dataframe_records": [ROW]}),
+        "faulty": (PREDICT, {"rows": [{}]}),
+        "costly": ("POST /v1/models/wide/predict", {"columns": ["x"], "data": [[1]] * 1000}),
+    }
+
+    for own_id, (line, body) in sent.items():
+        # On a busy machine a request may miss its turn, so it has a few tries.
+        for attempt in range(3):
+            with Wire(server.api) as wire:
+                status = wire.send(request(line, body, x_request_id=f"{own_id}.{attempt}")).answer()[0]
+            assert status == (422 if own_id == "faulty" else 200)
+
+    def always_logged():
+        ids = {event.get("request_id") for event in server.events("request")}
+        return {own_id for own_id in sent if all(f"{own_id}.{attempt}" in ids for attempt in range(3))}
+
+    eventually(lambda: "costly" in always_logged())
+    assert always_logged() == {"faulty", "costly"}
 
 
 def test_callers_that_stall_are_let_go_and_others_are_served(server):

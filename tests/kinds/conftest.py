@@ -1,0 +1,18 @@
+from pathlib import Path
+
+import pytest
+
+from tests.support.server import Server
+
+
+@pytest.fixture(scope="session")
+def plugged(tmp_path_factory):
+    """A server that also has the toy kind and the toy derivation."""
+    with Server(tmp_path_factory.mktemp("plugged")) as server:
+        server.prefix = ["env", f"PYTHONPATH={Path(__file__).with_name('plugged')}"]
+        yield server.start()
+
+
+@pytest.fixture(scope="session")
+def api(plugged):
+    return plugged.api

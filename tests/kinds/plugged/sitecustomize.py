@@ -1,0 +1,9 @@
+"""With this folder on its PYTHONPATH, each process of a server has the line that would add these to the tables."""
+
+from toy_terms import Capped
+
+from ml.features.terms import DERIVATIONS
+from ml.models.kinds import KINDS
+
+KINDS["halves"] = "toy_kind:HALVES"
+DERIVATIONS.append(Capped)
