@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ml.base.arrays import Flags, Floats
+from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.evaluation.calibration import Calibrator, Curve, Method, log_odds
 from ml.evaluation.metrics import counts_above
 from ml.models.linear.likelihood import plain_likelihood
@@ -16,7 +16,9 @@ _MOST_BINS, _ROWS_PER_BIN = 10, 10
 
 def fit_calibrator(method: Method, probabilities: Floats, labels: Floats, weights: Floats) -> Calibrator:
     fit = {"platt": _platt, "binning": _bins, "isotonic": _isotonic}[method]
-    classes = range(probabilities.shape[1] == 2, probabilities.shape[1])
+    # With two classes, one curve is enough: the second's.
+    class_count = probabilities.shape[1]
+    classes = [1] if class_count == 2 else range(class_count)
     return Calibrator(method, [fit(probabilities[:, label], labels == label, weights) for label in classes])
 
 
@@ -28,7 +30,8 @@ def _platt(chances: Floats, happened: Flags, weights: Floats) -> Curve:
     scores, sides = np.tile(log_odds(chances), 2), np.repeat([True, False], len(chances))
     likelihood = plain_likelihood(scores[None], sides, np.concatenate([weights * targets, weights * (1 - targets)]))
     # The faint ridge matters only when the scores hardly vary.
-    intercept, slope = newton(Objective(likelihood, np.ones((1, 2), bool), 1e-6), np.zeros(2), 100, no_progress).point
+    objective = Objective(likelihood, free=np.ones((1, 2), bool), l2=1e-6)
+    intercept, slope = newton(objective, np.zeros(2), 100, no_progress).point
     if slope < 0:
         # By chance, a weak model's held-out scores can point the wrong way. It is flattened, never turned over.
         slope, intercept = 0.0, log_odds(np.average(targets, weights=weights))
@@ -39,13 +42,21 @@ def _bins(chances: Floats, happened: Flags, weights: Floats) -> Curve:
     """Equal weight in each bin, as far as ties allow. Edges lie midway between scores."""
     values, value_of = np.unique(chances, return_inverse=True)
     count = min(max(len(chances) // _ROWS_PER_BIN, 2), _MOST_BINS)
-    reached = np.cumsum(np.bincount(value_of, weights))
-    lasts = np.unique(np.searchsorted(reached, reached[-1] * (np.arange(1, count) / count - 1e-12)))
-    lasts = np.unique(np.minimum(lasts, len(values) - 2)) if len(values) > 1 else lasts[:0]
-    bins = np.searchsorted(lasts, value_of)
-    return Curve(
-        (values[lasts] + values[lasts + 1]) / 2, np.bincount(bins, weights * happened) / np.bincount(bins, weights)
-    )
+    lasts = _last_of_each_bin(np.bincount(value_of, weights), count)
+    edges = (values[lasts] + values[lasts + 1]) / 2
+    bin_of_row = np.searchsorted(lasts, value_of)
+    rates = np.bincount(bin_of_row, weights * happened) / np.bincount(bin_of_row, weights)
+    return Curve(edges, rates)
+
+
+def _last_of_each_bin(value_weights: Records, count: int) -> Ints:
+    """The positions of the values that end a bin. The top bin needs no end, and holds at least the highest value."""
+    if len(value_weights) == 1:
+        return np.empty(0, np.int64)
+    reached = np.cumsum(value_weights)
+    shares = np.arange(1, count) / count - 1e-12
+    lasts = np.searchsorted(reached, reached[-1] * shares)
+    return np.unique(np.minimum(lasts, len(value_weights) - 2))
 
 
 def _isotonic(chances: Floats, happened: Flags, weights: Floats) -> Curve:
@@ -68,6 +79,9 @@ def tune_threshold(goal: str | Costs, chances: Floats, positive: Flags, weights:
     else:
         merit = true / true[-1] - false / false[-1]
     best = int(np.argmax(merit))
-    above, below = min(scores[best], 1.0), scores[best + 1] if best + 1 < len(scores) else 0.0
+    takes_every_row = best + 1 == len(scores)
+    above = min(scores[best], 1.0)
+    below = 0.0 if takes_every_row else scores[best + 1]
     middle = float(above + below) / 2
-    return middle if middle > below or best + 1 == len(scores) else float(np.nextafter(below, 2.0))
+    # Between neighbouring doubles, the middle may round down to the score that must stay negative.
+    return middle if middle > below or takes_every_row else float(np.nextafter(below, 2.0))

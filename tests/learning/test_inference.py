@@ -107,6 +107,13 @@ def test_inference_is_withheld_where_it_is_not_valid(request_, reason):
     assert {term.p_value for term in learned.terms} == {None}
 
 
+@pytest.mark.parametrize("params", [{"l2": 1}, {"l1": 1}, {"l2": 1, "l1": 1}, {"solver": "sgd"}])
+def test_following_the_remedies_brings_the_standard_errors(params):
+    (reason,) = unpenalised(mixed(), params=params).trained.facts["inference"]["withheld"]
+    mended = {remedy["option"].removeprefix("params."): remedy["value"] for remedy in reason["remedies"]}
+    assert withheld(unpenalised(mixed(), params=params | mended)) == []
+
+
 @pytest.mark.parametrize("solver", ["newton", "lbfgs"])
 @pytest.mark.parametrize("column", ["level", "number"])
 def test_separation_is_reported_with_its_column(column, solver):
@@ -125,5 +132,8 @@ def test_collinear_columns_get_no_errors_and_the_others_keep_theirs():
     plain = {term.term: term.std_error for term in unpenalised(table).terms}
     learned = unpenalised({**table, "months": [12 * age for age in table["age"]]})
     assert withheld(learned) == [("collinear", "months")]
+    (warning,) = learned.warnings
+    assert warning["message"] == f"{warning['cause']} Ignore it, or set l2 above 0."
+    assert warning["remedies"] == [{"option": "ignore", "value": "months"}, {"option": "params.l2", "value": None}]
     expected = plain | dict.fromkeys(["(intercept)", "age", "months"])
     assert {term.term: term.std_error for term in learned.terms} == pytest.approx(expected)

@@ -180,7 +180,8 @@ def test_updates_of_a_wide_model_keep_only_the_diagonal_and_still_keep_up():
         "y": random.normal(size=1500)[shop] + x + random.logistic(size=30_000) > 0,
     }
     learned = learn({name: cells[:6000] for name, cells in table.items()}, "logistic")
-    assert "diagonal" in learned.model.predictor.stored_memory["quadratics"][0]
+    (remembered,) = learned.model.predictor.stored_memory["quadratics"]
+    assert remembered["diagonal"].shape == (learned.model.predictor.coefficients.size,)
     for start in range(6000, 30_000, 4000):
         learned = learned.updated({name: cells[start : start + 4000] for name, cells in table.items()})
     table["shop"] = table["shop"].tolist()

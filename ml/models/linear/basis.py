@@ -1,4 +1,4 @@
-"""The terms of a logistic model, in blocks: a number, its gap indicator, a category, or the product of two of them."""
+"""What a linear model's coefficients multiply, in blocks: a number, its gaps, a category, or a product of two."""
 
 from collections.abc import Sequence
 
@@ -16,27 +16,17 @@ FACTOR = np.dtype([("kind", "i8"), ("feature", "i8"), ("width", "i8"), ("mean", 
 BLOCK = np.dtype([("first", "i8"), ("second", "i8"), ("offset", "i8"), ("width", "i8")])
 
 
-class Terms:
-    """Factor 0 is the constant 1 and factor `f + 1` is feature `f`. Term 0 is the intercept; dense terms come first."""
+class Basis:
+    """Here a term is what one coefficient multiplies. Term 0 is the intercept, and dense terms come first.
+
+    Factor 0 is the constant 1, and factor `f + 1` is feature `f`.
+    """
 
     def __init__(self, schema: Schema, means: Floats, scales: Floats, pairs: Sequence[Sequence[int]] = ()) -> None:
         self.schema, self.means, self.scales = schema, means, scales
         self.pairs = [(first, second) for first, second in pairs]
-        factors = [(ONE, 0, 1, 0.0, 0.0)]
-        for index, feature in enumerate(schema.features):
-            kind = CATEGORY if schema.categorical[index] else NUMBER
-            factors.append((kind, index, len(feature.levels) + 1, means[index], 1.0 / scales[index]))
-        factors += [
-            (GAP, int(index), 1, 0.0, 0.0) for index in np.flatnonzero(schema.had_missing & ~schema.categorical)
-        ]
-        self.factors = np.array(factors, FACTOR)
-
-        products = [(factor, 0) for factor in range(len(factors))] + [(a + 1, b + 1) for a, b in self.pairs]
-        blocks = np.zeros(len(products), BLOCK)
-        blocks["first"], blocks["second"] = np.array(products).T
-        blocks["width"] = self.factors["width"][blocks["first"]] * self.factors["width"][blocks["second"]]
-        self.blocks = blocks[np.argsort(blocks["width"] > 1, kind="stable")]
-        self.blocks["offset"] = np.cumsum(self.blocks["width"]) - self.blocks["width"]
+        self.factors = _factors(schema, means, scales)
+        self.blocks = _blocks(self.factors, self.pairs)
         self.dense_count = int(np.count_nonzero(self.blocks["width"] == 1))
         self.count = int(self.blocks["width"].sum())
         self._block_of = {pair: index for index, pair in enumerate(self.blocks[["first", "second"]].tolist())}
@@ -75,6 +65,28 @@ class Terms:
     def _expansion(self, factor: int) -> list[tuple[int, float]]:
         kind, _, _, mean, inverse_scale = self.factors[factor].tolist()
         return [(factor, inverse_scale), (0, -mean * inverse_scale)] if kind == NUMBER else [(factor, 1.0)]
+
+
+def _factors(schema: Schema, means: Floats, scales: Floats) -> Records:
+    factors = [(ONE, 0, 1, 0.0, 0.0)]
+    for index, feature in enumerate(schema.features):
+        kind = CATEGORY if schema.categorical[index] else NUMBER
+        factors.append((kind, index, len(feature.levels) + 1, means[index], 1.0 / scales[index]))
+    numbers_with_gaps = np.flatnonzero(schema.had_missing & ~schema.categorical).tolist()
+    factors += [(GAP, index, 1, 0.0, 0.0) for index in numbers_with_gaps]
+    return np.array(factors, FACTOR)
+
+
+def _blocks(factors: Records, pairs: list[tuple[int, int]]) -> Records:
+    alone = [(factor, 0) for factor in range(len(factors))]
+    products = [(first + 1, second + 1) for first, second in pairs]
+    blocks = np.zeros(len(alone) + len(products), BLOCK)
+    blocks["first"], blocks["second"] = np.array(alone + products).T
+    blocks["width"] = factors["width"][blocks["first"]] * factors["width"][blocks["second"]]
+    dense_first = np.argsort(blocks["width"] > 1, kind="stable")
+    blocks = blocks[dense_first]
+    blocks["offset"] = np.cumsum(blocks["width"]) - blocks["width"]
+    return blocks
 
 
 @inlined

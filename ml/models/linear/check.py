@@ -1,21 +1,23 @@
-"""Checks of a file's logistic model, and of the memory that an update starts from."""
+"""Checks of a file's linear model, and of the memory that an update starts from."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
 from ml.export.file.faults import distinct, parsed, require
-from ml.features.schema import Schema
+from ml.features.schema import Feature, Schema
 from ml.models.kind import Guess
 from ml.models.linear.memory import FULL_CURVATURE, Quadratic
-from ml.models.linear.model import LogisticModel
+from ml.models.linear.model import LinearModel, link_for
 from ml.models.linear.params import LogisticParams
-from ml.models.linear.shapes import StoredLogistic, StoredQuadratic
+from ml.models.linear.shapes import StoredLinear, StoredMemory, StoredQuadratic
+from ml.models.links import ONE_VS_REST
 from ml.models.model import Model
 
 
 def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
-    fitted, features = parsed(StoredLogistic, stored, "fitted"), schema.features
+    fitted, features = parsed(StoredLinear, stored, "fitted"), schema.features
     require(classes, "classes", "must be two or more for logistic regression")
     for name in ("means", "scales"):
         require(len(getattr(fitted, name)) == len(features), f"fitted.{name}", "needs a number for each feature")
@@ -23,32 +25,43 @@ def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
     proper = all(first != second and max(first, second) < len(features) for first, second in pairs)
     require(proper and distinct(list(map(frozenset, pairs))), "fitted.interactions", "must be different pairs")
 
-    # Counted here, before anything of that size is made.
-    widths = [len(feature.levels) + 1 for feature in features]
-    gaps = sum(feature.had_missing and not feature.levels for feature in features)
-    terms, lines = 1 + sum(widths) + gaps + sum(widths[a] * widths[b] for a, b in pairs), classes if classes > 2 else 1
+    terms, lines = _count_terms(features, pairs), classes if classes > 2 else 1
     require(len(fitted.coefficients) == terms * lines, "fitted.coefficients", f"must have {terms * lines:,} items")
     errors = fitted.standard_errors
     require(errors is None or len(errors) == terms * lines, "fitted.standard_errors", "must match the coefficients")
-    require(fitted.one_vs_rest + fitted.has_reference_class < min(lines, 2), "fitted", "has flags that do not suit it")
+    # Each flag is for more than two classes, and rules out the other.
+    most_flags = 1 if classes > 2 else 0
+    require(fitted.one_vs_rest + fitted.has_reference_class <= most_flags, "fitted", "has flags that do not suit it")
     levels = {feature.name: len(feature.levels) for feature in features}
     known = all(code < levels.get(name, 0) for name, code in fitted.references.items())
     require(known, "fitted.references", "must be levels of categorical features")
 
-    quadratics, wanted = fitted.memory.quadratics, lines if fitted.one_vs_rest else 1
-    require(len(fitted.memory.support) == terms, "fitted.memory.support", f"must have {terms:,} items")
-    require(len(quadratics) == wanted, "fitted.memory.quadratics", f"must have {wanted:,} items")
-    for index, quadratic in enumerate(quadratics):
-        _check_quadratic(
-            quadratic, terms * lines // wanted, fitted.memory.support[0], f"fitted.memory.quadratics.{index}"
-        )
+    _check_memory(fitted.memory, terms, lines, fit_count=lines if fitted.one_vs_rest else 1)
+    _check_original_units(LinearModel.from_json(stored, schema, classes))
 
-    model = LogisticModel.from_json(stored, schema, classes)
+
+def _count_terms(features: Sequence[Feature], pairs: list[list[int]]) -> int:
+    """As `Basis` would, before anything of that size is made."""
+    widths = [len(feature.levels) + 1 for feature in features]
+    gaps = sum(feature.had_missing and not feature.levels for feature in features)
+    products = sum(widths[first] * widths[second] for first, second in pairs)
+    return 1 + sum(widths) + gaps + products
+
+
+def _check_original_units(model: LinearModel) -> None:
     with np.errstate(all="ignore"):
-        original = model.terms.in_original_units(model.coefficients)
-        scores = original if model.standard_errors is None else original / model.standard_errors
-    finite = np.isfinite(original).all() and not np.isinf(scores).any()
+        original = model.basis.in_original_units(model.coefficients)
+        in_errors = original if model.standard_errors is None else original / model.standard_errors
+    finite = np.isfinite(original).all() and not np.isinf(in_errors).any()
     require(finite, "fitted.coefficients", "must be finite in the columns' own units, and in standard errors")
+
+
+def _check_memory(memory: StoredMemory, terms: int, lines: int, fit_count: int) -> None:
+    require(len(memory.support) == terms, "fitted.memory.support", f"must have {terms:,} items")
+    require(len(memory.quadratics) == fit_count, "fitted.memory.quadratics", f"must have {fit_count:,} items")
+    size, total_weight = terms * lines // fit_count, memory.support[0]
+    for index, quadratic in enumerate(memory.quadratics):
+        _check_quadratic(quadratic, size, total_weight, f"fitted.memory.quadratics.{index}")
 
 
 def _check_quadratic(stored: StoredQuadratic, size: int, weight: float, place: str) -> None:
@@ -63,14 +76,14 @@ def _check_quadratic(stored: StoredQuadratic, size: int, weight: float, place: s
 
 
 def check_params(model: Model, params: LogisticParams) -> None:
-    one_vs_rest = params.multiclass == "ovr" and len(model.classes) > 2
-    require(one_vs_rest == model.predictor.one_vs_rest, "origin.params.multiclass", "must agree with the model")
+    link = link_for(len(model.classes), one_vs_rest=params.multiclass == "ovr")
+    require(link == model.predictor.link, "origin.params.multiclass", "must agree with the model")
     names = set(model.terms.schema.names)
     paired = params.interactions == "all" or all(names.issuperset(pair) for pair in params.interactions)
     require(paired, "origin.params.interactions", "must name features")
 
 
-def guess_origin(fitted: LogisticModel) -> Guess:
+def guess_origin(fitted: LinearModel) -> Guess:
     unpenalised = fitted.references or fitted.has_reference_class or fitted.standard_errors is not None
-    params = {"l2": 0.0 if unpenalised else 1.0, "multiclass": "ovr" if fitted.one_vs_rest else "softmax"}
+    params = {"l2": 0.0 if unpenalised else 1.0, "multiclass": "ovr" if fitted.link == ONE_VS_REST else "softmax"}
     return Guess("logistic", params, f"An update would use l2 = {params['l2']}, and no row or class weights.")

@@ -11,7 +11,7 @@ from pydantic import BaseModel, Field
 from ml.features.labels import Label
 from ml.models.kind import Outline
 from ml.models.linear.basis import CATEGORY, GAP, NUMBER
-from ml.models.linear.model import LogisticModel
+from ml.models.linear.model import LinearModel
 from ml.models.linear.report import Inference
 from ml.models.model import Model
 from ml.models.params import QueryOptions
@@ -21,7 +21,9 @@ _Z_95 = NormalDist().inv_cdf(0.975)
 MISSING_LEVEL = "(missing)"
 
 
-class _Slot(NamedTuple):
+class Slot(NamedTuple):
+    """One factor's part in a term: a number, a level or a gap."""
+
     position: int
     name: str
     feature: str
@@ -65,41 +67,52 @@ def coefficient_view(model: Model, outline: Outline, _: QueryOptions) -> Coeffic
     return coefficient_table(model.predictor, model.classes, outline.facts.inference)
 
 
-def coefficient_table(
-    model: LogisticModel, classes: Sequence[Label], inference: Inference | None = None
-) -> Coefficients:
-    terms, schema = model.terms, model.terms.schema
-    original = terms.in_original_units(model.coefficients)
-    rows = []
-    for line, label in list(enumerate(classes[-original.shape[1] :]))[model.has_reference_class :]:
-        for term, slots in named_terms(model):
-            coefficient = float(original[term, line])
-            levels = [slot.level for slot in slots if slot.level is not None]
-            rows.append(
-                Term(
-                    term=":".join(slot.name for slot in slots) or "(intercept)",
-                    feature=":".join(slot.feature for slot in slots) or None,
-                    level=":".join(levels) or None,
-                    class_=label,
-                    coefficient=coefficient,
-                    standardized=model.coefficients[term, line],
-                    odds_ratio=_odds(coefficient),
-                    **({} if model.standard_errors is None else wald(coefficient, model.standard_errors[term, line])),
-                )
-            )
+def coefficient_table(model: LinearModel, classes: Sequence[Label], inference: Inference | None = None) -> Coefficients:
+    basis = model.basis
+    original = basis.in_original_units(model.coefficients)
+    class_of_line = classes[-original.shape[1] :]
+    rows = [
+        _row(model, term, slots, line, class_of_line[line], float(original[term, line]))
+        for line in shown_lines(model)
+        for term, slots in named_terms(model)
+    ]
+    means = zip(basis.schema.features, basis.means, strict=True)
     return Coefficients(
         terms=rows,
         reference_class=classes[0] if model.has_reference_class else None,
         inference=inference,
-        reference_levels={
-            f.name: f.levels[model.references[f.name]] for f in schema.features if f.name in model.references
-        },
-        imputed={
-            f.name: f.show(mean)
-            for f, mean in zip(schema.features, terms.means, strict=True)
-            if f.type != "categorical"
-        },
+        reference_levels=reference_levels(model),
+        imputed={feature.name: feature.show(mean) for feature, mean in means if feature.type != "categorical"},
     )
+
+
+def _row(model: LinearModel, term: int, slots: list[Slot], line: int, label: Label, coefficient: float) -> Term:
+    levels = [slot.level for slot in slots if slot.level is not None]
+    test = {} if model.standard_errors is None else wald(coefficient, model.standard_errors[term, line])
+    return Term(
+        term=term_name(slots),
+        feature=":".join(slot.feature for slot in slots) or None,
+        level=":".join(levels) or None,
+        class_=label,
+        coefficient=coefficient,
+        standardized=model.coefficients[term, line],
+        odds_ratio=_odds(coefficient),
+        **test,
+    )
+
+
+def shown_lines(model: LinearModel) -> range:
+    """All but a reference class's, which is 0."""
+    return range(1 if model.has_reference_class else 0, model.coefficients.shape[1])
+
+
+def reference_levels(model: LinearModel) -> dict[str, str]:
+    measured = (feature for feature in model.basis.schema.features if feature.name in model.references)
+    return {feature.name: feature.levels[model.references[feature.name]] for feature in measured}
+
+
+def term_name(slots: list[Slot]) -> str:
+    return ":".join(slot.name for slot in slots) or "(intercept)"
 
 
 def _odds(coefficient: float) -> float | None:
@@ -121,24 +134,29 @@ def wald(coefficient: float, error: float) -> dict[str, Any]:
     }
 
 
-def named_terms(model: LogisticModel) -> Iterator[tuple[int, list[_Slot]]]:
+def named_terms(model: LinearModel) -> Iterator[tuple[int, list[Slot]]]:
     """The terms in the order of their features, with products last."""
-    factors = model.terms.factors
-    blocks = sorted(model.terms.blocks.tolist(), key=lambda b: (b[0] > 0, b[1] > 0, factors["feature"][b[0]]))
-    for first, second, offset, _ in blocks:
+    factors = model.basis.factors
+
+    def order(block: tuple[int, int, int, int]) -> tuple[bool, bool, int]:
+        first, second, _, _ = block
+        follows_intercept, is_product = first > 0, second > 0
+        return follows_intercept, is_product, factors["feature"][first]
+
+    for first, second, offset, _ in sorted(model.basis.blocks.tolist(), key=order):
         for left, right in product(_slots(model, first), _slots(model, second)):
             term = offset + left.position * int(factors["width"][second]) + right.position
             yield term, [slot for slot in (left, right) if slot.name]
 
 
-def _slots(model: LogisticModel, factor: int) -> list[_Slot]:
-    kind = model.terms.factors["kind"][factor]
-    feature = model.terms.schema.features[model.terms.factors["feature"][factor]]
+def _slots(model: LinearModel, factor: int) -> list[Slot]:
+    kind = model.basis.factors["kind"][factor]
+    feature = model.basis.schema.features[model.basis.factors["feature"][factor]]
     name = feature.name
     if kind == NUMBER:
-        return [_Slot(0, name, name, None)]
+        return [Slot(0, name, name, None)]
     if kind in (GAP, CATEGORY):
         levels = [*feature.levels, MISSING_LEVEL] if feature.had_missing else feature.levels
         reference = model.references.get(name)
-        return [_Slot(code, f"{name}={level}", name, level) for code, level in enumerate(levels) if code != reference]
-    return [_Slot(0, "", "", None)]
+        return [Slot(code, f"{name}={level}", name, level) for code, level in enumerate(levels) if code != reference]
+    return [Slot(0, "", "", None)]

@@ -7,7 +7,7 @@ import numpy as np
 from ml.base.arrays import Codes, Floats, Ints, Records
 from ml.base.kernels import kernel, vector_kernel
 from ml.base.threads import run_each
-from ml.models.linear.basis import NUMBER, Terms, read_factor, standardise
+from ml.models.linear.basis import NUMBER, Basis, read_factor, standardise
 
 _PARALLEL_CELLS = 200_000
 
@@ -55,9 +55,9 @@ class Design:
         return full
 
 
-def make_design(terms: Terms, columns: list[Floats]) -> Design:
-    rows, blocks, factors = len(columns[0]), terms.blocks, terms.factors
-    dense = np.empty((terms.dense_count, rows))
+def make_design(basis: Basis, columns: list[Floats]) -> Design:
+    rows, blocks, factors = len(columns[0]), basis.blocks, basis.factors
+    dense = np.empty((basis.dense_count, rows))
     codes = np.empty((len(blocks) - len(dense), rows), np.int32)
     no_codes, no_amounts = np.empty(0, np.int32), np.empty(0)
 
@@ -69,11 +69,15 @@ def make_design(terms: Terms, columns: list[Floats]) -> Design:
             _fill(factors, blocks, index, first, second, codes[index - len(dense)], no_amounts)
 
     run_each(fill, range(len(blocks)), rows * len(blocks) >= _PARALLEL_CELLS)
-    line_of = {int(block["first"]): line for line, block in enumerate(blocks[: len(dense)]) if not block["second"]}
-    amounts = [
-        max(line_of.get(first, 0), line_of.get(second, 0)) for first, second, _, _ in blocks[len(dense) :].tolist()
-    ]
-    return Design(terms.count, dense, codes, np.array(amounts, np.int64))
+    return Design(basis.count, dense, codes, _amount_lines(basis))
+
+
+def _amount_lines(basis: Basis) -> Ints:
+    """For each wide block, the dense line of the number in it, or else line 0, which is all ones."""
+    pairs = basis.blocks[["first", "second"]].tolist()
+    dense, wide = pairs[: basis.dense_count], pairs[basis.dense_count :]
+    line_of = {first: line for line, (first, second) in enumerate(dense) if not second}
+    return np.array([max(line_of.get(first, 0), line_of.get(second, 0)) for first, second in wide], np.int64)
 
 
 @kernel

@@ -1,21 +1,21 @@
-"""A logistic model's linear score, taken apart by feature."""
+"""A linear model's score, taken apart by feature."""
 
 import numpy as np
 
 from ml.base.arrays import Floats, Ints, Records
 from ml.base.kernels import kernel
 from ml.models.linear.basis import read_block
-from ml.models.linear.model import LogisticModel
+from ml.models.linear.model import LinearModel
 from ml.models.problem import Parts
 
 
 class LinearExplainer:
     """A number counts from its training mean, and a category from the average of its levels."""
 
-    def __init__(self, model: LogisticModel) -> None:
-        self._terms, self._centred = model.terms, model.coefficients.copy()
-        support = np.array(model.stored_memory.get("support", np.ones(model.terms.count)), np.float64)
-        for span in model.terms.category_spans():
+    def __init__(self, model: LinearModel) -> None:
+        self._basis, self._centred = model.basis, model.coefficients.copy()
+        support = model.stored_memory.get("support", np.ones(model.basis.count))
+        for span in model.basis.category_spans():
             average = support[span] @ self._centred[span] / (support[span].sum() or 1.0)
             self._centred[span] -= average
             self._centred[0] += average
@@ -23,7 +23,7 @@ class LinearExplainer:
     def explain(self, matrix: Floats, classes: Ints) -> Parts:
         lines = classes if self._centred.shape[1] > 1 else np.zeros(len(matrix), np.int64)
         contributions = np.zeros(matrix.shape)
-        _contribute(self._terms.factors, self._terms.blocks, self._centred, lines, matrix, contributions)
+        _contribute(self._basis.factors, self._basis.blocks, self._centred, lines, matrix, contributions)
         return Parts(self._centred[0].take(lines), contributions, None)
 
 

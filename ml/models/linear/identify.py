@@ -6,8 +6,10 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats
 from ml.base.threads import spans
-from ml.models.linear.basis import CATEGORY, Terms
+from ml.models.linear.basis import CATEGORY, Basis
+from ml.models.linear.design import Design
 from ml.models.linear.likelihood import Likelihood
+from ml.models.linear.losses import BinaryLogLoss
 from ml.models.linear.memory import Memory
 
 _DEPENDENT_BELOW = 1e-11
@@ -29,37 +31,53 @@ class Identified:
 
 
 def identify(
-    terms: Terms, likelihood: Likelihood, penalised: bool, past: Memory | None, references: dict[str, int]
+    basis: Basis, design: Design, weights: Floats, penalised: bool, past: Memory | None, references: dict[str, int]
 ) -> Identified:
-    support = past.support.copy() if past else np.zeros(terms.count)
-    for rows in spans(likelihood.rows, 4096):
-        likelihood.design.add_sums(likelihood.weights[None, rows], rows, support[None], power=2)
+    """`references` are the levels that an earlier version chose."""
+    support = past.support.copy() if past else np.zeros(basis.count)
+    for rows in spans(len(weights), 4096):
+        design.add_sums(weights[None, rows], rows, support[None], power=2)
     free = support > 0.0
     if penalised:
         return Identified(free, support)
 
-    reference_of = {}
-    for factor in np.flatnonzero(terms.factors["kind"] == CATEGORY).tolist():
-        # Levels are in order of name, so the first of the commonest is taken.
-        commonest = int(np.argmax(terms.grid(support, factor)[:-1]))
-        reference_of[factor] = references.get(terms.schema.names[factor - 1], commonest)
-    for first, second in terms.blocks[["first", "second"]].tolist():
-        grid = terms.grid(free, first, second)
-        if first in reference_of:
-            grid[reference_of[first], :] = False
-        if second in reference_of:
-            grid[:, reference_of[second]] = False
-    references = {terms.schema.names[factor - 1]: level for factor, level in reference_of.items()}
-    if terms.count > _MOST_TERMS_COMPARED:
+    level_of_factor = _reference_levels(basis, support, references)
+    _hold_levels(basis, free, level_of_factor)
+    references = {basis.schema.names[factor - 1]: level for factor, level in level_of_factor.items()}
+    if basis.count > _MOST_TERMS_COMPARED:
         return Identified(free, support, references)
-    gram = likelihood.hessian(np.zeros((1, terms.count)))
-    if past:
-        last = past.quadratics[-1]
-        own = slice(-terms.count, None)
-        gram += last.curvature[own, own] if last.curvature.ndim == 2 else np.diag(last.curvature[own])
-    collinear, entangled = _dependent_terms(gram, free)
+    collinear, entangled = _dependent_terms(_gram(design, weights, past), free)
     free[collinear] = False
     return Identified(free, support, references, collinear, entangled)
+
+
+def _reference_levels(basis: Basis, support: Floats, chosen: dict[str, int]) -> dict[int, int]:
+    level_of_factor = {}
+    for factor in np.flatnonzero(basis.factors["kind"] == CATEGORY).tolist():
+        # Levels are in order of name, so the first of the commonest is taken.
+        commonest = int(np.argmax(basis.grid(support, factor)[:-1]))
+        level_of_factor[factor] = chosen.get(basis.schema.names[factor - 1], commonest)
+    return level_of_factor
+
+
+def _hold_levels(basis: Basis, free: Flags, level_of_factor: dict[int, int]) -> None:
+    for first, second in basis.blocks[["first", "second"]].tolist():
+        grid = basis.grid(free, first, second)
+        if first in level_of_factor:
+            grid[level_of_factor[first], :] = False
+        if second in level_of_factor:
+            grid[:, level_of_factor[second]] = False
+
+
+def _gram(design: Design, weights: Floats, past: Memory | None) -> Floats:
+    """The terms' sums of products. Which terms depend on others is the same under any loss."""
+    # At even odds this loss curves alike in every row, whatever the target.
+    any_target = np.zeros(len(weights), np.int8)
+    gram = Likelihood(BinaryLogLoss(), design, any_target, weights).hessian(np.zeros((1, design.count)))
+    if past:
+        earlier, last_line = past.quadratics[-1], slice(-design.count, None)
+        gram += earlier.curvature[last_line, last_line] if earlier.is_full else np.diag(earlier.curvature[last_line])
+    return gram
 
 
 def _dependent_terms(gram: Floats, free: Flags) -> tuple[list[int], list[int]]:
@@ -74,16 +92,18 @@ def _dependent_terms(gram: Floats, free: Flags) -> tuple[list[int], list[int]]:
     kept = np.diag(factor) > 0
     if kept.all():
         return [], []
+    # Each skipped term as a sum of the kept ones.
+    multiples = np.linalg.solve(gram[np.ix_(kept, kept)], gram[np.ix_(kept, ~kept)])
     entangled = ~kept
-    entangled[kept] = np.abs(np.linalg.solve(gram[np.ix_(kept, kept)], gram[np.ix_(kept, ~kept)])).max(axis=1) > 1e-5
+    entangled[kept] = np.abs(multiples).max(axis=1) > 1e-5
     return candidates[~kept].tolist(), candidates[entangled].tolist()
 
 
-def fill_unseen_slots(terms: Terms, coefficients: Floats, support: Floats) -> None:
+def fill_unseen_slots(basis: Basis, coefficients: Floats, support: Floats) -> None:
     """Give the missing slot of a category that had no gaps the average of its levels, in place."""
-    for first, second in terms.blocks[["first", "second"]][terms.dense_count :].tolist():
-        grid = terms.grid(coefficients, first, second)
+    for first, second in basis.blocks[["first", "second"]][basis.dense_count :].tolist():
+        grid = basis.grid(coefficients, first, second)
         for factor, slots in ((first, grid), (second, grid.swapaxes(0, 1))):
-            weights = terms.grid(support, factor)[:, 0]
-            if terms.factors["kind"][factor] == CATEGORY and weights[-1] == 0.0:
+            weights = basis.grid(support, factor)[:, 0]
+            if basis.factors["kind"][factor] == CATEGORY and weights[-1] == 0.0:
                 slots[-1] = np.tensordot(weights / weights.sum(), slots, axes=1)

@@ -5,7 +5,7 @@ from ml.models.kind import Algorithm, Kind, Offer, View, lazily
 from ml.models.linear import check, plots, sql
 from ml.models.linear.coefficients import Coefficients, coefficient_view
 from ml.models.linear.explain import LinearExplainer
-from ml.models.linear.model import LogisticModel, specimen
+from ml.models.linear.model import LinearModel, specimen
 from ml.models.linear.params import LogisticParams
 from ml.models.linear.report import LogisticFacts
 
@@ -16,15 +16,15 @@ LINEAR = Kind(
         "logistic": Algorithm(
             "Logistic regression: a coefficient and an odds ratio for each feature.",
             LogisticParams,
-            lazily("ml.models.linear.learner:fit"),
+            lazily("ml.models.linear.logistic:fit"),
             LogisticFacts,
-            update=lazily("ml.models.linear.online:update"),
+            update=lazily("ml.models.linear.logistic:update"),
             tasks=("classification",),
             against_overfitting="Raise l2",
             warm_up={"l1": 1.0},
         )
     },
-    load=LogisticModel.from_json,
+    load=LinearModel.from_json,
     check=check.check_fitted,
     explainer=LinearExplainer,
     importance_of="the spread of the scores",
@@ -47,7 +47,7 @@ LINEAR = Kind(
             if_absent="This version was not fitted by iterations, so it has no loss curve.",
         ),
     },
-    exports={"onnx": onnx_export("ml.models.linear.onnx:logistic_outputs"), "sql": sql_export(sql.write, sql.fits)},
+    exports={"onnx": onnx_export("ml.models.linear.onnx:linear_outputs"), "sql": sql_export(sql.write, sql.fits)},
     terrain=plots.terrain,
     specimen=specimen,
     facts_of=lambda fitted: LogisticFacts(coefficient_count=fitted.coefficients.size),

@@ -13,7 +13,7 @@ FULL_CURVATURE = 1200
 
 @dataclass(frozen=True)
 class Quadratic:
-    """The log-loss of past rows, to second order around `centre`. `curvature` is a matrix, or only its diagonal."""
+    """The loss of past rows, to second order around `centre`. `curvature` is a matrix, or only its diagonal."""
 
     centre: Floats
     loss: float
@@ -21,23 +21,27 @@ class Quadratic:
     curvature: Floats
 
     @property
+    def is_full(self) -> bool:
+        return self.curvature.ndim == 2
+
+    @property
     def matrix(self) -> Floats:
-        return self.curvature if self.curvature.ndim == 2 else np.diag(self.curvature)
+        return self.curvature if self.is_full else np.diag(self.curvature)
 
     @property
     def diagonal(self) -> Floats:
-        return np.diag(self.curvature) if self.curvature.ndim == 2 else self.curvature
+        return np.diag(self.curvature) if self.is_full else self.curvature
 
     def at(self, coefficients: Floats) -> tuple[float, Floats]:
         moved = coefficients - self.centre
-        bend = self.curvature @ moved if self.curvature.ndim == 2 else self.curvature * moved
+        bend = self.curvature @ moved if self.is_full else self.curvature * moved
         return self.loss + float((self.gradient + 0.5 * bend) @ moved), self.gradient + bend
 
     def widened(self, places: Ints, size: int) -> "Quadratic":
         """For more coefficients, of which these are at `places`. Past rows had no part in the others."""
         centre, gradient = np.zeros((2, size))
         centre[places], gradient[places] = self.centre, self.gradient
-        if self.curvature.ndim == 2 and size <= 2 * FULL_CURVATURE:
+        if self.is_full and size <= 2 * FULL_CURVATURE:
             curvature: Floats = np.zeros((size, size))
             curvature[np.ix_(places, places)] = self.curvature
         else:
@@ -47,7 +51,7 @@ class Quadratic:
 
     def to_json(self) -> dict[str, Any]:
         stored = {"centre": self.centre, "loss": self.loss, "gradient": self.gradient}
-        if self.curvature.ndim == 1:
+        if not self.is_full:
             return stored | {"diagonal": self.curvature}
         return stored | {"lower_triangle": self.curvature[np.tri(len(self.centre), dtype=bool)]}
 
@@ -74,3 +78,14 @@ class Memory:
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Memory":
         return cls(np.array(stored["support"], np.float64), [Quadratic.from_json(one) for one in stored["quadratics"]])
+
+
+def with_arrays(stored: Any) -> Any:
+    """A memory's JSON with an array for each list of numbers, which takes a quarter of the room."""
+    if isinstance(stored, dict):
+        return {name: with_arrays(part) for name, part in stored.items()}
+    if not isinstance(stored, list):
+        return stored
+    if stored and isinstance(stored[0], dict):
+        return [with_arrays(part) for part in stored]
+    return np.array(stored, np.float64)

@@ -1,36 +1,39 @@
-"""Updating a logistic model from new rows alone."""
+"""What an update, which sees only the new rows, takes over from its parent."""
 
 import numpy as np
 
 from ml.base.arrays import Ints
-from ml.models.linear.basis import CATEGORY, Terms
-from ml.models.linear.learner import fit_terms
+from ml.features.schema import Schema
+from ml.models.linear.basis import CATEGORY, Basis
+from ml.models.linear.estimation import Outset
 from ml.models.linear.memory import Memory
-from ml.models.linear.model import LogisticModel
-from ml.models.linear.params import LogisticParams
-from ml.models.problem import Fit, Problem
+from ml.models.linear.model import LinearModel
 
 
-def update(parent: LogisticModel, problem: Problem, params: LogisticParams) -> Fit:
-    """The problem's schema is the parent's, with any new levels and gaps. The standardisation stays the parent's."""
-    old, terms = parent.terms, Terms(problem.schema, parent.terms.means, parent.terms.scales, parent.terms.pairs)
-    places, memory = _places(old, terms), Memory.from_json(parent.stored_memory)
-    lines = len(memory.quadratics[0].centre) // old.count
-    flat_places = (np.arange(lines)[:, None] * terms.count + places).ravel()
-    support = np.zeros(terms.count)
+def carried_over(parent: LinearModel, schema: Schema) -> Outset:
+    """The schema is the parent's, with any new levels and gaps. The standardisation stays the parent's."""
+    old = parent.basis
+    new = Basis(schema, old.means, old.scales, old.pairs)
+    references = {}
+    for before, after in zip(old.schema.features, schema.features, strict=True):
+        if before.name in parent.references:
+            level = before.levels[parent.references[before.name]]
+            references[after.name] = after.levels.index(level)
+    return Outset(new, _widened(Memory.from_json(parent.stored_memory), old, new), references)
+
+
+def _widened(memory: Memory, old: Basis, new: Basis) -> Memory:
+    places = _places(old, new)
+    support = np.zeros(new.count)
     support[places] = memory.support
-    past = Memory(support, [quadratic.widened(flat_places, lines * terms.count) for quadratic in memory.quadratics])
-    references = {
-        new.name: new.levels.index(feature.levels[parent.references[new.name]])
-        for feature, new in zip(old.schema.features, problem.schema.features, strict=True)
-        if new.name in parent.references
-    }
-    # The textbook's step sizes do not carry over from one batch to the next.
-    exact = LogisticParams(l2=params.l2, l1=params.l1, multiclass=params.multiclass, max_iterations=2000)
-    return fit_terms(problem, exact, terms, past, references)
+    lines = len(memory.quadratics[0].centre) // old.count
+    line_starts = np.arange(lines) * new.count
+    places_in_all_lines = (line_starts[:, None] + places).ravel()
+    quadratics = [quadratic.widened(places_in_all_lines, lines * new.count) for quadratic in memory.quadratics]
+    return Memory(support, quadratics)
 
 
-def _places(old: Terms, new: Terms) -> Ints:
+def _places(old: Basis, new: Basis) -> Ints:
     """Where each of the old terms is among the new ones."""
     factor_of = {factor: index for index, factor in enumerate(new.factors[["kind", "feature"]].tolist())}
 

@@ -1,11 +1,11 @@
-"""The settings of logistic regression."""
+"""The settings of linear models."""
 
 from itertools import combinations, islice
 from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from ml.base.messages import InputError, unknown_column
+from ml.base.messages import InputError, advise, unknown_column
 from ml.models.params import Params, Shape
 
 _MOST_PAIRS = 5000
@@ -18,7 +18,9 @@ _SOLVERS_OF = {
 }
 
 
-class LogisticParams(Params):
+class LinearParams(Params):
+    """The settings that do not depend on the loss."""
+
     l2: float = Field(1.0, ge=0, le=1e15)
     """The ridge penalty on standardised coefficients. With `l1` 0 too, 0 is plain maximum likelihood."""
     l1: float = Field(0.0, ge=0, le=1e15)
@@ -35,39 +37,47 @@ class LogisticParams(Params):
     """`sgd` stops after this many passes without improvement."""
     max_iterations: int | None = Field(None, ge=1, le=100_000)
     """The most iterations; for `sgd`, passes over the rows."""
-    multiclass: Literal["softmax", "ovr"] = "softmax"
-    """One model of all the classes, or one of each against the rest."""
     interactions: Literal["all"] | list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field([])
     """Pairs of features whose products the model computes and uses."""
 
+    @property
+    def is_penalised(self) -> bool:
+        return self.l2 > 0 or self.l1 > 0
+
     def filled(self, shape: Shape) -> Self:
-        for name, solvers in _SOLVERS_OF.items():
-            if getattr(self, name) is not None and self.solver not in solvers:
-                raise InputError(
-                    "invalid_params", f"{name} applies only to the solver {' or '.join(solvers)}. Set solver."
-                )
-        if len(self.pairs(shape.features)) > _MOST_PAIRS:
-            raise InputError(
-                "invalid_params", f"There are over {_MOST_PAIRS:,} interactions. Name the pairs that matter."
-            )
+        self._check_solver_settings()
+        self._check_interactions(shape.features)
         defaults: dict[str, float] = {"max_iterations": _USUAL_ITERATIONS[self.solver]}
         if self.solver == "gradient":
             defaults["decay"] = 0.0
         if self.solver == "sgd":
             defaults |= {"decay": 0.1, "batch_size": max(32, shape.rows // 500), "patience": 5}
-        named = [name for pair in self.interactions for name in pair] if self.interactions != "all" else []
-        if unknown := set(named).difference(shape.features):
-            raise unknown_column(min(unknown), "interactions", shape.features, "feature")
-        if any(first == second for first, second in zip(named[::2], named[1::2], strict=True)):
-            raise InputError("invalid_params", "An interaction needs two different features. Change the pair.")
         return self.model_copy(update=defaults | self.model_dump(exclude_none=True))
+
+    def _check_solver_settings(self) -> None:
+        for name, solvers in _SOLVERS_OF.items():
+            if getattr(self, name) is not None and self.solver not in solvers:
+                cause = f"{name} applies only to the solver {' or '.join(solvers)}."
+                advice = advise("Set solver.", **{"params.solver": list(solvers)})
+                raise InputError("invalid_params", cause, advice=advice)
+
+    def _check_interactions(self, features: list[str]) -> None:
+        if len(self.pairs(features)) > _MOST_PAIRS:
+            advice = advise("Name the pairs that matter.", **{"params.interactions": None})
+            raise InputError("invalid_params", f"There are over {_MOST_PAIRS:,} interactions.", advice=advice)
+        if self.interactions == "all":
+            return
+        named = {name for pair in self.interactions for name in pair}
+        if unknown := named.difference(features):
+            raise unknown_column(min(unknown), "interactions", features, "feature")
+        if any(first == second for first, second in self.interactions):
+            raise InputError("invalid_params", "An interaction needs two different features. Change the pair.")
 
     def narrowed(self, features: list[str]) -> Self:
         if self.interactions == "all":
             return self
-        return self.model_copy(
-            update={"interactions": [pair for pair in self.interactions if set(pair) <= set(features)]}
-        )
+        kept = [pair for pair in self.interactions if set(pair) <= set(features)]
+        return self.model_copy(update={"interactions": kept})
 
     def pairs(self, features: list[str]) -> list[tuple[int, int]]:
         """The interactions among these features by position, each once, and one more than the most at most."""
@@ -76,3 +86,8 @@ class LogisticParams(Params):
         place = {name: index for index, name in enumerate(features)}
         found = {frozenset((a, b)): (place[a], place[b]) for a, b in self.interactions if a in place and b in place}
         return list(found.values())
+
+
+class LogisticParams(LinearParams):
+    multiclass: Literal["softmax", "ovr"] = "softmax"
+    """One model of all the classes, or one of each against the rest."""

@@ -20,7 +20,7 @@ class StoredMemory(Shape):
     quadratics: Many[StoredQuadratic]
 
 
-class StoredLogistic(Shape):
+class StoredLinear(Shape):
     means: Many[float]
     scales: Many[Annotated[float, Field(ge=1e-300)]]
     interactions: Many[Annotated[list[Count], Field(min_length=2, max_length=2)]] = Field(max_length=5000)

@@ -1,4 +1,4 @@
-"""Logistic regression in SQL, in the service's order of operations."""
+"""A linear model in SQL, in the service's order of operations."""
 
 from collections.abc import Iterator
 
@@ -14,8 +14,8 @@ from ml.export.sql.query import SqlOptions, has_room, to_sql
 from ml.export.sql.steps import Steps
 from ml.features.schema import Feature
 from ml.models.kind import Outline
-from ml.models.linear.basis import CATEGORY, GAP, NUMBER, Terms
-from ml.models.linear.model import LogisticModel
+from ml.models.linear.basis import CATEGORY, GAP, NUMBER, Basis
+from ml.models.linear.model import LinearModel
 from ml.models.model import Model
 
 MOST_COEFFICIENTS = 20_000
@@ -30,39 +30,49 @@ def write(model: Model, options: SqlOptions) -> str:
 
 
 def _query(steps: Steps, model: Model) -> str:
-    dialect = steps.dialect
-    fitted: LogisticModel = model.predictor
+    fitted: LinearModel = model.predictor
     if fitted.coefficients.size > MOST_COEFFICIENTS:
         raise too_large(f"it has {fitted.coefficients.size:,} coefficients, and SQL takes {MOST_COEFFICIENTS:,}")
-    terms, features = fitted.terms, model.terms.schema.features
-    standardised = {
-        identifier(feature.name): column(feature)
-        if feature.type == "categorical"
-        else dialect.standardised(column(feature), mean, inverse_scale)
-        for feature, (mean, inverse_scale) in zip(
-            features, terms.factors[["mean", "inverse_scale"]][1:].tolist(), strict=False
-        )
-    }
-    steps.add("z", standardised)
+    steps.add("z", _standardised(steps.dialect, fitted.basis))
+    return select_answer(steps, model, linked(steps, fitted.link, _scores(steps.dialect, fitted)))
+
+
+def _standardised(dialect: Dialect, basis: Basis) -> dict[str, str]:
+    """Each feature's column, by its name. A category stays as it is."""
+    columns = {}
+    for feature, mean, scale in zip(basis.schema.features, basis.means.tolist(), basis.scales.tolist(), strict=True):
+        value = column(feature)
+        if feature.type != "categorical":
+            value = dialect.standardised(value, mean, 1.0 / scale)
+        columns[identifier(feature.name)] = value
+    return columns
+
+
+def _scores(dialect: Dialect, fitted: LinearModel) -> list[str]:
     # Smaller coefficients change no answer, and their products could underflow.
-    lines = (fitted.coefficients * (abs(fitted.coefficients) > 1 / EXTREME)).T
-    most = MOST_CHARACTERS // len(lines)
-    sums = [chain("\n      + ", list(within(most, _products(dialect, terms, line)))) for line in lines]
-    return select_answer(steps, model, linked(steps, fitted.link, sums))
+    matters = abs(fitted.coefficients) > 1 / EXTREME
+    lines = (fitted.coefficients * matters).T
+    characters_each = MOST_CHARACTERS // len(lines)
+    scores = []
+    for line in lines:
+        products = within(characters_each, _products(dialect, fitted.basis, line))
+        scores.append(chain("\n      + ", list(products)))
+    return scores
 
 
-def _products(dialect: Dialect, terms: Terms, coefficients: Floats) -> Iterator[str]:
-    for pair in terms.blocks[["first", "second"]].tolist():
+def _products(dialect: Dialect, basis: Basis, coefficients: Floats) -> Iterator[str]:
+    for pair in basis.blocks[["first", "second"]].tolist():
         amounts, categories = [], []
-        for kind, index in terms.factors[["kind", "feature"]][list(pair)].tolist():
-            feature = terms.schema.features[index]
+        for kind, index in basis.factors[["kind", "feature"]][list(pair)].tolist():
+            feature = basis.schema.features[index]
             if kind == NUMBER:
                 amounts.append(f"coalesce({column(feature, 'z')}, 0)")
             elif kind == GAP:
                 amounts.append(case([(f"{column(feature, 'z')} IS NULL", "1")], "0"))
             elif kind == CATEGORY:
                 categories.append(feature)
-        grid = terms.grid(coefficients, *pair).reshape([len(feature.levels) + 1 for feature in categories])
+        slot_counts = [len(feature.levels) + 1 for feature in categories]
+        grid = basis.grid(coefficients, *pair).reshape(slot_counts)
         yield " * ".join([*amounts, _looked_up(dialect, categories, grid)])
 
 
@@ -71,4 +81,6 @@ def _looked_up(dialect: Dialect, categories: list[Feature], grid: Floats) -> str
     if not categories:
         return dialect.number(float(grid))
     *known, missing = (_looked_up(dialect, categories[1:], part) for part in grid)
-    return case(zip(map(dialect.text, categories[0].levels), known, strict=True), missing, column(categories[0], "z"))
+    category = categories[0]
+    levels = map(dialect.text, category.levels)
+    return case(zip(levels, known, strict=True), missing, column(category, "z"))

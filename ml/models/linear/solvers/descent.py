@@ -4,7 +4,7 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.base.threads import spans
-from ml.models.linear.params import LogisticParams
+from ml.models.linear.params import LinearParams
 from ml.models.linear.report import Status
 from ml.models.linear.solvers.objective import Objective, Solution, shrink
 from ml.models.problem import Progress
@@ -13,7 +13,7 @@ _RUNAWAY = 1e6
 _WORTHWHILE = 1e-5
 
 
-def batch_gradient(objective: Objective, point: Floats, params: LogisticParams, progress: Progress) -> Solution:
+def batch_gradient(objective: Objective, point: Floats, params: LinearParams, progress: Progress) -> Solution:
     first_rate, iterations = params.learning_rate or _safe_rate(objective), params.max_iterations or 1
     loss, gradient = objective.evaluate(point)
     losses, best, lowest = [loss], point, loss
@@ -23,7 +23,8 @@ def batch_gradient(objective: Objective, point: Floats, params: LogisticParams, 
         point = shrink(point - rate * gradient, rate * objective.l1)
         loss, gradient = objective.evaluate(point)
         losses.append(loss)
-        if (objective.steepest(point, gradient) ** 2 / curvatures).sum() <= objective.tolerance * 1e-6:
+        left_to_gain = (objective.steepest(point, gradient) ** 2 / curvatures).sum()
+        if left_to_gain <= objective.tolerance * 1e-6:
             return Solution(point, "converged", losses)
         if loss <= lowest:
             best, lowest = point, loss
@@ -32,11 +33,12 @@ def batch_gradient(objective: Objective, point: Floats, params: LogisticParams, 
         progress((iteration + 1) / iterations)
     # With a rate that is small enough, the loss never rises.
     recent = np.array(losses[-10:])
-    return Solution(best, "diverged" if np.any(np.diff(recent) > 1e-9 * recent[1:]) else "max_iterations", losses)
+    has_risen = np.any(np.diff(recent) > 1e-9 * recent[1:])
+    return Solution(best, "diverged" if has_risen else "max_iterations", losses)
 
 
 def stochastic_gradient(
-    objective: Objective, point: Floats, params: LogisticParams, progress: Progress, seed: int
+    objective: Objective, point: Floats, params: LinearParams, progress: Progress, seed: int
 ) -> Solution:
     """After each pass, the average of its points is scored on all the rows. The best of those is kept."""
     likelihood, random = objective.likelihood, np.random.default_rng(seed)
@@ -77,9 +79,8 @@ def _safe_rate(objective: Objective) -> float:
     for _ in range(20):
         product, direction = np.zeros_like(direction), direction / np.linalg.norm(direction)
         for rows in spans(likelihood.rows, 8192):
-            likelihood.design.add_sums(
-                likelihood.design.scores(direction, rows) * likelihood.weights[rows], rows, product
-            )
+            weighted_scores = likelihood.design.scores(direction, rows) * likelihood.weights[rows]
+            likelihood.design.add_sums(weighted_scores, rows, product)
         direction = product
-    steepest = 0.25 if len(objective.free) == 1 else 0.5
-    return 1.0 / (steepest * float(np.linalg.norm(direction)) + float(objective.l2.max()))
+    greatest_eigenvalue = float(np.linalg.norm(direction))
+    return 1.0 / (likelihood.loss.greatest_curvature * greatest_eigenvalue + float(objective.l2.max()))

@@ -31,11 +31,13 @@ def lbfgs(
         slope = objective.steepest(point, gradient) if objective.sparse else gradient
         step, signs = -_apply_inverse(slope, pairs, rescale), None
         if objective.sparse:
-            signs = np.where(point == 0, -np.sign(slope), np.sign(point)) * (objective.l1 > 0)
-            step[(point == 0) & (step * slope >= 0) & (objective.l1 > 0)] = 0.0
-        expected = -float(slope @ step)
+            has_lasso = objective.l1 > 0
+            signs = np.where(point == 0, -np.sign(slope), np.sign(point)) * has_lasso
+            leaves_zero_uphill = (point == 0) & (step * slope >= 0) & has_lasso
+            step[leaves_zero_uphill] = 0.0
+        expected, least = -float(slope @ step), objective.least_gain(loss)
         # Its estimate of what is left to gain is rougher than Newton's, so it is held to less.
-        if expected <= (least := objective.least_gain(loss)) / 10 and slope @ rescale(slope) <= least:
+        if expected <= least / 10 and slope @ rescale(slope) <= least:
             return Solution(point, "converged", losses)
         found = objective.search_line(point, loss, step, expected, signs) if expected > 0 else None
         if found is None:
@@ -65,14 +67,15 @@ def _apply_inverse(
         result -= amounts[-1] * change
     result = rescale(result)
     if pairs:
-        result *= pairs[-1][2] / max(float(pairs[-1][1] @ rescale(pairs[-1][1])), 1e-300)
+        _, last_change, last_curvature = pairs[-1]
+        result *= last_curvature / max(float(last_change @ rescale(last_change)), 1e-300)
     for step, change, curvature in pairs:
         result += (amounts.pop() - change @ result / curvature) * step
     return result
 
 
 def _first_guess(objective: Objective, point: Floats, categories: list[slice]) -> Callable[[Floats], Floats]:
-    """The inverse of the Hessian's diagonal, kept out of the directions that change no probability.
+    """The inverse of the Hessian's diagonal, kept out of the directions that change no output.
 
     Only the ridge bends the objective there, so little that they would take most of the iterations; and it is least
     where each category's levels, and each term's classes, average 0.

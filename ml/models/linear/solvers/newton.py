@@ -19,8 +19,8 @@ _SWEEPS = 1000
 def newton(objective: Objective, point: Floats, max_iterations: int, progress: Progress) -> Solution:
     # Without a ridge, corrections cannot keep up with a curvature that vanishes under separation.
     exact = not objective.l2.any() or objective.likelihood.rows * len(point) ** 2 < _CHEAP_HESSIAN
-    least = min(max(objective.likelihood.rows // 10, 2000), 8000)
-    sample = None if exact else objective.likelihood.sample(len(point), least)
+    fewest_sampled = min(max(objective.likelihood.rows // 10, 2000), 8000)
+    sample = None if exact else objective.likelihood.sample(len(point), fewest_sampled)
     loss, gradient = objective.evaluate(point)
     losses, hessian = [loss], objective.hessian(point, sample)
     expected, slow_steps = np.inf, 0
@@ -34,9 +34,13 @@ def newton(objective: Objective, point: Floats, max_iterations: int, progress: P
             return Solution(point, "stalled", losses)
         moved, new_loss, new_gradient, whole = found
         far = loss - new_loss > 0.01 * new_loss
-        slow_steps += not far and (not whole or expected > 0.1 * previously_expected)
-        if exact or far or slow_steps > 2:
-            sample = None if slow_steps > 2 else sample
+        is_slow = not whole or expected > 0.1 * previously_expected
+        if is_slow and not far:
+            slow_steps += 1
+        sample_misleads = slow_steps > 2
+        if sample_misleads:
+            sample = None
+        if exact or far or sample_misleads:
             hessian, slow_steps = objective.hessian(moved, sample), 0
         else:
             _correct(hessian, moved - point, new_gradient - gradient)

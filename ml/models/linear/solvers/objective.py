@@ -1,4 +1,4 @@
-"""What the solvers minimise: the log-loss and the penalties, over the coefficients that are free."""
+"""What the solvers minimise: the loss and the penalties, over the coefficients that are free."""
 
 from dataclasses import dataclass
 

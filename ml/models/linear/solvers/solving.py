@@ -5,10 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.base.messages import InputError
-from ml.models.linear.basis import Terms
+from ml.base.messages import InputError, advise
+from ml.models.linear.basis import Basis
+from ml.models.linear.likelihood import Likelihood
 from ml.models.linear.memory import FULL_CURVATURE, Quadratic
-from ml.models.linear.params import LogisticParams
+from ml.models.linear.params import LinearParams
 from ml.models.linear.solvers.descent import batch_gradient, stochastic_gradient
 from ml.models.linear.solvers.lbfgs import lbfgs
 from ml.models.linear.solvers.newton import newton, solve
@@ -37,35 +38,46 @@ class Solved:
     def remember(self) -> Quadratic:
         objective, coefficients = self.objective, self.coefficients
         likelihood, past = objective.likelihood, objective.past
-        curvature = likelihood.hessian_diagonal(coefficients).ravel()
-        if past.curvature.ndim == 2 if past else coefficients.size <= FULL_CURVATURE:
-            diagonal, curvature = curvature, (likelihood.sample(coefficients.size) or likelihood).hessian(coefficients)
-            # A sample can miss a rare level altogether.
-            missed = np.flatnonzero(np.diag(curvature) < diagonal / 4)
-            curvature[missed, missed] = diagonal[missed]
+        keeps_full_curvature = past.is_full if past else coefficients.size <= FULL_CURVATURE
+        if keeps_full_curvature:
+            curvature = _sampled_hessian(likelihood, coefficients)
+        else:
+            curvature = likelihood.hessian_diagonal(coefficients).ravel()
+        if past:
+            curvature += past.curvature
         loss, gradient = objective.unpenalised(self.solution.point)
-        return Quadratic(
-            coefficients.ravel(), loss, gradient.ravel(), curvature + past.curvature if past else curvature
-        )
+        return Quadratic(coefficients.ravel(), loss, gradient.ravel(), curvature)
 
 
-def choose_solver(params: LogisticParams, coefficients: int, rows: int) -> str:
+def _sampled_hessian(likelihood: Likelihood, coefficients: Floats) -> Floats:
+    sample = likelihood.sample(coefficients.size) or likelihood
+    hessian = sample.hessian(coefficients)
+    # A sample can miss a rare level altogether.
+    true_diagonal = likelihood.hessian_diagonal(coefficients).ravel()
+    missed = np.flatnonzero(np.diag(hessian) < true_diagonal / 4)
+    hessian[missed, missed] = true_diagonal[missed]
+    return hessian
+
+
+def choose_solver(params: LinearParams, coefficients: int, rows: int) -> str:
     if params.solver == "newton" and coefficients > MOST_FOR_A_HESSIAN:
-        detail = (
-            f"Newton's method takes {MOST_FOR_A_HESSIAN:,} coefficients, not {coefficients:,}. Use the solver lbfgs."
-        )
-        raise InputError("too_many_coefficients", detail)
+        cause = f"Newton's method takes {MOST_FOR_A_HESSIAN:,} coefficients, not {coefficients:,}."
+        advice = advise("Use the solver lbfgs.", **{"params.solver": "lbfgs"})
+        raise InputError("too_many_coefficients", cause, advice=advice)
+    if params.solver != "auto":
+        return params.solver
     # With many rows for each coefficient, the Hessian comes from a sample and costs only a few passes.
-    most = max(_NEWTON_PENALISED, min(rows // 100, 1000)) if params.l2 or params.l1 else _NEWTON_UNPENALISED
-    return params.solver if params.solver != "auto" else "newton" if coefficients <= most else "lbfgs"
+    cheap_to_sample = min(rows // 100, 1000)
+    most_for_newton = max(_NEWTON_PENALISED, cheap_to_sample) if params.is_penalised else _NEWTON_UNPENALISED
+    return "newton" if coefficients <= most_for_newton else "lbfgs"
 
 
 def run_solver(
     solver: str,
     objective: Objective,
     start: Floats,
-    terms: Terms,
-    params: LogisticParams,
+    basis: Basis,
+    params: LinearParams,
     seed: int,
     progress: Progress,
 ) -> Solved:
@@ -73,22 +85,31 @@ def run_solver(
     if solver == "newton":
         solution = newton(objective, start, iterations, progress)
     elif solver == "lbfgs":
-        solution = lbfgs(objective, start, iterations, progress, terms.category_spans())
+        solution = lbfgs(objective, start, iterations, progress, basis.category_spans())
     elif solver == "gradient":
         solution = batch_gradient(objective, start, params, progress)
     else:
         solution = stochastic_gradient(objective, start, params, progress, seed)
-    if params.l2 or params.l1:
+    if params.is_penalised:
         return Solved(objective, solution, None, [])
 
-    # At an optimum Newton's next step is tiny. Under separation it gains nothing, and yet stays long.
-    gradient = objective.evaluate(solution.point)[1]
     hessian = objective.hessian(solution.point) if objective.free.size <= MOST_FOR_A_HESSIAN else None
-    step = np.abs(
-        gradient / objective.hessian_diagonal(solution.point) if hessian is None else solve(hessian, gradient)
-    )
-    if solution.status not in ("converged", "stalled") or step.max() < _STILL_MOVING:
-        return Solved(objective, solution, hessian, [])
-    solution.status = "separation"
-    longest = np.argsort(-step, kind="stable")[: np.count_nonzero(step > 0.1 * step.max())]
-    return Solved(objective, solution, None, np.nonzero(objective.free)[1][longest].tolist())
+    came_to_rest = solution.status in ("converged", "stalled")
+    may_be_separated = came_to_rest and objective.likelihood.loss.can_separate
+    if may_be_separated and (runaway := _runaway_terms(objective, solution.point, hessian)):
+        solution.status = "separation"
+        return Solved(objective, solution, None, runaway)
+    return Solved(objective, solution, hessian, [])
+
+
+def _runaway_terms(objective: Objective, point: Floats, hessian: Floats | None) -> list[int]:
+    """At an optimum Newton's next step is tiny. Under separation it gains nothing, and yet stays long."""
+    _, gradient = objective.evaluate(point)
+    step = gradient / objective.hessian_diagonal(point) if hessian is None else solve(hessian, gradient)
+    lengths = np.abs(step)
+    if lengths.max() < _STILL_MOVING:
+        return []
+    long_count = np.count_nonzero(lengths > 0.1 * lengths.max())
+    longest = np.argsort(-lengths, kind="stable")[:long_count]
+    _, term_of_coefficient = np.nonzero(objective.free)
+    return [int(term) for term in term_of_coefficient[longest]]
