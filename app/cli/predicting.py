@@ -53,7 +53,7 @@ def predict(
         if keep:
             raise typer.BadParameter("It is for CSV and Parquet. In JSON, go by the rows' order.", param_hint="--keep")
         with output(out, source=file) as draft:
-            answer = client.predict(model, file, **wishes)
+            answer = _answer_as_json(client, model, file, wishes)
             draft.write(f"{dumped(answer)}\n".encode())
         done: dict[str, Any] = {field: answer[field] for field in ("model", "version", "warnings")}
     else:
@@ -71,6 +71,18 @@ def predict(
         show_json(done)
     warn(done["warnings"])
     say(f"Predicted by {model}, version {done['version']}" + (f", into {out}." if out else "."))
+
+
+def _answer_as_json(client: "Client", model: str, file: Path, wishes: dict[str, Any]) -> dict[str, Any]:
+    from melonserve_client import InvalidInputError
+
+    try:
+        return client.predict(model, file, **wishes)
+    except InvalidInputError as error:
+        if error.code not in ("body_too_large", "too_many_rows"):
+            raise
+        detail = f"{error.cause} Without --json, a file may be of any size."
+        raise InvalidInputError(error.code, detail, error.status) from None
 
 
 def _preview(result: IO[bytes], kept: int) -> None:

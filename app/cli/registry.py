@@ -1,7 +1,7 @@
 """`models`, `show`, `export` and `plot`: the commands that read what a server holds."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, cast
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -90,7 +90,7 @@ def export(
     """Write a version in another format, such as JSON, ONNX or SQL."""
     form = form or _FORMAT_OF_ENDING.get(out.suffix.lower() if out else "", "json")
     with output(out) as draft:
-        content = client.export(model, cast(Any, form), version=version, dialect=dialect, table=table_name, index=index)
+        content = client.export(model, form, version=version, dialect=dialect, table=table_name, index=index)
         draft.write(content)
     if out:
         say(f"Wrote {out} ({form}, {len(content):,} bytes).")
@@ -122,7 +122,7 @@ def plot(
             picture = client.scatter(Path(subject), x=x, y=y, color=color, read=read)
         else:
             wishes: dict[str, Any] = {"x": x, "y": y, "color": color, "depth": depth, "root": root, "index": index}
-            picture = client.plot(subject, cast(Any, kind), version=version, metrics=metrics, **wishes)
+            picture = client.plot(subject, kind, version=version, metrics=metrics, **wishes)
         draft.write(picture.encode())
     if out:
         say(f"Wrote {out}.")

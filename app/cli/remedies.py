@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 _MOST_CHOICES = 8
 _SAME_NAME = (
     *READ_OPTIONS,
-    *("algorithm", "features", "ignore", "task", "weight", "positive_class", "class_weight", "oversample"),
-    *("calibration", "threshold", "strict", "keep", "force", "expected_revision", "metric", "metrics", "format"),
+    *("algorithm", "features", "ignore", "task", "weight", "positive_class", "class_weight"),
+    *("calibration", "threshold", "keep", "force", "expected_revision", "metric", "metrics", "format"),
 )
 _FLAG_OF_OPTION = {option: f"--{option.replace('_', '-')}" for option in _SAME_NAME} | {
     "validation_dataset": "--validation",
@@ -21,6 +21,7 @@ _FLAG_OF_OPTION = {option: f"--{option.replace('_', '-')}" for option in _SAME_N
     "evaluation.folds": "--folds",
     "evaluation.order_by": "--order-by",
 }
+_SWITCHES = ("header", "force")
 
 # In these sentences, {} stands for the flags with their values.
 _SENTENCE_OF_CODE = {
@@ -32,8 +33,6 @@ _SENTENCE_OF_CODE = {
     "duplicate_column": "Take it out of {}, or rename it in the file.",
     "unseen_category": "Use one that it knows, or drop --strict.",
     "unexpected_missing": "Fill it in, or drop --strict.",
-    "wrong_encoding": "Save the file as UTF-8, or name its encoding with {}.",
-    "malformed_file": "If another character separates the cells, name it with {}.",
     "other_sheets": "For another, add {}.",
     "title_rows": "If the first row is the header, add {}.",
     "no_header": "If it is a header, add {}.",
@@ -47,21 +46,39 @@ _SENTENCE_OF_CODE = {
     "read_as_codes": "For numbers, add {}.",
     "short_years": "Otherwise add {}.",
     "id_column": "To use it, name it in --features.",
+    "invalid_target": "Predict a number of days, or add {}.",
+    "task_chosen": "For the other task, add {}.",
+    "target_leak": "If it is known only after the outcome, or is made from it, add {}.",
+    "no_better_than_baseline": "It does rank the rows, so try {}.",
 }
-_ANY_SENTENCE = "Use {}."
+# For any other code. One as broad as `malformed_file` does not say which option settles it.
+_SENTENCE_OF_OPTION = {
+    "encoding": "Save the file as UTF-8, or name its encoding with {}.",
+    "delimiter": "If another character separates the cells, name it with {}.",
+}
 
 
 def worded(code: str, message: str, advised: Mapping[str, Any]) -> str:
     """The `cause` in `advised`, and its `remedies` as flags. Where the commands have no words, the server's message."""
-    if "cause" not in advised:
+    if "cause" not in advised or _are_mixed(advised["remedies"]):
         return message
     remedies = [remedy for remedy in advised["remedies"] if _flag(remedy["option"])]
-    # Without a value, only the server's words say which way to go.
-    is_exact = all(remedy["value"] is not None for remedy in remedies)
-    sentence = _SENTENCE_OF_CODE.get(code, _ANY_SENTENCE if is_exact else None)
+    sentence = _SENTENCE_OF_CODE.get(code) or _sentence_for(remedies)
     if sentence is None or ("{}" in sentence and not remedies):
         return message
     return f"{advised['cause']} {sentence.format(_choices(remedies))}"
+
+
+def _are_mixed(remedies: Sequence["Remedy"]) -> bool:
+    """Remedies with and without a value may be meant together, which a list of choices would not say."""
+    return len({remedy["value"] is None for remedy in remedies}) > 1
+
+
+def _sentence_for(remedies: Sequence["Remedy"]) -> str | None:
+    if len(remedies) == 1 and (sentence := _SENTENCE_OF_OPTION.get(remedies[0]["option"])):
+        return sentence
+    # Without a value, only the server's words say which way to go.
+    return "Use {}." if all(remedy["value"] is not None for remedy in remedies) else None
 
 
 def _flag(option: str) -> str | None:
@@ -77,9 +94,11 @@ def _typed(remedy: "Remedy") -> str:
     """As it would be pasted into a shell."""
     option, value = remedy["option"], remedy["value"]
     flag = str(_flag(option))
+    if option in _SWITCHES:
+        return flag if value else f"--no-{option}"
+    if value is None:
+        return flag
+    written = str(value).lower() if isinstance(value, bool) else str(value)
     if flag == "--param":
-        written = "…" if value is None else str(value).lower() if isinstance(value, bool) else shlex.quote(str(value))
-        return f"{flag} {option.removeprefix('params.')}={written}"
-    if value is False:
-        return flag.replace("--", "--no-")
-    return flag if value is None or value is True else f"{flag} {shlex.quote(str(value))}"
+        written = f"{option.removeprefix('params.')}={written}"
+    return f"{flag} {shlex.quote(written)}"

@@ -77,6 +77,13 @@ def test_a_remedy_is_named_as_options_that_work(run, name):
     for _ in range(2):
         line += " " + re.search(r"--date-order dmy|--missing '[^']+'", run(line, code=1).stderr)[0]
     assert json.loads(run(f"{line} --json").stdout)["version"] == 1
+    # These two faults share a code.
+    for content, remedy in [
+        (b"x,y\n\xe9,1\n", "its encoding with --encoding."),
+        (b"x,y\n1,2\n1,2,3\n", "--delimiter."),
+    ]:
+        Path("bad.csv").write_bytes(content)
+        assert remedy in run("train bad.csv --target y --encoding utf-8", code=1).stderr
 
 
 @pytest.mark.parametrize(
@@ -87,6 +94,7 @@ def test_a_remedy_is_named_as_options_that_work(run, name):
         ("evaluation.method", ["kfold"], "Cause. Use --evaluation kfold."),
         ("params.l2", [0.5], "Cause. Use --param l2=0.5."),
         ("params.l2", [None], "The server's words."),
+        ("positive_class", [False, True], "Cause. Use --positive-class false or --positive-class true."),
         ("limit", [10], "The server's words."),
     ],
 )

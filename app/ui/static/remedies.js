@@ -5,14 +5,15 @@ import { describe, READING } from "./options.js";
 const MOST_CHOICES = 8;
 
 /** In these sentences, {} stands for what to do with the controls. */
-const SENTENCES = {
+const SENTENCE_OF_CODE = {
   model_not_found: "Train it first, or wait for its job.",
   not_promoted: "To serve this version, choose “Promote”.",
   nothing_to_roll_back: "Promote the version that you want.",
   logging_off: "An admin can turn it on under “Prediction log”.",
   id_column: "To use it, tick it on the data set's page, and train again.",
-  wrong_encoding: "Save the file as UTF-8, or {}.",
-  malformed_file: "If another character separates the cells, {}.",
+  target_leak: "If it is known only after the outcome, or is made from it, untick it and train again.",
+  no_better_than_baseline: "It does rank the rows, so {}.",
+  invalid_target: "Predict a number of days, or {}.",
   other_sheets: "For another, {}.",
   title_rows: "If the first row is the header, {}.",
   no_header: "If it is a header, {}.",
@@ -26,16 +27,24 @@ const SENTENCES = {
   read_as_codes: "For numbers, {}.",
   short_years: "Otherwise {}.",
 };
-const ANY_SENTENCE = "To settle it, {}.";
+/** For any other code. One as broad as `malformed_file` does not say which option settles it. */
+const SENTENCE_OF_OPTION = {
+  encoding: "Save the file as UTF-8, or {}.",
+  delimiter: "If another character separates the cells, {}.",
+};
 
 /** A problem or a warning in words. Where the console has none of its own, they are the server's. */
 export function worded({ code, cause, remedies = [], detail, message }) {
   const usable = remedies.filter(isOffered);
-  // Without a value, only the server's words say which way to go.
-  const isExact = usable.every(({ value }) => value != null);
-  const sentence = SENTENCES[code] ?? (isExact && ANY_SENTENCE);
+  const sentence = SENTENCE_OF_CODE[code] ?? sentenceFor(remedies);
   if (!cause || !sentence || (sentence.includes("{}") && !usable.length)) return detail ?? message;
   return `${cause} ${sentence.replace("{}", () => action(usable))}`;
+}
+
+function sentenceFor(remedies) {
+  if (remedies.length === 1 && remedies[0].option in SENTENCE_OF_OPTION) return SENTENCE_OF_OPTION[remedies[0].option];
+  // Without a value, only the server's words say which way to go.
+  return remedies.every(({ value }) => value != null) ? "To settle it, {}." : null;
 }
 
 function isOffered({ option, value }) {

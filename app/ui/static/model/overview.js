@@ -109,7 +109,7 @@ function facts(version) {
     "How it was made",
     table(
       ["Setting", "Value"],
-      known.map(([name, value]) => [name, value instanceof Node ? value : inline(value)]),
+      known.map(([name, value]) => [name, h(".wrapped", value instanceof Node ? value : inline(value))]),
     ),
   );
 }

@@ -75,7 +75,7 @@ function given(settings) {
 function settingsOf({ properties }) {
   return Object.entries(properties).map(([name, schema]) => {
     const made = setting(name, describe(`params.${name}`).label, ...controlOf(schema));
-    if (schema.description) made.shown.append(h("small.soft", schema.description.replaceAll("`", "")));
+    if (schema.description) made.shown.append(h("small.soft", schema.description.replace(/`(.*?)`/g, "“$1”")));
     return made;
   });
 }
