@@ -10,7 +10,8 @@ from threadpoolctl import threadpool_limits
 from ml.base.arrays import Floats
 from ml.table.cells.columns import Column
 from ml.training.options import TrainingOptions
-from ml.training.trainer import Trained, train
+from ml.training.outcome import Trained
+from ml.training.trainer import train
 
 
 def _column(cells: pl.Series) -> Column:

@@ -51,7 +51,7 @@ class DataSet:
                 trained = train(take_rows(self.table, fitting), planned, validation=take_rows(self.table, testing))
             found = {
                 **(trained.metrics["validation"] or {}),
-                **trained.facts.get("size", {}),
+                **getattr(trained.facts, "size", {}),
                 "seconds": trained.fit_seconds,
             }
             for name in {"accuracy", "log_loss", "rmse", "nodes", "seconds"} & found.keys():

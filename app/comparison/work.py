@@ -18,7 +18,7 @@ from ml.evaluation.metrics import row_losses
 from ml.models.model import target_reading
 from ml.table.cells.columns import take_rows
 from ml.table.inference.overlap import rows_in
-from ml.training.examples import gather_unseen
+from ml.training.gathering import gather_unseen
 
 
 def run_comparison(attempt: Attempt) -> None:

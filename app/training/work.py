@@ -1,22 +1,24 @@
 """The jobs that make versions. Only the job process imports this."""
 
+from collections.abc import Iterator
+
 from app.auth.callers import ADMIN, Caller
 from app.datasets import service as datasets
+from app.datasets.schemas import Dataset
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
-from app.registry.schemas import VersionRecord
+from app.registry.schemas import Version, VersionRecord
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
-from ml.base.messages import notice, quote
+from ml.base.messages import Notice, notice, quote
 from ml.features.schema import Feature
 from ml.models.model import target_reading
 from ml.models.problem import stage
+from ml.training.outcome import Outcome, Trained
 from ml.training.trainer import train
 from ml.training.updater import update
-
-_INHERITED = {"algorithm", "task", "params", "weight", "class_weights", "left_out"}
 
 
 class _OvertakenError(Exception):
@@ -37,20 +39,32 @@ def run_training(attempt: Attempt) -> None:
     del table, validation
 
     sources = [request.dataset, *filter(None, [request.validation_dataset])]
-    record = {
-        **trained.request.model_dump(include={"task", "dataset", "weight"}),
-        **trained.facts,
-        "left_out": [n["column"] for n in trained.notices if n["code"] in ("empty_column", "constant_column")],
-        "seen_datasets": sources if trained.learned_from_validation else sources[:1],
-        "metrics": trained.metrics,
-        "request": {**trained.request.model_dump(), "params": trained.request.params.model_dump(exclude_none=True)},
-        "fit_seconds": trained.fit_seconds,
-        "warnings": job.warnings + trained.notices,
-    }
-    version, model_json = VersionRecord.of(trained.model, **record), registry.storable(trained.model)
+    version, model_json = _trained_record(trained, sources, job.warnings), registry.storable(trained.model)
     # The database makes copies of the JSON, which can have the model's memory.
     del trained
     _publish(attempt, version, model_json, sources)
+
+
+def _trained_record(trained: Trained[TrainRequest], sources: list[str], plan_warnings: list[Notice]) -> VersionRecord:
+    request = trained.request
+    return VersionRecord.of(
+        trained.model,
+        algorithm=trained.algorithm,
+        task=request.task,
+        params=trained.params.model_dump(),
+        weight=request.weight,
+        class_weights=trained.class_weights,
+        left_out=trained.left_out,
+        leaderboard=trained.leaderboard,
+        dataset=request.dataset,
+        seen_datasets=sources if trained.learned_from_validation else [request.dataset],
+        request=request.model_dump() | {"params": request.params.model_dump(exclude_none=True)},
+        importances=trained.importances,
+        metrics=trained.metrics,
+        fit_seconds=trained.fit_seconds,
+        warnings=plan_warnings + trained.notices,
+        **dict(trained.facts),
+    )
 
 
 def run_update(attempt: Attempt) -> None:
@@ -63,12 +77,9 @@ def run_update(attempt: Attempt) -> None:
 
 def _update_once(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
-    parent, dataset = (
-        registry.get_version(database, job.model, job.request["ref"]),
-        datasets.get(database, job.dataset, ADMIN),
-    )
+    parent = registry.get_version(database, job.model, job.request["ref"])
     names = update_columns(parent)
-    dataset = datasets.aligned(dataset, names)
+    dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), names)
     model = load_model(database, job.model, parent.version)
     readings = [
         *model.inputs.features,
@@ -78,27 +89,39 @@ def _update_once(attempt: Attempt) -> None:
     table = load_table(database, dataset, names, readings)
     progress = stage(attempt.report, 0.05, 0.95)
     updated = update(model, parent.algorithm, parent.params, table, parent.weight, parent.class_weights, progress)
+    version = _updated_record(updated, parent, dataset)
+    _publish(attempt, version, registry.storable(updated.model), version.seen_datasets, job.request["ref"])
+
+
+def _updated_record(updated: Outcome, parent: Version, dataset: Dataset) -> VersionRecord:
+    return VersionRecord.of(
+        updated.model,
+        algorithm=parent.algorithm,
+        task=parent.task,
+        params=parent.params,
+        weight=parent.weight,
+        class_weights=parent.class_weights,
+        left_out=parent.left_out,
+        parent=parent.version,
+        dataset=dataset.id,
+        seen_datasets=list(dict.fromkeys([*parent.seen_datasets, dataset.id])),
+        request={"dataset": dataset.id},
+        importances=updated.importances,
+        metrics=updated.metrics,
+        fit_seconds=updated.fit_seconds,
+        warnings=[*updated.notices, *_update_warnings(updated, parent, dataset)],
+        **dict(updated.facts),
+    )
+
+
+def _update_warnings(updated: Outcome, parent: Version, dataset: Dataset) -> Iterator[Notice]:
     if dataset.id in parent.seen_datasets:
         message = "The parent has already learned from this data set, so its rows now count twice."
-        updated.notices.append(notice("rows_seen_before", message, count=dataset.rows))
+        yield notice("rows_seen_before", message, count=updated.metrics["training"]["rows"])
     for column in dataset.columns:
         if column.name in parent.left_out and column.distinct > 1:
             message = f"{quote(column.name)} varies now, but the first version left it out. To use it, train anew."
-            updated.notices.append(notice("column_not_in_model", message, column.name))
-    seen = list(dict.fromkeys([*parent.seen_datasets, dataset.id]))
-    record = {
-        **parent.model_dump(include=_INHERITED),
-        **updated.facts,
-        "dataset": dataset.id,
-        "parent": parent.version,
-        "seen_datasets": seen,
-        "metrics": updated.metrics,
-        "request": {"dataset": dataset.id},
-        "fit_seconds": updated.fit_seconds,
-        "warnings": updated.notices,
-    }
-    version = VersionRecord.of(updated.model, **record)
-    _publish(attempt, version, registry.storable(updated.model), seen, job.request["ref"])
+            yield notice("column_not_in_model", message, column.name)
 
 
 def _publish(

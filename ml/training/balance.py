@@ -13,7 +13,7 @@ def rebalance(examples: Examples, request: TrainingOptions) -> tuple[Floats, lis
     """The weights to fit with, and by what factor each class's grew, if any did."""
     if request.class_weight is None and not request.oversample:
         return examples.weights, None
-    labels, weights = examples.target.astype(np.int64), examples.weights.copy()
+    labels, weights = examples.labels, examples.weights.copy()
     totals = np.bincount(labels, weights)
     if request.oversample:
         random = np.random.default_rng(request.seed)

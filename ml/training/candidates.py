@@ -1,10 +1,11 @@
 """The algorithms that a request is tried with. For `auto` they follow from the table's size, never from the clock."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
 
 from ml.base.messages import InputError, advise, quote_some
+from ml.models.kind import Algorithm
 from ml.models.kinds import algorithms
 from ml.models.merging import own_part
 from ml.models.params import Params, Shape
@@ -20,38 +21,58 @@ class Entrant(TypedDict):
     metrics: dict[str, float | None]
 
 
-def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> list[tuple[str, Params]]:
-    """Each algorithm with its settings filled in. Giving `auto` some params leaves the algorithms that take them."""
+class Candidate(NamedTuple):
+    name: str
+    algorithm: Algorithm
+    params: Params
+
+
+def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> list[Candidate]:
+    """Each algorithm with its settings filled in. Giving `auto` some params leaves the algorithms that accept them."""
     given = request.params.model_dump(exclude_none=True)
-    names = [request.algorithm]
-    if request.algorithm == AUTO:
-        able = [name for name, entry in algorithms().items() if shape.task in entry.tasks]
-        names = [name for name in able if given.keys() <= algorithms()[name].params.model_fields.keys()]
-        names = [name for name in names if algorithms()[name].enters(shape)] or names[:1]
-        if not names:
-            cause = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}."
-            raise InputError("invalid_params", cause, advice=advise("Name one in algorithm.", algorithm=None))
-    found, refusals = [], []
-    for name in names:
-        kind = algorithms()[name].params
-        if foreign := [setting for setting in given if setting not in kind.model_fields]:
-            detail = (
-                f"The algorithm {name!r} does not take {quote_some(foreign)}. It takes {', '.join(kind.model_fields)}."
-            )
-            raise InputError("invalid_params", detail)
+    if request.algorithm != AUTO:
+        return _accepting({request.algorithm: algorithms()[request.algorithm]}, given, shape, narrow)
+    able = {
+        name: algorithm
+        for name, algorithm in algorithms().items()
+        if shape.task in algorithm.tasks and given.keys() <= algorithm.params.model_fields.keys()
+    }
+    if not able:
+        cause = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}."
+        raise InputError("invalid_params", cause, advice=advise("Name one in algorithm.", algorithm=None))
+    if entering := {name: algorithm for name, algorithm in able.items() if algorithm.enters(shape)}:
+        return _accepting(entering, given, shape, narrow)
+    # The params ask for an algorithm that this table would not have been tried with.
+    return _accepting(able, given, shape, narrow)[:1]
+
+
+def _accepting(table: dict[str, Algorithm], given: dict[str, Any], shape: Shape, narrow: bool) -> list[Candidate]:
+    """Those whose own bounds allow the given params. If none's do, the first refusal is raised."""
+    accepted, refusals = [], []
+    for name, algorithm in table.items():
         try:
-            params = own_part(kind, given, "invalid_params", name)
-            found.append((name, (params.narrowed(shape.features) if narrow else params).filled(shape)))
+            params = _own_params(name, algorithm.params, given)
+            narrowed = params.narrowed(shape.features) if narrow else params
+            accepted.append(Candidate(name, algorithm, narrowed.filled(shape)))
         except InputError as refusal:
             refusals.append(refusal)
-    if not found:
+    if not accepted:
         raise refusals[0]
-    return found
+    return accepted
 
 
-def probe(shape: Shape) -> tuple[str, Params]:
-    """A quick and flexible learner with its settings, for finding out what the rows can tell."""
-    name, entry = next(
-        (name, entry) for name, entry in algorithms().items() if entry.probe is not None and shape.task in entry.tasks
+def _own_params(name: str, own: type[Params], given: dict[str, Any]) -> Params:
+    if foreign := [setting for setting in given if setting not in own.model_fields]:
+        cause = f"The algorithm {name!r} does not take {quote_some(foreign)}."
+        advice = advise(f"It takes {', '.join(own.model_fields)}.", params=None)
+        raise InputError("invalid_params", cause, advice=advice)
+    return own_part(own, given, "invalid_params", name)
+
+
+def probe(shape: Shape) -> Candidate:
+    """A quick and flexible learner, for finding out what the rows can tell."""
+    return next(
+        Candidate(name, algorithm, algorithm.params.model_validate(algorithm.probe).filled(shape))
+        for name, algorithm in algorithms().items()
+        if algorithm.probe is not None and shape.task in algorithm.tasks
     )
-    return name, entry.params.model_validate(entry.probe).filled(shape)

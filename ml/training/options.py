@@ -1,6 +1,6 @@
 """What a training request may say."""
 
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal, TypeVar
 
 from pydantic import Field
 
@@ -73,3 +73,6 @@ class TrainingOptions(Options):
     threshold: Annotated[float, Field(ge=0, le=1)] | Literal["f1", "youden"] | Costs | None = None
     """The least probability at which the positive class is predicted, or what to tune it for."""
     params: AnyParams = AnyParams()
+
+
+Request = TypeVar("Request", bound=TrainingOptions)

@@ -1,29 +1,38 @@
 """Everything that is fitted, in one function, so that an evaluation can repeat all of it inside each fold."""
 
+import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from ml.base.arrays import Floats, Ints
-from ml.base.memory import each_that_fits, require_memory, storing_bytes
+from ml.base.memory import each_that_fits
+from ml.evaluation.metrics import Metrics, measure
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
-from ml.models.kinds import algorithms
+from ml.models.kind import Algorithm
 from ml.models.model import Model
 from ml.models.params import Params
 from ml.models.problem import Fit, Problem, Progress, Validation, no_progress, stage
 from ml.training.balance import rebalance
-from ml.training.examples import Examples, useful_features
-from ml.training.options import TrainingOptions
+from ml.training.examples import Examples
+from ml.training.folds import make_folds
+from ml.training.options import Evaluation, TrainingOptions
+from ml.training.screening import screen
 from ml.training.tuning import fit_calibrator, tune_threshold
 
 _PARALLEL_ROWS = 500
+# Above this, tuning takes three folds and not five.
+_MANY_ROWS = 20_000
 
 
 @dataclass(frozen=True)
 class Recipe:
-    algorithm: str
+    """How to fit a model. It holds its entry of the table of kinds, so that no fold looks that up."""
+
+    name: str
+    algorithm: Algorithm
     params: Params
     request: TrainingOptions
     validation: Examples | None = None
@@ -37,16 +46,31 @@ class HeldOut(NamedTuple):
     decisions: Ints | None
     unlearned: int
 
+    def measured(self, examples: Examples) -> Metrics:
+        return measure(examples.target[self.rows], examples.weights[self.rows], self.outputs, self.decisions)
+
+
+class Fitted(NamedTuple):
+    model: Model
+    fit: Fit
+    # The factor by which each class's weight was raised, if any was.
+    class_weights: list[float] | None
+    seconds: float
+
 
 def fit_model(
     recipe: Recipe, examples: Examples, features: list[Feature], progress: Progress = no_progress, trial: bool = False
-) -> tuple[Model, Fit]:
+) -> Fitted:
     """`features` are the useful ones among these examples."""
+    started = time.perf_counter()
     request, inputs = recipe.request, Schema(features)
-    tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
-    weights, factors = rebalance(examples, request)
+    is_tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
+    weights, class_weights = rebalance(examples, request)
     columns = [examples.features[name].values for name in inputs.names]
-    terms, unseen = Terms.fit(inputs, columns, examples.target, weights), recipe.validation
+    terms = Terms.fit(inputs, columns, examples.target, weights)
+    validation = None
+    if unseen := recipe.validation:
+        validation = Validation(terms.matrix(unseen.matrix(inputs)), unseen.target, unseen.weights)
     problem = Problem(
         terms.schema,
         terms.columns(columns),
@@ -54,25 +78,25 @@ def fit_model(
         weights,
         len(examples.classes),
         request.seed,
-        Validation(terms.matrix(unseen.matrix(inputs)), unseen.target, unseen.weights) if unseen else None,
-        stage(progress, 0.0, 0.2 if tuned else 1.0),
-        rebalanced=factors is not None,
+        validation,
+        stage(progress, 0.0, 0.2 if is_tuned else 1.0),
+        rebalanced=class_weights is not None,
         trial=trial,
     )
-    fit = algorithms()[recipe.algorithm].fit(problem, recipe.params)
-    threshold = request.threshold if isinstance(request.threshold, float) else None
-    model = Model(terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, threshold)
-    return _tune(model, recipe, examples, stage(progress, 0.2, 1.0)) if tuned else model, fit
-
-
-def require_room_to_store(fit: Fit) -> None:
-    require_memory(storing_bytes(fit.stored_characters), "Storing the model", "Make it simpler")
+    fit = recipe.algorithm.fit(problem, recipe.params)
+    fixed_threshold = request.threshold if isinstance(request.threshold, float) else None
+    model = Model(terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, fixed_threshold)
+    if is_tuned:
+        model = _tune(model, recipe, examples, stage(progress, 0.2, 1.0))
+    return Fitted(model, fit, class_weights, time.perf_counter() - started)
 
 
 def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) -> Model:
+    """With a calibrator and a threshold that are fitted to out-of-fold predictions."""
     request, rows = recipe.request, len(examples.target)
-    plain = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
-    held = predict_held_out(plain, examples, examples.folds(5 if rows <= 20_000 else 3, request.seed), progress)
+    untuned = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
+    folds = make_folds(Evaluation(method="kfold", folds=5 if rows <= _MANY_ROWS else 3), examples, request.seed)
+    held = predict_held_out(untuned, examples, folds, progress)
     outputs, target, weights = held.outputs, examples.target[held.rows], examples.weights[held.rows]
     if request.calibration:
         examples.require_room_for_outputs(rows, copies=4)
@@ -103,20 +127,26 @@ def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], prog
 
 
 def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: Ints, progress: Progress) -> HeldOut:
-    classes = len(fitting.classes)
-    present = np.flatnonzero(np.bincount(fitting.target.astype(np.int64))) if classes else np.zeros(1, np.int64)
-    outputs, decisions = np.zeros((len(rows), classes or 1)), None
-    if np.ptp(fitting.target) > 0 and (features := useful_features(fitting.features, [])):
-        validation = recipe.validation and recipe.validation.with_classes(present)
-        model, _ = fit_model(
-            replace(recipe, validation=validation), fitting.with_classes(present), features, progress, trial=True
-        )
-        own = testing.outputs(model)
-        outputs[:, present], decisions = own, present[model.decide(own)] if classes else None
-    elif classes:
-        # Without this fold there is nothing to learn but the shares of the classes.
-        outputs[:] = np.bincount(fitting.target.astype(np.int64), fitting.weights, classes) / fitting.weights.sum()
-        decisions = outputs.argmax(axis=1)
+    # The columns of the outputs that this fold can fill: its classes, or the one value.
+    present = np.flatnonzero(np.bincount(fitting.labels)) if fitting.classes else np.zeros(1, np.int64)
+    outputs = np.zeros((len(rows), len(fitting.classes) or 1))
+    features = screen(fitting.features).features if np.ptp(fitting.target) > 0 else []
+    if features:
+        own_recipe = replace(recipe, validation=recipe.validation and recipe.validation.with_classes(present))
+        model = fit_model(own_recipe, fitting.with_classes(present), features, progress, trial=True).model
+        outputs[:, present] = own_outputs = testing.outputs(model)
+        decisions = present[model.decide(own_outputs)] if fitting.classes else None
     else:
-        outputs[:] = np.average(fitting.target, weights=fitting.weights)
-    return HeldOut(rows, outputs, decisions, int(np.isin(testing.target, present, invert=True).sum()) if classes else 0)
+        outputs[:] = _baseline(fitting)
+        decisions = outputs.argmax(axis=1) if fitting.classes else None
+    unlearned = int(np.isin(testing.target, present, invert=True).sum()) if fitting.classes else 0
+    return HeldOut(rows, outputs, decisions, unlearned)
+
+
+def _baseline(examples: Examples) -> Floats:
+    """All that there is to learn without a feature: the shares of the classes, or the mean."""
+    if examples.classes:
+        return np.asarray(
+            np.bincount(examples.labels, examples.weights, len(examples.classes)) / examples.weights.sum()
+        )
+    return np.asarray(np.average(examples.target, weights=examples.weights))

@@ -25,8 +25,8 @@ def unfold_counts(examples: Examples) -> Examples:
     pieces = np.minimum(weights, _PIECES).astype(np.int64)
     rows = np.repeat(np.arange(len(weights)), pieces)
     places = np.arange(len(rows)) - np.repeat(np.cumsum(pieces) - pieces, pieces)
-    parts = weights[rows] // pieces[rows] + (places < weights[rows] % pieces[rows])
-    return replace(examples.take(rows), weights=parts, times=None if examples.times is None else examples.times[rows])
+    even_share, left_over = np.divmod(weights[rows], pieces[rows])
+    return replace(examples.take(rows), weights=even_share + (places < left_over))
 
 
 def mark_copies(examples: Examples, notices: list[Notice]) -> Examples:

@@ -15,9 +15,9 @@ from ml.models.model import Model
 from ml.models.problem import Problem, Progress
 from ml.models.profiles import with_more_rows
 from ml.table.cells.columns import Column, Table
-from ml.training.examples import gather_unseen
-from ml.training.outcome import Outcome
-from ml.training.pipeline import require_room_to_store
+from ml.training.fit import require_room_to_store
+from ml.training.gathering import gather_unseen
+from ml.training.outcome import Outcome, Scores
 
 
 def update(
@@ -40,9 +40,7 @@ def update(
         )
         raise InputError("unknown_class", detail)
     schema = Schema([_widened(feature, examples.features[feature.name], notices) for feature in parent.inputs.features])
-    weights = (
-        examples.weights * np.array(class_weights or [1.0] * len(parent.classes))[examples.target.astype(np.int64)]
-    )
+    weights = examples.weights * np.array(class_weights)[examples.labels] if class_weights else examples.weights
     require_memory(2 * len(weights) * len(schema.names) * NUMBER, "Encoding the new rows", FEWER_CELLS)
     terms = Terms(schema, parent.terms.derivations)
     columns = terms.columns(list(examples.matrix(schema).T.copy()))
@@ -69,9 +67,14 @@ def update(
     if model.calibrator:
         message = "The calibration is still the one fitted to the first version. Train anew to renew it."
         notices.append(notice("calibration_kept", message))
-    metrics = {"training": examples.score(model)[0], "evaluation": before, "validation": None, "out_of_bag": None}
-    facts = {"importances": model.shares_by_input(fit.importances), **dict(fit.facts)}
-    return Outcome(model, metrics, facts, seconds, notices + fit.notices)
+    return Outcome(
+        model=model,
+        metrics=Scores(training=examples.score(model)[0], evaluation=before, validation=None, out_of_bag=None),
+        importances=model.shares_by_input(fit.importances),
+        facts=fit.facts,
+        fit_seconds=seconds,
+        notices=notices + fit.notices,
+    )
 
 
 def _widened(feature: Feature, column: Column, notices: list[Notice]) -> Feature:

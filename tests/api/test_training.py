@@ -72,6 +72,21 @@ def test_what_can_be_checked_is_refused_before_any_job(api, name, request_, stat
 
 
 @pytest.mark.parametrize(
+    ("request_", "option", "values"),
+    [
+        ({"positive_class": "maybe"}, "positive_class", {"no", "yes"}),
+        ({"task": "regression", "target": "age"}, "algorithm", {"cart", "oblique", "forest"}),
+        ({"evaluation": {"method": "loo", "folds": 3}}, "evaluation.method", {"kfold"}),
+    ],
+)
+def test_a_refusal_names_the_values_that_settle_it(api, name, request_, option, values):
+    document = problem(api.submit(name, mixed(), wait=0, **request_), 422)
+    assert {remedy["option"] for remedy in document["remedies"]} == {option}
+    assert {remedy["value"] for remedy in document["remedies"]} >= values
+    assert document["detail"].startswith(f"{document['cause']} ")
+
+
+@pytest.mark.parametrize(
     "body", [b"", b"[]", b"{", b'{"dataset": NaN}', b'{"dataset": "\\ud800", "target": "y"}', b"[" * 100_000]
 )
 def test_a_malformed_request_is_a_client_error(api, name, body):

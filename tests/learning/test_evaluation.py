@@ -1,7 +1,10 @@
 """Resampling, imbalance, calibration, diagnostics and `auto`."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from pydantic import Field
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss
 from sklearn.model_selection import LeaveOneOut, cross_val_predict
@@ -10,6 +13,7 @@ from sklearn.preprocessing import StandardScaler
 
 from ml.base.messages import InputError
 from ml.evaluation.resampling import deal
+from ml.models.kinds import algorithms, kind_named
 from tests.support.data import mixed, numbered, watermelon
 from tests.support.learn import learn, unpruned
 
@@ -165,6 +169,27 @@ def test_a_feature_that_gives_the_target_away_is_named(algorithm, target):
         warning["column"] for warning in learn(table, algorithm, target).warnings if warning["code"] == "target_leak"
     ]
     assert leaks == ["after"]
+
+
+def test_auto_goes_on_without_an_algorithm_whose_bounds_refuse_a_shared_param(monkeypatch):
+    class Shallow(algorithms()["c45"].params):
+        max_depth: int | None = Field(None, le=2)
+
+    monkeypatch.setitem(kind_named("trees").algorithms, "c45", replace(algorithms()["c45"], params=Shallow))
+    for depth, tried in ((2, {"c45", "cart"}), (3, {"cart"})):
+        learned = learn(mixed(90), "auto", evaluation="holdout", params={"max_depth": depth})
+        assert {line["algorithm"] for line in learned.facts["leaderboard"]} == tried
+    with pytest.raises(InputError, match="For c45, max_depth should be less than or equal to 2"):
+        learn(mixed(90), "c45", params={"max_depth": 3})
+
+
+def test_warnings_about_rows_count_them_all():
+    table = mixed(60)
+    doubled = {name: list(cells) * 2 for name, cells in table.items()}
+    validation = {**table, "y": ["maybe"] * 25 + list(table["y"][25:])}
+    learned = unpruned(doubled, evaluation="holdout", validation=validation)
+    counts = {warning["code"]: warning.get("count") for warning in learned.warnings}
+    assert (counts["duplicate_rows"], counts["unknown_class"]) == (60, 25)
 
 
 def test_auto_keeps_the_best_and_shows_the_rest():

@@ -10,7 +10,6 @@ import pytest
 
 from ml.base.machine import MACHINE
 from ml.base.memory import ShortOfMemoryError, each_that_fits, limit_memory, release_freed_memory, require_memory
-from ml.training import trainer
 from tests.support.data import mixed, numbered
 from tests.support.learn import learn
 
@@ -95,7 +94,9 @@ def test_auto_passes_over_a_candidate_that_does_not_fit():
 def test_auto_passes_over_a_winner_that_cannot_be_stored(monkeypatch):
     winner = learn(mixed(90), "auto", evaluation="holdout").facts["algorithm"]
     sizes = iter([1 << 50, 0])
-    monkeypatch.setattr(trainer, "require_room_to_store", lambda fit: require_memory(next(sizes), "Storing", "Mend it"))
+    monkeypatch.setattr(
+        "ml.training.fit.require_room_to_store", lambda fit: require_memory(next(sizes), "Storing", "Mend it")
+    )
     learned = learn(mixed(90), "auto", evaluation="holdout")
     assert [message.split()[0] for message in skipped(learned)] == [winner]
     entrants = [entrant["algorithm"] for entrant in learned.facts["leaderboard"]]

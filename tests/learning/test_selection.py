@@ -18,6 +18,7 @@ def test_copied_constant_and_empty_columns_are_left_out(algorithm):
     table = mixed()
     learned = learn({**table, "again": table["size"], "one": [1] * 300, "none": [None] * 300}, algorithm)
     assert left_out(learned) == {"again": "duplicate_column", "one": "constant_column", "none": "empty_column"}
+    assert learned.facts["left_out"] == ["one", "none"]
     assert learned.outputs(table).tolist() == learn(table, algorithm).outputs(table).tolist()
 
 

@@ -14,8 +14,9 @@ from ml.table.formats.options import ReadLimits, ReadOptions
 from ml.table.storage.ingest import ingest
 from ml.table.storage.parts import load_table
 from ml.training.options import TrainingOptions
+from ml.training.outcome import Trained
 from ml.training.plan import plan
-from ml.training.trainer import Trained, train
+from ml.training.trainer import train
 from ml.training.updater import update
 from tests.support.data import to_csv
 
@@ -52,7 +53,10 @@ class Learned:
     @property
     def facts(self):
         """As a version would show them."""
-        return self.trained.facts
+        trained = self.trained
+        shared = ("algorithm", "leaderboard", "class_weights", "importances", "left_out")
+        facts = {name: getattr(trained, name) for name in shared}
+        return {**facts, "params": trained.params.model_dump(), **dict(trained.facts)}
 
     @property
     def evaluation(self):

@@ -1,0 +1,59 @@
+"""The first step of training: the rows and columns to learn from, and the recipes to try on them."""
+
+import time
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from ml.base.messages import Notice
+from ml.features.labels import Label
+from ml.features.schema import Feature
+from ml.models.params import Shape
+from ml.table.cells.columns import Table
+from ml.training.candidates import candidates
+from ml.training.examples import Examples
+from ml.training.gathering import gather, gather_unseen
+from ml.training.options import TrainingOptions
+from ml.training.pipeline import Recipe
+from ml.training.plan import no_usable_feature
+from ml.training.screening import screen
+from ml.training.target import check_classes
+from ml.training.twins import unfold_counts
+
+
+@dataclass(frozen=True)
+class Prepared:
+    examples: Examples
+    # The usable rows of the table. A table of counts has more examples than that.
+    rows: int
+    features: list[Feature]
+    empty_or_constant: list[str]
+    validation: Examples | None
+    recipes: list[Recipe]
+    seconds: float
+
+    @property
+    def is_unfolded(self) -> bool:
+        return len(self.examples.target) > self.rows
+
+
+def prepare(
+    table: Table, request: TrainingOptions, inherited: Sequence[Label], validation: Table | None, notices: list[Notice]
+) -> Prepared:
+    started = time.perf_counter()
+    gathered = gather(table, request, inherited, notices)
+    rows, classes = len(gathered.target), gathered.classes
+    screened = screen(gathered.features)
+    notices += screened.notices
+    if not screened.features:
+        raise no_usable_feature()
+    check_classes(request, classes)
+    # Every model is scored on all the rows, so there is no use in fitting one that cannot be.
+    gathered.require_room_for_outputs(rows)
+
+    names = [feature.name for feature in screened.features]
+    examples = unfold_counts(gathered.only(names))
+    unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
+    shape = Shape(examples.task, len(examples.target), names)
+    recipes = [Recipe(*candidate, request, unseen) for candidate in candidates(request, shape)]
+    seconds = time.perf_counter() - started
+    return Prepared(examples, rows, screened.features, screened.empty_or_constant, unseen, recipes, seconds)
