@@ -44,7 +44,8 @@ class Calibrator:
             return np.asarray(np.interp(chances, curve.x, curve.y))
         if self.method == "binning":
             return np.asarray(curve.y[np.searchsorted(curve.x, chances)])
-        return np.asarray(np.exp(-np.logaddexp(0.0, -(curve.x * log_odds(chances) + curve.y))))
+        scores = curve.x * log_odds(chances) + curve.y
+        return np.asarray(np.exp(-np.logaddexp(0.0, -scores)))
 
     def to_json(self) -> dict[str, Any]:
         return {

@@ -34,21 +34,25 @@ def compare(metric: Metric, first: Floats, second: Floats) -> Difference:
         scores = math.sqrt(scores[0]), math.sqrt(scores[1])
         low, high = (bound / (sum(scores) or 1.0) for bound in (low, high))
     significant = p_value < _LEVEL and (low > 0 or high < 0)
-    better = int((low > 0) == (metric == "accuracy")) if significant else None
+    second_is_better = low > 0 if metric == "accuracy" else high < 0
+    better = int(second_is_better) if significant else None
     test = "mcnemar" if metric == "accuracy" else "paired_t"
     return Difference(scores, scores[1] - scores[0], low, high, p_value, test, better)
 
 
 def _mcnemar(first: Floats, second: Floats) -> tuple[float, float, float]:
     """The exact test, and Agresti and Min's interval, which adds half a row to each cell."""
-    gained, lost, rows = int(np.sum(second > first)), int(np.sum(second < first)), len(first) + 2
+    gained, lost = int(np.sum(second > first)), int(np.sum(second < first))
     p_value = min(1.0, 2.0 * float(bdtr(min(gained, lost), gained + lost, 0.5)))
+    rows = len(first) + 2
+    centre = (gained - lost) / rows
     margin = float(ndtri(1 - _LEVEL / 2)) * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / rows) / rows
-    return max((gained - lost) / rows - margin, -1.0), min((gained - lost) / rows + margin, 1.0), p_value
+    return max(centre - margin, -1.0), min(centre + margin, 1.0), p_value
 
 
 def _paired_t(differences: Floats) -> tuple[float, float, float]:
     mean, freedom = float(differences.mean()), len(differences) - 1
+    # Scaled, since the squares of large losses would overflow.
     unit = float(np.abs(differences).max()) or 1.0
     error = unit * float((differences / unit).std(ddof=1)) / math.sqrt(len(differences))
     p_value = 2.0 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)

@@ -80,7 +80,9 @@ class Spread:
         labels = self.labels(feature)
         if feature.type == "categorical" and self.counts[-2]:
             # Where training had rare levels, new rows will have unseen ones in their place.
-            both[:, -2], both[:, -1], labels[-2] = both[:, -2] + both[:, -1], 0, "(rare, unseen or missing)"
+            both[:, -2] += both[:, -1]
+            both[:, -1] = 0
+            labels[-2] = "(rare, unseen or missing)"
         used, totals = both.sum(axis=0) > 0, both.sum(axis=1, keepdims=True)
         shares = both / np.maximum(totals, 1)
         bins = [
@@ -90,12 +92,17 @@ class Spread:
         ]
         if not totals.all():
             return Shift(name=feature.name, psi=None, drifted=False, bins=bins)
-        # An empty bin counts as half a row, but never as more than the other side has there.
-        floor = np.minimum(0.5 / totals, shares[::-1])
-        expected, actual = np.where(shares > 0, shares, floor)[:, used]
-        psi = float((actual - expected) @ np.log(actual / expected))
+        psi = _psi(shares[:, used], totals)
         by_chance = _chi_squared_limit(max(len(bins) - 1, 1)) * float((1 / totals).sum())
         return Shift(name=feature.name, psi=psi, drifted=psi >= max(PSI_LIMIT, by_chance), bins=bins)
+
+
+def _psi(shares: Floats, totals: Floats) -> float:
+    """Both have a row for training, and one for the new rows."""
+    # An empty bin counts as half a row, but never as more than the other side has there.
+    floor = np.minimum(0.5 / totals, shares[::-1])
+    expected, actual = np.where(shares > 0, shares, floor)
+    return float((actual - expected) @ np.log(actual / expected))
 
 
 def _edges(ordered: Floats) -> Floats:
@@ -104,10 +111,12 @@ def _edges(ordered: Floats) -> Floats:
     # A very common value, such as 0, gets a bin to itself, and the other values get bins of their own.
     starts, ends = np.searchsorted(ordered, edges), np.searchsorted(ordered, edges, "right")
     start, end = max(zip(starts, ends, strict=True), key=lambda span: span[1] - span[0])
-    if (end - start) * bins > 2 * len(ordered) or end == len(ordered):
+    fills_two_bins, is_largest = (end - start) * bins > 2 * len(ordered), end == len(ordered)
+    if fills_two_bins or is_largest:
         others = np.delete(ordered, slice(start, end))
         quartiles = others[np.arange(1, 4) * len(others) // 4] if len(others) >= 4 * _ROWS_PER_BIN else others[:0]
-        edges = np.concatenate([edges, ordered[max(start - 1, 0) : start], quartiles])
+        value_below = ordered[max(start - 1, 0) : start]
+        edges = np.concatenate([edges, value_below, quartiles])
     return edges
 
 

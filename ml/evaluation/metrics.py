@@ -12,6 +12,7 @@ from ml.base.threads import run_each
 _CURVE_POINTS = 101
 _CALIBRATION_BINS = 10
 _MOST_CONFUSION_CLASSES = 100
+_PARALLEL_ROWS = 5000
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
@@ -66,8 +67,7 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
     classes, total = outputs.shape[1], weights.sum()
     # One more class, which is never predicted, takes the rows whose label the model does not know.
     labels = np.where(target < 0, classes, target).astype(np.int64)
-    cells = np.bincount(labels * (classes + 1) + decisions, weights, (classes + 1) ** 2)
-    confusion = cells.astype(np.float64).reshape(classes + 1, classes + 1)
+    confusion = _confusion(labels, decisions, weights, classes + 1)
     hits, actual = np.diag(confusion), confusion.sum(axis=1)
     metrics = Metrics(
         rows=len(labels),
@@ -96,11 +96,19 @@ def row_losses(metric: str, target: Floats, outputs: Floats, decisions: Ints | N
         return np.asarray(np.abs(target - outputs[:, 0]) ** (2 if metric == "rmse" else 1))
     if metric == "accuracy":
         return np.asarray(decisions == target, np.float64)
+    # The probability of the true class, which is 0 if the model does not know it.
     own = outputs[np.arange(len(target)), target.astype(np.int64)] * (target >= 0)
     if metric == "log_loss":
         return np.asarray(np.abs(np.log(np.maximum(own, _LEAST_PROBABILITY))))
+    # The squared distance to the truth. With two classes, the usual Brier score counts only one of them.
     squares = np.maximum(np.einsum("ij,ij->i", outputs, outputs) - 2.0 * own + 1.0, 0.0)
     return np.asarray(squares / (2.0 if outputs.shape[1] == 2 else 1.0))
+
+
+def _confusion(labels: Ints, decisions: Ints, weights: Floats, size: int) -> Floats:
+    """A row for each true class, and a column for each predicted one."""
+    cells = np.bincount(labels * size + decisions, weights, size * size)
+    return cells.astype(np.float64).reshape(size, size)
 
 
 def _regression(target: Floats, weights: Floats, predicted: Floats) -> Metrics:
@@ -121,7 +129,8 @@ def _regression(target: Floats, weights: Floats, predicted: Floats) -> Metrics:
 def _add_precision_and_recall(metrics: Metrics, confusion: Floats) -> None:
     hits, actual, predicted = np.diag(confusion), confusion.sum(axis=1), confusion.sum(axis=0)
     # A mean runs over the classes that occur or are predicted; one that lacks a figure counts as 0.
-    counted = np.array([False, True, False]) if len(hits) == 3 else actual + predicted > 0
+    is_binary = len(hits) - 1 == 2
+    counted = np.arange(len(hits)) == 1 if is_binary else actual + predicted > 0
 
     def mean_share(name: str, whole: Floats, reason: str) -> float | None:
         if not whole[counted].any():
@@ -139,23 +148,32 @@ def _add_ranking(metrics: Metrics, labels: Ints, weights: Floats, outputs: Float
     if np.count_nonzero(actual) < 2:
         metrics["undefined"] |= dict.fromkeys(("auc", "roc"), "These rows are all of one class.")
     elif len(actual) > 2:
-        present = np.flatnonzero(actual)
-        areas = run_each(
-            lambda k: _area(*counts_above(outputs[:, k], labels == k, weights)[1:]), present, len(labels) > 5000
-        )
-        metrics["auc"] = float(np.mean(areas))
+        metrics["auc"] = _mean_area_against_rest(labels, weights, outputs, np.flatnonzero(actual))
         metrics["undefined"]["roc"] = "There are more than two classes."
     else:
         scores, false, true = counts_above(outputs[:, 1], labels == 1, weights)
         metrics["auc"] = _area(false, true)
-        false, true = false / false[-1], true / true[-1]
-        along = np.searchsorted(false + true, np.linspace(0.0, 2.0, _CURVE_POINTS))
-        points = np.unique(along) if len(scores) > _CURVE_POINTS else np.arange(len(scores))
-        metrics["roc"] = RocCurve(
-            false_positive_rate=false[points].tolist(),
-            true_positive_rate=true[points].tolist(),
-            thresholds=[None, *scores[points[1:]].tolist()],
-        )
+        metrics["roc"] = _roc_curve(scores, false / false[-1], true / true[-1])
+
+
+def _mean_area_against_rest(labels: Ints, weights: Floats, outputs: Floats, present: Ints) -> float:
+    def area_of(label: int) -> float:
+        _, false, true = counts_above(outputs[:, label], labels == label, weights)
+        return _area(false, true)
+
+    return float(np.mean(run_each(area_of, present, len(labels) > _PARALLEL_ROWS)))
+
+
+def _roc_curve(scores: Floats, false_rates: Floats, true_rates: Floats) -> RocCurve:
+    points = np.arange(len(scores))
+    if len(scores) > _CURVE_POINTS:
+        # Evenly spaced along the curve, on which the two rates add up to between 0 and 2.
+        points = np.unique(np.searchsorted(false_rates + true_rates, np.linspace(0.0, 2.0, _CURVE_POINTS)))
+    return RocCurve(
+        false_positive_rate=false_rates[points].tolist(),
+        true_positive_rate=true_rates[points].tolist(),
+        thresholds=[None, *scores[points[1:]].tolist()],
+    )
 
 
 def counts_above(scores: Floats, positive: Flags, weights: Floats) -> tuple[Floats, Floats, Floats]:

@@ -17,10 +17,13 @@ def hold_out(target: Floats, share: float, seed: int, classification: bool) -> F
     """About this share of the rows, stratified: at least one row, but never the only one of its class."""
     order = _shuffled_by_target(target, seed)
     if classification:
-        order = order[1:][target[order][1:] == target[order][:-1]]
-    count = min(max(round(share * len(target)), 1), len(order) - (not classification))
+        follows_own_class = target[order][1:] == target[order][:-1]
+        order = order[1:][follows_own_class]
+    most = len(order) if classification else len(order) - 1
+    count = min(max(round(share * len(target)), 1), most)
+    evenly_spaced = (np.arange(count) + 0.5) * len(order) / max(count, 1)
     held = np.zeros(len(target), bool)
-    held[order[((np.arange(count) + 0.5) * len(order) / max(count, 1)).astype(np.int64)]] = True
+    held[order[evenly_spaced.astype(np.int64)]] = True
     return held
 
 

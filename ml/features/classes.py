@@ -31,6 +31,13 @@ def encode_classes(
     elif sorted(map(repr, classes)) == sorted(map(repr, inherited)):
         order = [classes.index(label) for label in inherited]
     elif len(classes) == 2:
-        totals, words = np.bincount(codes, weights), [str(label).lower() for label in classes]
-        order.sort(key=lambda code: ((words[code] in _YES) - (words[code] in _NO), -totals[code]))
-    return [classes[code] for code in order], np.argsort(order).astype(np.float64)[codes]
+        totals = np.bincount(codes, weights)
+        order.sort(key=lambda code: (_affirmation(classes[code]), -totals[code]))
+    place_of = np.argsort(order).astype(np.float64)
+    return [classes[code] for code in order], place_of[codes]
+
+
+def _affirmation(label: Label) -> int:
+    """1 for a word such as yes, -1 for one such as no, and otherwise 0."""
+    word = str(label).lower()
+    return (word in _YES) - (word in _NO)
