@@ -20,8 +20,9 @@ from ml.features.gaps import Gaps
 from ml.features.schema import Feature
 from ml.models.model import Model
 from ml.table.batches.binding import bind, match_names
-from ml.table.cells.columns import Part, Reading, Slice, Table
+from ml.table.cells.columns import Reading, Table
 from ml.table.formats.options import ReadLimits, ReadOptions
+from ml.table.storage.pieces import Part, Slice
 
 _MOST_CELLS_SHOWN = 1_000_000
 _PROBABILITIES_AT_ONCE = 4_000_000
@@ -121,10 +122,9 @@ def matrices(
     matched = {column.name: column for column in aligned(dataset, model.inputs.names).columns}
     profiles, kept = [matched[name] for name in model.inputs.names], [own[name] for name in keep]
     step = _PROBABILITIES_AT_ONCE // (len(model.classes) or 1)
+    delimiter = dataset.read_options.get("delimiter")
     for first_row, part in parts(database, dataset, start, end):
-        for piece in encoded_slices(part, first_row, profiles, model.inputs, kept, step):
-            gaps.settle(piece.matrix, piece.first_row)
-            yield piece
+        yield from encoded_slices(part, first_row, profiles, model.inputs, kept, step, delimiter, gaps)
 
 
 def matrix_of(database: Database, dataset: Dataset, model: Model, rows: Ints) -> Floats:

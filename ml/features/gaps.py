@@ -1,12 +1,12 @@
-"""Unseen categories, and missing values where training had none."""
+"""Unseen categories, missing values where training had none, and the count of rows that are warned of."""
 
 from collections.abc import Iterable
 
 import numpy as np
 
-from ml.base.arrays import Flags, Floats
+from ml.base.arrays import Flags, Floats, Ints
 from ml.base.kernels import kernel
-from ml.base.messages import ROWS_NAMED, Fault, InputError, Notice, advise, counted, notice, quote
+from ml.base.messages import ROWS_NAMED, Advice, Fault, InputError, Notice, advise, counted, notice, quote
 from ml.features.schema import UNSEEN, Schema
 from ml.table.cells.faults import advised_row_error
 
@@ -14,6 +14,10 @@ _WARNINGS = {
     "unseen_category": "{name} has a category not seen in training in {rows}, which counted as missing. "
     "The version's schema lists the known ones.",
     "unexpected_missing": "{name} is missing in {rows} but never was in training, so the training average was used.",
+    "date_order_differs": "{name} has the day and month in another order than the model expects in {rows}. "
+    "They were read in the order that the file shows.",
+    "decimal_differs": "{name} has another decimal mark than the model expects in {rows}. "
+    "They were read with the mark that the file shows.",
 }
 _REFUSALS = {
     "unseen_category": (
@@ -26,6 +30,7 @@ _REFUSALS = {
     ),
 }
 
+SPELLING_WARNINGS = {"datetime": "date_order_differs", "numeric": "decimal_differs"}
 
 # A warning's code, its column, the number of rows, and the first of them.
 Tally = tuple[str, str, int, list[int]]
@@ -48,10 +53,10 @@ class Gaps:
             return
         for feature, values in zip(schema.features, matrix.T, strict=True):
             if not feature.had_missing:
-                self._count("unexpected_missing", feature.name, np.isnan(values), first_row)
+                self.count("unexpected_missing", feature.name, np.flatnonzero(np.isnan(values)) + first_row)
             if feature.type == "categorical":
                 unseen = values == UNSEEN
-                self._count("unseen_category", feature.name, unseen, first_row)
+                self.count("unseen_category", feature.name, np.flatnonzero(unseen) + first_row)
                 values[unseen] = np.nan
         if self._strict:
             raise self._refusal()
@@ -59,18 +64,14 @@ class Gaps:
     def _refusal(self) -> InputError:
         faults = []
         for (code, name), rows in self._rows.items():
-            message, advice = _REFUSALS[code]
-            faults += [(Fault(row=row, column=name, message=message), advice) for row in rows]
-        first_code, _ = next(iter(self._rows))
+            if code in _REFUSALS:
+                message, advice = _REFUSALS[code]
+                faults += [(Fault(row=row, column=name, message=message), advice) for row in rows]
+        first_code = next(code for code, _ in self._rows if code in _REFUSALS)
         return advised_row_error(first_code, faults)
 
     def notices(self) -> list[Notice]:
-        notices = []
-        for (code, name), rows in self._rows.items():
-            count = self._counts[code, name]
-            message = _WARNINGS[code].format(name=quote(name), rows=f"{counted(count, 'row')} (first: row {rows[0]})")
-            notices.append(notice(code, message, name, rows, count))
-        return notices
+        return [rows_warning(*found) for found in self.tally()]
 
     def tally(self) -> list[Tally]:
         return [(*key, self._counts[key], rows) for key, rows in self._rows.items()]
@@ -81,9 +82,14 @@ class Gaps:
             self._counts[code, name] = self._counts.get((code, name), 0) + count
             self._rows[code, name] = [*self._rows.get((code, name), ()), *rows][:ROWS_NAMED]
 
-    def _count(self, code: str, name: str, found: Flags, first_row: int) -> None:
-        if len(rows := np.flatnonzero(found)):
-            self.absorb([(code, name, len(rows), (rows[:ROWS_NAMED] + first_row).tolist())])
+    def count(self, code: str, name: str, rows: Ints) -> None:
+        if len(rows):
+            self.absorb([(code, name, len(rows), rows[:ROWS_NAMED].tolist())])
+
+
+def rows_warning(code: str, name: str, count: int, rows: list[int], advice: Advice | None = None) -> Notice:
+    message = _WARNINGS[code].format(name=quote(name), rows=f"{counted(count, 'row')} (first: row {rows[0]})")
+    return notice(code, message, name, rows, count, advice)
 
 
 def settle_gaps(schema: Schema, matrix: Floats, strict: bool) -> list[Notice]:

@@ -1,7 +1,6 @@
 """The features that a model takes, and how a caller's value becomes a number in its matrix."""
 
 import math
-import re
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +9,11 @@ from typing import Any
 
 import numpy as np
 
-from ml.base.arrays import Floats
-from ml.base.messages import quote
+from ml.base.arrays import Floats, Records
+from ml.base.messages import InputError, quote
 from ml.table.cells.columns import Column, ColumnType, Spelling
-from ml.table.cells.levels import ALWAYS_MISSING, tidy_level
-from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS, parse_number
+from ml.table.cells.levels import ALWAYS_MISSING, as_level
+from ml.table.cells.numbers import as_written, meaning, not_a_number, parse_number
 from ml.table.cells.times import not_a_time, parse_iso, show_time
 
 # Stands for an unseen category between encoding and `Gaps.settle`, which turns it into a missing value.
@@ -22,28 +21,31 @@ UNSEEN = -1.0
 
 Cell = str | float | bool | None
 
-_PADDED = re.compile(r"[+-]?0\d")
-
-
-def _meaning(text: str) -> float | None:
-    """What spellings such as 1.0 and 1e0 have in common. A padded code has only its spelling."""
-    number = None if _PADDED.match(text) else parse_number(text)
-    return number if number is not None and abs(number) < EXACT_WHOLE_NUMBERS else None
-
 
 @dataclass(frozen=True)
 class Feature:
+    """`spelling` and `currency` are how the training file wrote it."""
+
     name: str
     type: ColumnType
     levels: tuple[str, ...] = ()
     had_missing: bool = False
     missing_markers: tuple[str, ...] = ()
     spelling: Spelling | None = None
+    currency: str | None = None
 
     @classmethod
     def of(cls, column: Column) -> "Feature":
         had_missing = bool(np.isnan(column.values.min()))
-        return cls(column.name, column.type, column.levels, had_missing, column.missing_markers, column.spelling)
+        return cls(
+            column.name,
+            column.type,
+            column.levels,
+            had_missing,
+            column.missing_markers,
+            column.spelling,
+            column.currency,
+        )
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Feature":
@@ -57,7 +59,7 @@ class Feature:
 
     @cached_property
     def codes_by_meaning(self) -> dict[float | None, float]:
-        meanings = [_meaning(level) for level in self.levels]
+        meanings = [meaning(level) for level in self.levels]
         uses = Counter(meanings)
         return {key: float(code) for code, key in enumerate(meanings) if key is not None and uses[key] == 1}
 
@@ -70,14 +72,16 @@ class Feature:
         """The category's code: by its spelling, or else by its meaning if only one level has that."""
         if (code := self.codes.get(cell)) is not None:
             return code
-        if isinstance(cell, str):
-            text = tidy_level(cell)
-        elif isinstance(cell, float) and cell.is_integer() and abs(cell) < EXACT_WHOLE_NUMBERS:
-            text = str(int(cell))
-        else:
-            text = str(cell).lower()
+        text = as_level(cell)
         code = self.codes.get(text)
-        return self.codes_by_meaning.get(_meaning(text), UNSEEN) if code is None else code
+        return self.codes_by_meaning.get(meaning(text), UNSEEN) if code is None else code
+
+    def widen(self, narrow: Records) -> Floats:
+        """Narrow floats as the numbers that name their levels: each as it is, or else as it was written."""
+        distinct, places = np.unique(narrow, return_inverse=True)
+        pairs = zip(distinct.tolist(), as_written(distinct).tolist(), strict=True)
+        chosen = [written if self.code(exact) == UNSEEN != self.code(written) else exact for exact, written in pairs]
+        return np.array(chosen, np.float64)[places]
 
     def number(self, text: str) -> float:
         """The number or ISO 8601 time that a text spells, or NaN for a missing marker."""
@@ -88,9 +92,10 @@ class Feature:
         return number
 
     def refusal(self, value: object) -> str:
-        if self.type == "datetime":
-            return not_a_time(value, self.spelling == "time")
-        return f"{quote(value)} is not a finite number. Send a number, or null or an empty cell if it is missing."
+        return not_a_time(value, self.spelling == "time") if self.type == "datetime" else not_a_number(value)
+
+    def other_currency(self, sign: str) -> str:
+        return f"is in {sign}, but the model was trained on {self.currency}. Convert it to {self.currency}."
 
     def show(self, value: float) -> float | str:
         """A known value as people read it."""
@@ -107,6 +112,8 @@ class Feature:
 
     def encode(self, column: Column) -> Floats:
         """A column of this type, in this feature's codes."""
+        if self.currency and column.currency and column.currency != self.currency:
+            raise InputError("wrong_currency", f"{quote(self.name)} {self.other_currency(column.currency)}")
         if self.type != "categorical" or column.levels is self.levels:
             return column.values
         recoded = np.array([*map(self.code, column.levels), np.nan])

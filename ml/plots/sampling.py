@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 import polars as pl
 
-from ml.table.cells.columns import Part, Reading, Table
+from ml.table.cells.columns import Reading, Table
 from ml.table.inference.encoding import typed_column
 from ml.table.inference.profile import ColumnProfile
+from ml.table.storage.pieces import Part
 
 MOST_POINTS = 2000
 

@@ -131,16 +131,22 @@ def test_text_stays_text_in_a_spreadsheet_and_exact_elsewhere(api, name):
 
 
 @pytest.mark.parametrize(
-    ("training", "scored", "expected"),
+    ("training", "scored", "expected", "warned"),
     [
-        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", "x;z\n1.234;a\n2.500;b\n", [7, 8]),
-        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", 'x,z\n"1,234",a\n', [1.5]),
-        ("x,y\n1.5,1.5\n1234,7\n2500,8\n", "x;z\n1.234;2,5\n", [7]),
-        ("x,y\n01/13/2024,1.5\n03/04/2024,7\n04/03/2024,8\n", "x,z\n03/04/2024,a\n25/12/2024,b\n", [8, 8]),
+        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", "x;z\n1.234;a\n2.500;b\n", [7, 8], []),
+        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", 'x,z\n"1,234",a\n', [1.5], []),
+        ("x,y\n1.5,1.5\n1234,7\n2500,8\n", "x;z\n1.234;2,5\n", [7], ["decimal_differs"]),
+        (
+            "x,y\n01/13/2024,1.5\n03/04/2024,7\n04/03/2024,8\n",
+            "x,z\n03/04/2024,a\n25/12/2024,b\n",
+            [8, 8],
+            ["date_order_differs"],
+        ),
     ],
 )
-def test_prediction_and_bulk_scoring_settle_a_spelling_alike(api, name, training, scored, expected):
+def test_prediction_and_bulk_scoring_settle_a_spelling_alike(api, name, training, scored, expected, warned):
     api.train(name, training.encode(), algorithm="cart", params={"pruning": "none"})
-    assert expect(predict(api, scored, name), 200)["predictions"] == expected
+    answer = expect(predict(api, scored, name), 200)
     job = expect(score(api, name, api.upload(scored.encode())["id"]), 201)
+    assert (answer["predictions"], codes(answer), codes(job)) == (expected, warned, warned)
     assert pl.read_csv(api.get(job["result"]["url"]).content)["prediction"].to_list() == expected

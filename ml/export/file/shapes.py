@@ -6,7 +6,7 @@ from pydantic import BaseModel, Field
 
 from ml.evaluation.calibration import Method
 from ml.models.problem import MAX_CLASSES
-from ml.table.cells.columns import ColumnType, Spelling
+from ml.table.cells.columns import ColumnType, Currency, Spelling
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 
 _Item = TypeVar("_Item")
@@ -35,6 +35,7 @@ class StoredFeature(Shape):
     had_missing: bool
     missing_markers: Many[Text]
     spelling: Spelling | None = None
+    currency: Currency | None = None
 
 
 class StoredCurve(Shape):

@@ -7,11 +7,30 @@ from collections.abc import Sequence
 from ml.base.moments import EXTREME
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain
+from ml.table.cells.times import ISO_MOMENT, ISO_TIME_OF_DAY
 
 _NAME_BYTES = 63
 _TINY = 1e-300
 _UNPADDED_NUMBER = "^[+-]?((0|[1-9][0-9]{0,40})([.][0-9]{0,40})?|[.][0-9]{1,40})([eE][+-]?[0-9]{1,2})?$"
 _HAS_ZONE = ":[0-9.]+ ?[Zz+-]"
+# What PostgreSQL's own types print, which its casts read as the service does.
+_USUAL_CLOCK = "[0-9]{2}:[0-9]{2}:[0-5][0-9]([.][0-9]{1,6})?"
+_USUAL_MOMENT = f"^[0-9]{{4}}-[0-9]{{2}}-[0-9]{{2}}([ T]{_USUAL_CLOCK}([+-][0-9]{{2}})?)?$"
+
+
+def _iso_microseconds(text: str, pattern: str) -> str:
+    """By the service's own pattern, since casts refuse some forms of ISO 8601 and drop the zone of others."""
+
+    def seconds(hour: int) -> str:
+        units = enumerate((3600, 60, 1), hour)
+        return " + ".join(f"coalesce(part[{group}]::int, 0) * {unit}" for group, unit in units)
+
+    by_week = """to_date(rpad(replace(part[1], '-', ''), 8, '1'), 'IYYY"W"IWID')"""
+    day = case([("part[1] = ''", "date 'epoch'"), ("part[1] ~ 'W'", by_week)], "part[1]::date")
+    offset = f"({seconds(7)}) * CASE part[6] WHEN '-' THEN -1 ELSE 1 END"
+    fraction = "rpad(coalesce(part[5], ''), 6, '0')::int"
+    total = f"(({day} - date 'epoch')::bigint * 86400 + {seconds(2)} - {offset}) * 1000000 + {fraction}"
+    return f"(SELECT {total} FROM regexp_match({text}, '{pattern}') AS iso (part))"
 
 
 class Postgresql(Dialect):
@@ -48,7 +67,10 @@ class Postgresql(Dialect):
             seconds = case(
                 [(zoned, f"extract(epoch FROM {cell}::timestamptz)")], f"extract(epoch FROM {cell}::timestamp)"
             )
-        return f"({seconds} * 1000000)::float8"
+        usual, iso = (f"^{_USUAL_CLOCK}$", ISO_TIME_OF_DAY) if time_of_day else (_USUAL_MOMENT, ISO_MOMENT)
+        text = f'{cell}::text COLLATE "C"'
+        rare = f"{text} !~ '{usual}' AND {text} ~ '{iso}'"
+        return f"({case([(rare, _iso_microseconds(text, iso))], f'{seconds} * 1000000')})::float8"
 
     def meaning(self, text: str) -> str:
         return f"CASE WHEN {text} ~ '{_UNPADDED_NUMBER}' THEN {text}::float8 END"

@@ -1,19 +1,23 @@
 """A file of rows to a model's matrix. Cells are read by the model's schema, never by fresh inference."""
 
+from dataclasses import replace
+
 import numpy as np
 import polars as pl
 
-from ml.base.arrays import Floats
-from ml.base.messages import Notice
+from ml.base.arrays import Flags, Floats
+from ml.base.messages import ROWS_NAMED, Notice
+from ml.features.gaps import SPELLING_WARNINGS, rows_warning
 from ml.features.schema import Feature, Schema
 from ml.table.batches.binding import bind, check_batch_size
-from ml.table.cells.columns import Spelling
-from ml.table.cells.spelling import Evidence, date_evidence, number_evidence, settle_date_order, settle_decimal
-from ml.table.cells.time_columns import parse_times
+from ml.table.cells.evidence import Evidence, number_evidence
+from ml.table.cells.number_columns import plain_matrix
+from ml.table.cells.spelling import NAME_THE_DECIMAL, NAME_THE_ORDER, Clues, settle_spelling, surprising_rows
+from ml.table.cells.time_columns import has_impossible_zone
 from ml.table.formats.options import FileOptions, ReadLimits
 from ml.table.formats.raw import without_empty_rows
 from ml.table.formats.reading import read_cells
-from ml.table.inference.encoding import encode_cells
+from ml.table.inference.encoding import encode_cells, evidence_for, refuse_cells
 from ml.table.inference.types import likely_type
 
 
@@ -34,48 +38,45 @@ def decode_file(body: bytes, schema: Schema, options: FileOptions, limits: ReadL
     # As in an upload, the other columns may show the decimal mark. Between commas, a stray one is no sign of it.
     others = table.drop(map(str, positions)) if delimiter not in (",", None) else ()
     elsewhere = {number_evidence(column).shown for column in others if likely_type(column, ())[0] == "numeric"}
-    return _encode(table[:, positions], schema, options, delimiter, elsewhere), cells.notices
+    clues = Clues(delimiter, options.decimal, options.date_order, elsewhere)
+    matrix, warnings = _encode(table[:, positions], schema, clues)
+    return matrix, cells.notices + warnings
 
 
-def _encode(
-    frame: pl.DataFrame, schema: Schema, options: FileOptions, delimiter: str | None, shown: set[Spelling | None]
-) -> Floats:
-    """Columns of plain numbers are converted all at once, unless there is a sign of decimal commas."""
-    matrix = frame.cast(pl.Float64, strict=False).to_numpy(order="c", writable=True)
-    unread = (~np.isfinite(matrix)).sum(axis=0) > frame.null_count().row(0)
-    evidence = {
-        index: _evidence(feature, frame.to_series(index))
-        for index, feature in enumerate(schema.features)
-        if feature.type != "numeric" or unread[index] or feature.spelling == "decimal_comma"
-    }
-    if (
-        options.decimal == ","
-        or "decimal_comma" in shown
-        or any(found.torn or found.shown == "decimal_comma" for found in evidence.values())
-    ):
-        others = (index for index in range(frame.width) if index not in evidence)
-        evidence |= {index: number_evidence(frame.to_series(index)) for index in others}
-    shown = shown | {found.shown for found in evidence.values()}
-    for index, found in evidence.items():
-        feature = schema.features[index]
+def _encode(frame: pl.DataFrame, schema: Schema, clues: Clues) -> tuple[Floats, list[Notice]]:
+    matrix, plain = plain_matrix(frame, "c")
+    evidence = _columns_to_read(frame, schema, clues, plain, empty=np.asarray(np.isnan(matrix).all(axis=0)))
+    clues = replace(clues, shown={*clues.shown, *(found.shown for found in evidence.values())})
+    warnings = []
+    for place, found in evidence.items():
+        feature, cells = schema.features[place], frame.to_series(place)
+        spelling = settle_spelling(feature.name, feature.type, found, clues, feature.spelling)
         if feature.type == "datetime":
-            fixed = feature.spelling if feature.spelling in ("time", "ymd") else None
-            given = fixed if fixed == "time" else options.date_order or fixed
-            spelling = settle_date_order(feature.name, found, given, shown, None if found.plain else feature.spelling)
-        else:
-            spelling = settle_decimal(feature.name, found, options.decimal, shown, delimiter, feature.spelling)
-        matrix[:, index] = encode_cells(frame.to_series(index), feature, spelling)
-    return matrix
+            refuse_cells(cells, has_impossible_zone(cells), feature)
+        matrix[:, place] = values = encode_cells(cells, feature, spelling)
+        if len(rows := surprising_rows(cells, values, spelling, feature.type, feature.spelling, clues)):
+            code = SPELLING_WARNINGS[feature.type]
+            advice = NAME_THE_ORDER if feature.type == "datetime" else NAME_THE_DECIMAL
+            warnings.append(rows_warning(code, feature.name, len(rows), rows[:ROWS_NAMED].tolist(), advice))
+    return matrix, warnings
 
 
-def _evidence(feature: Feature, cells: pl.Series) -> Evidence:
-    if feature.type == "numeric":
-        return number_evidence(cells)
-    if feature.type == "categorical" or feature.spelling == "time":
-        return Evidence()
-    found = date_evidence(cells)
-    if feature.spelling == "mdy" and found == Evidence():
-        # Dates with points have the day first, but this model's had the month first: neither can be assumed.
-        rows = (parse_times(cells, None) != parse_times(cells, "mdy")).arg_true()
-        return Evidence(torn=(rows[0], cells[rows[0]]), plain=True) if len(rows) else found
-    return found
+def _columns_to_read(
+    frame: pl.DataFrame, schema: Schema, clues: Clues, plain: Flags, empty: Flags
+) -> dict[int, Evidence]:
+    """Their places and what they show. Plain numbers are already read, unless there is a sign of decimal commas."""
+
+    def is_read(place: int, feature: Feature) -> bool:
+        points_in_doubt = feature.spelling == "decimal_comma" and not empty[place]
+        return feature.type == "numeric" and plain[place] and not points_in_doubt
+
+    evidence = {
+        place: evidence_for(feature, frame.to_series(place))
+        for place, feature in enumerate(schema.features)
+        if not is_read(place, feature)
+    }
+    doubt = any(found.torn or found.shown == "decimal_comma" for found in evidence.values())
+    if doubt or clues.decimal == "," or "decimal_comma" in clues.shown:
+        others = [place for place in range(frame.width) if place not in evidence and not empty[place]]
+        evidence |= {place: number_evidence(frame.to_series(place)) for place in others}
+    return evidence

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 from ml.table.formats.strict_json import count_byte
 
 # pysimdjson has no wheels for later Pythons, so there the usual parser reads everything.
@@ -17,7 +18,6 @@ LEAST_BYTES = 3000
 _NAMED_ROWS = ("rows", "dataframe_records", "instances")
 _UNNAMED_ROWS = ("instances", "inputs")
 _MOST_ITEMS, _DEEPEST = 20_000, 4
-_EXACT = 2.0**53
 
 
 class _IrregularError(Exception):
@@ -76,7 +76,7 @@ class _Walk:
     def _numbers(self, found: Any) -> Any:
         numbers = np.frombuffer(found.as_buffer(of_type="d"))
         # As a category, so large a whole number is known by all its digits.
-        if not len(numbers) or numbers.max() >= _EXACT or numbers.min() <= -_EXACT:
+        if not len(numbers) or numbers.max() >= EXACT_WHOLE_NUMBERS or numbers.min() <= -EXACT_WHOLE_NUMBERS:
             raise _IrregularError
         if not isinstance(found[0], simdjson.Array):
             return numbers

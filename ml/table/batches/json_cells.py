@@ -55,7 +55,7 @@ class CellDecoder:
         step = max(_CELLS_AT_ONCE // len(columns), 2000)
         for start in range(0, len(matrix), step):
             if not self._fill(matrix[start : start + step], [values[start : start + step] for values in columns]):
-                return self.validated(list(zip(*map(_as_cells, columns), strict=True)))
+                return self.validated(list(zip(*map(_as_cells, self._features, columns), strict=True)))
         return matrix
 
     def _fill(self, matrix: Floats, columns: Sequence[Values]) -> bool:
@@ -67,7 +67,7 @@ class CellDecoder:
             else:
                 matrix[:, place] = plain
         if others:
-            rows = list(zip(*(_as_cells(columns[place]) for place in others), strict=True))
+            rows = list(zip(*(_as_cells(self._features[place], columns[place]) for place in others), strict=True))
             try:
                 matrix[:, others] = self._for_some(tuple(others))._numbers(rows)
             except ValidationError:
@@ -125,11 +125,11 @@ def _plain_numbers(cells: Sequence[Any]) -> Floats | None:
     return np.fromiter(cells, np.float64, len(cells)) if set(map(type, cells)) <= _NUMBER_TYPES else None
 
 
-def _as_cells(values: Values) -> Sequence[Any]:
+def _as_cells(feature: Feature, values: Values) -> Sequence[Any]:
     if not isinstance(values, np.ndarray):
         return values
-    # By way of its shortest spelling, a narrow 0.1 stays the category 0.1.
-    widened = values.astype(str).astype(np.float64) if values.dtype in (np.float16, np.float32) else values
+    narrow_levels = feature.type == "categorical" and values.dtype in (np.float16, np.float32)
+    widened = feature.widen(values) if narrow_levels else values
     return [None if cell != cell else cell for cell in widened.tolist()]
 
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import Literal, Protocol
 
 import numpy as np
 
@@ -13,6 +13,7 @@ MAX_ROWS = 50_000_000
 ColumnType = Literal["numeric", "categorical", "datetime"]
 # The decimal mark of numbers that hold commas, the order of dates that could have either, or a time without a date.
 Spelling = Literal["decimal_point", "decimal_comma", "dmy", "mdy", "ymd", "time"]
+Currency = Literal["$", "€", "£", "¥", "₹"]
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Column:
     levels: tuple[str, ...] = ()
     missing_markers: tuple[str, ...] = ()
     spelling: Spelling | None = None
+    currency: str | None = None
 
     def take(self, rows: Ints) -> "Column":
         """These rows, with only the levels that they hold."""
@@ -54,20 +56,5 @@ class Reading(Protocol):
     def spelling(self) -> Spelling | None: ...
 
 
-class Part(NamedTuple):
-    """Some of a table's rows at rest."""
-
-    rows: int
-    parquet: bytes
-
-
 def take_rows(table: Table, rows: Ints) -> Table:
     return {name: column.take(rows) for name, column in table.items()}
-
-
-class Slice(NamedTuple):
-    """Some rows of a stored table as a model's matrix, with other columns as they were written."""
-
-    first_row: int
-    matrix: Floats
-    kept: dict[str, Any]

@@ -1,115 +1,153 @@
-"""Which way a column spells its numbers or dates. Where its cells can be read both ways, nothing is guessed."""
+"""Settling how a column spells its numbers or dates. Where its cells can be read both ways, nothing is guessed."""
 
-import re
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+import numpy as np
 import polars as pl
 
-from ml.base.messages import Fault, advise, quote
-from ml.table.cells.columns import Spelling
+from ml.base.arrays import Flags, Floats, Ints
+from ml.base.messages import Fault, InputError, advise, quote
+from ml.table.cells.columns import ColumnType, Spelling
+from ml.table.cells.evidence import DECIMAL_MARKS, Evidence, Stored
 from ml.table.cells.faults import advised_row_error
-from ml.table.cells.number_columns import parse_numbers, plain_numbers
-from ml.table.cells.numbers import POINT_IN_DOUBT
+from ml.table.cells.number_columns import parse_numbers
 from ml.table.cells.time_columns import parse_times
 
-_OF_DECIMAL: dict[str | None, Spelling] = {".": "decimal_point", ",": "decimal_comma"}
-_SAMPLE = 50
+NAME_THE_DECIMAL = advise("Add 'decimal=,' or 'decimal=.' to say.", decimal=[",", "."])
+NAME_THE_ORDER = advise("Say which, with date_order=dmy or date_order=mdy.", date_order=["dmy", "mdy"])
 
 
 @dataclass(frozen=True)
-class Evidence:
-    """The spelling that reads more of a column's cells than the other does, or else a row that they read differently.
+class Clues:
+    """What is known besides a column's own cells: the caller's options, and what the file's columns show."""
 
-    Numbers are `plain` if they show nothing of how the file would use a comma.
-    """
+    delimiter: str | None = None
+    decimal: str | None = None
+    date_order: Spelling | None = None
+    shown: Collection[Spelling | None] = ()
 
-    shown: Spelling | None = None
-    torn: tuple[int, str] | None = None
-    plain: bool = False
-
-
-def number_evidence(cells: pl.Series, plain: pl.Series | None = None) -> Evidence:
-    """`plain` are the cells' plain numbers, if already known."""
-    if cells.dtype != pl.String:
-        return Evidence()
-    plain = plain_numbers(cells) if plain is None else plain
-    commas = plain.null_count() > cells.null_count() and cells.str.contains(",", literal=True).any()
-    if not commas:
-        # One number such as 1.5 settles it, and the first rows usually hold one.
-        first = zip(cells.head(_SAMPLE).to_list(), plain.head(_SAMPLE).to_list(), strict=True)
-        if any(number is not None and "." in text and not re.match(POINT_IN_DOUBT, text) for text, number in first):
-            return Evidence("decimal_point", plain=True)
-        pointed = cells.str.contains(".", literal=True)
-        if not pointed.any() and plain.null_count() == cells.null_count():
-            return Evidence(plain=True)
-        if not cells.filter(pointed & plain.is_not_null()).str.contains(POINT_IN_DOUBT).all():
-            return Evidence("decimal_point", plain=True)
-    found = _weigh(cells, {spelling: parse_numbers(cells, spelling, plain) for spelling in _OF_DECIMAL.values()})
-    return replace(found, plain=not commas and found.shown != "decimal_comma")
+    def shown_among(self, *spellings: Spelling) -> list[Spelling]:
+        return [spelling for spelling in spellings if spelling in self.shown]
 
 
-def date_evidence(cells: pl.Series) -> Evidence:
-    neutral = parse_times(cells, None)
-    if neutral.null_count() == cells.null_count():
-        return Evidence()
-    readings: dict[Spelling, pl.Series] = {"dmy": parse_times(cells, "dmy"), "mdy": parse_times(cells, "mdy")}
-    return Evidence() if max(one.count() for one in readings.values()) == neutral.count() else _weigh(cells, readings)
-
-
-def _weigh(cells: pl.Series, readings: dict[Spelling, pl.Series]) -> Evidence:
-    (one, first), (other, second) = readings.items()
-    if first.count() != second.count():
-        return Evidence(one if first.count() > second.count() else other)
-    rows = first.ne_missing(second).arg_true()
-    return Evidence(torn=(rows[0], cells[rows[0]])) if len(rows) else Evidence()
-
-
-def settle_decimal(
-    name: str,
-    evidence: Evidence,
-    option: str | None,
-    elsewhere: Collection[Spelling | None],
-    delimiter: str | None,
-    trained: Spelling | None = None,
+def settle_spelling(
+    name: str, kind: ColumnType, evidence: Evidence | Stored, clues: Clues, trained: Spelling | None = None
 ) -> Spelling | None:
-    """`elsewhere` is what the file's other columns show; `trained` is how the model's training file spelt this one."""
-    shown = set(elsewhere).intersection(_OF_DECIMAL.values())
+    """An option comes first, then the column's cells, then the other columns, and last the model's training file."""
+    if kind == "categorical":
+        return None
+    if trained == "time":
+        return trained
+    if isinstance(evidence, Stored):
+        return trained if trained == "decimal_comma" and evidence.could_have_decimal_commas else evidence.spelling
+    if kind == "datetime":
+        return _settle_date_order(name, evidence, clues, trained)
+    return _settle_decimal(name, evidence, clues, trained)
+
+
+def _settle_date_order(name: str, evidence: Evidence, clues: Clues, trained: Spelling | None) -> Spelling | None:
+    if clues.date_order:
+        return clues.date_order
+    # No cell can show that a short year comes first.
+    if trained == "ymd":
+        return trained
     if evidence.torn is None:
-        # Outside delimited text, numbers that programs wrote stand beside any that people typed.
-        spelling = _OF_DECIMAL[option] if option and delimiter else evidence.shown
-        return None if evidence.plain and spelling == "decimal_point" else spelling
-    row, text = evidence.torn
-    if "," in text:
-        if option or len(shown) == 1:
-            return _OF_DECIMAL[option] if option else shown.pop()
-        if trained or delimiter == ",":
-            return trained or "decimal_point"
-    elif option and (delimiter or "decimal_point" not in shown):
-        return "decimal_comma" if option == "," else None
-    elif shown != {"decimal_comma"}:
-        return trained if trained == "decimal_comma" and not shown and delimiter not in (",", None) else None
-    elif delimiter:
-        return "decimal_comma"
-    message = f"In {quote(text)} the mark could be for decimals or thousands."
-    advice = advise("Add 'decimal=,' or 'decimal=.' to say.", decimal=[",", "."])
-    raise advised_row_error("ambiguous_numbers", [(Fault(row=row, column=name, message=message), advice)])
-
-
-def settle_date_order(
-    name: str,
-    evidence: Evidence,
-    option: Spelling | None,
-    elsewhere: Collection[Spelling | None],
-    trained: Spelling | None = None,
-) -> Spelling | None:
-    if option or evidence.torn is None:
-        return option or evidence.shown
-    if len(shown := set(elsewhere).intersection(("dmy", "mdy"))) == 1:
-        return shown.pop()
-    if trained:
+        return evidence.shown
+    if len(shown := clues.shown_among("dmy", "mdy")) == 1:
+        return shown[0]
+    if trained and not evidence.pointed:
         return trained
     row, text = evidence.torn
-    message = f"{quote(text)} could have the day or the month first."
-    advice = advise("Say which, with date_order=dmy or date_order=mdy.", date_order=["dmy", "mdy"])
-    raise advised_row_error("ambiguous_dates", [(Fault(row=row, column=name, message=message), advice)])
+    fault = Fault(row=row, column=name, message=f"{quote(text)} could have the day or the month first.")
+    raise advised_row_error("ambiguous_dates", [(fault, NAME_THE_ORDER)])
+
+
+def _settle_decimal(name: str, evidence: Evidence, clues: Clues, trained: Spelling | None) -> Spelling | None:
+    if evidence.torn is None:
+        return _undoubted_mark(evidence, clues)
+    row, text = evidence.torn
+    settle = _doubtful_comma if "," in text else _doubtful_point
+    if (spelling := settle(clues, trained)) is None:
+        raise _ambiguous_number(name, row, text)
+    # A point for decimals, with no comma in sight, is how programs write.
+    return None if spelling == "decimal_point" and "," not in text else spelling
+
+
+def _undoubted_mark(evidence: Evidence, clues: Clues) -> Spelling | None:
+    # Outside delimited text, numbers that programs wrote stand beside any that people typed.
+    spelling = DECIMAL_MARKS[clues.decimal] if clues.decimal and clues.delimiter else evidence.shown
+    return None if evidence.plain and spelling == "decimal_point" else spelling
+
+
+def _doubtful_comma(clues: Clues, trained: Spelling | None) -> Spelling | None:
+    """How to read 1,234; None if only the caller can say."""
+    if clues.decimal:
+        return DECIMAL_MARKS[clues.decimal]
+    if len(shown := clues.shown_among(*DECIMAL_MARKS.values())) == 1:
+        return shown[0]
+    return trained or ("decimal_point" if clues.delimiter == "," else None)
+
+
+def _doubtful_point(clues: Clues, trained: Spelling | None) -> Spelling | None:
+    """How to read 1.234; None if only the caller can say."""
+    points_shown = "decimal_point" in clues.shown
+    if clues.decimal and (clues.delimiter or not points_shown):
+        return DECIMAL_MARKS[clues.decimal]
+    if points_shown:
+        return "decimal_point"
+    if "decimal_comma" in clues.shown:
+        return "decimal_comma" if clues.delimiter else None
+    could_hold_commas = clues.delimiter not in (",", None)
+    return "decimal_comma" if trained == "decimal_comma" and could_hold_commas else "decimal_point"
+
+
+def _ambiguous_number(name: str, row: int, text: str) -> InputError:
+    fault = Fault(row=row, column=name, message=f"In {quote(text)} the mark could be for decimals or thousands.")
+    return advised_row_error("ambiguous_numbers", [(fault, NAME_THE_DECIMAL)])
+
+
+def surprising_rows(
+    cells: pl.Series,
+    values: Floats,
+    spelling: Spelling | None,
+    kind: ColumnType,
+    trained: Spelling | None,
+    clues: Clues,
+) -> Ints:
+    """The rows that contradict the training file's spelling, or whose value other cells have changed.
+
+    `values` are the cells as read with `spelling`. What the caller has set by an option is no surprise.
+    """
+    if cells.dtype != pl.String or kind == "categorical":
+        return np.empty(0, np.int64)
+    if kind == "datetime":
+        surprising = not clues.date_order and spelling != trained and _other_dates(cells, values, trained)
+    else:
+        surprising = not clues.decimal and _other_numbers(cells, values, spelling, trained, clues.delimiter)
+    return np.flatnonzero(surprising)
+
+
+def _other_dates(cells: pl.Series, values: Floats, trained: Spelling | None) -> Flags:
+    return _differ(values, parse_times(cells, trained), unread_too=trained is not None)
+
+
+def _other_numbers(
+    cells: pl.Series, values: Floats, spelling: Spelling | None, trained: Spelling | None, delimiter: str | None
+) -> Flags:
+    found, alone, used = np.zeros(len(cells), bool), Clues(delimiter), spelling or "decimal_point"
+    for with_comma, settle in ((True, _doubtful_comma), (False, _doubtful_point)):
+        expected = settle(alone, trained)
+        if expected in (None, used):
+            continue
+        rows = (cells.str.contains(",", literal=True) == with_comma).arg_true().to_numpy()
+        # A number as programs write it contradicts no training file.
+        unread_too = with_comma and trained is not None
+        found[rows] = _differ(values[rows], parse_numbers(cells.gather(rows), expected), unread_too)
+    return found
+
+
+def _differ(values: Floats, expected: pl.Series, unread_too: bool) -> Flags:
+    """`unread_too` also counts the known values that the expected spelling cannot read at all."""
+    differ: Flags = ~np.isnan(values) & (values != expected.to_numpy())
+    return differ if unread_too else differ & expected.is_not_null().to_numpy()

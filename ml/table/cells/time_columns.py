@@ -3,7 +3,7 @@
 import polars as pl
 
 from ml.table.cells.columns import Spelling
-from ml.table.cells.times import MICROSECONDS_A_DAY
+from ml.table.cells.times import ISO_MOMENT, ISO_TIME_OF_DAY, MICROSECONDS_A_DAY, parse_iso
 
 _MONTHS = (
     "january",
@@ -30,25 +30,43 @@ _DAY = (
 )
 _MOMENT = f"^{_DAY}(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
 _COMMON_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
+_COMMON = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?$"
+_IMPOSSIBLE_ZONE = r"[:.]\d\d[^+-]*[+-]((2[4-9]|[3-9]\d):?(\d\d)?|\d\d:?[6-9]\d)\s*$"
 
 
-def parse_times(cells: pl.Series, spelling: Spelling | None) -> pl.Series:
-    """Days since 1970, or null. Without an order, a date that could be read either way is null too."""
+def parse_times(cells: pl.Series, spelling: Spelling | None, rare_iso: bool = True) -> pl.Series:
+    """Days since 1970, or null. Without an order, a date that could be read either way is null too.
+
+    `rare_iso` takes all that JSON takes. Among times of day that includes 14, and 10:00-12:00 as a time with a zone.
+    """
     if cells.dtype != pl.String or not cells.count():
         return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
-    spellings = cells.drop_nulls().unique()
-    microseconds = _common(spellings) if spelling != "time" else None
+    spellings, time_of_day = cells.drop_nulls().unique(), spelling == "time"
+    microseconds = None if time_of_day else _common(spellings)
     if microseconds is None:
         text = spellings.str.strip_chars().str.to_lowercase()
-        microseconds = _time_of_day(text) if spelling == "time" else _moments(text, spelling)
+        microseconds = _time_of_day(text) if time_of_day else _moments(text, spelling)
     # Divided by numpy, exactly as a time from JSON is.
     days = pl.Series(microseconds.cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, nan_to_null=True)
+    if rare_iso and days.has_nulls():
+        days = _with_rare_iso(days, spellings.str.strip_chars(), time_of_day)
     return cells.replace_strict(spellings, days, default=None, return_dtype=pl.Float64)
+
+
+def has_impossible_zone(cells: pl.Series) -> pl.Series:
+    """Such as +25:00. `parse_times` reads those, since a stored data set may hold one."""
+    return cells.cast(pl.String).str.contains(_IMPOSSIBLE_ZONE)
+
+
+def _with_rare_iso(days: pl.Series, text: pl.Series, time_of_day: bool) -> pl.Series:
+    places = (days.is_null() & text.str.contains(ISO_TIME_OF_DAY if time_of_day else ISO_MOMENT)).arg_true()
+    read = pl.Series([parse_iso(cell, time_of_day) for cell in text.gather(places)], dtype=pl.Float64)
+    return days.scatter(places, read) if len(places) else days
 
 
 def _common(spellings: pl.Series) -> pl.Series | None:
     lengths = spellings.str.len_bytes()
-    if lengths.n_unique() > 1 or lengths[0] not in _COMMON_FORMATS or not spellings.str.contains(r"^\d{4}-").all():
+    if lengths.n_unique() > 1 or lengths[0] not in _COMMON_FORMATS or not spellings.str.contains(_COMMON).all():
         return None
     moments = spellings.str.replace("T", " ").str.to_datetime(_COMMON_FORMATS[lengths[0]], time_unit="us", strict=False)
     return None if moments.has_nulls() else moments.cast(pl.Int64)
@@ -67,7 +85,7 @@ def _clock() -> pl.Expr:
     valid = (
         pl.when(half.is_null()).then(hour < 24).otherwise(hour <= 12)
         & (_number("minute") < 60)
-        & (_number("second") < 60)
+        & (_number("second") <= 60)
     )
     hour = pl.when(half.is_null()).then(hour).otherwise(hour % 12 + 12 * (half == "pm"))
     fraction = pl.col("fraction").str.pad_end(6, "0").str.head(6).cast(pl.Int64, strict=False).fill_null(0)
@@ -82,24 +100,40 @@ def _time_of_day(text: pl.Series) -> pl.Series:
 
 
 def _moments(text: pl.Series, order: Spelling | None) -> pl.Series:
-    a, b, c, mark = pl.col("a"), pl.col("b"), pl.col("c"), pl.col("mark")
-    a_named, b_named = a.is_in(list(_MONTH_NUMBERS)), b.is_in(list(_MONTH_NUMBERS))
+    zone = (_number("zone_hour") * 60 + _number("zone_minute")) * 60_000_000
+    offset = pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
+    moment = _days(order) * MICROSECONDS_A_DAY + _clock() - offset
+    return text.str.extract_groups(_MOMENT).struct.unnest().select(moment).to_series()
+
+
+def _days(order: Spelling | None) -> pl.Expr:
+    """From a date's three parts, which are a, b and c as they were written."""
+    a, b, c = pl.col("a"), pl.col("b"), pl.col("c")
     if order == "ymd":
         a = pl.when(a.str.contains(r"^\d\d$")).then(_full_year("a")).otherwise(a)
-    year_first = a.str.contains(r"^\d{4}$")
-    plainly_day_first = b_named | (_number("a") == _number("b"))
-    if order is None:
-        # Points go with the day first wherever they are used.
-        day_first: pl.Expr = pl.when(a_named).then(False).when(plainly_day_first | (mark == ".")).then(True)
-    else:
-        day_first = ~a_named & (plainly_day_first | (order == "dmy"))
-    # Short years are taken only where version numbers and codes are unlikely.
-    padded = (a.str.len_bytes() == 2) & (b.str.len_bytes() == 2) & (mark == ".")
-    short = (c.str.len_bytes() == 2) & (a_named | b_named | (mark == "/") | padded)
-    year = pl.when(year_first).then(a).when(c.str.len_bytes() == 4).then(c).when(short).then(_full_year("c"))
+    year_first, day_first = a.str.contains(r"^\d{4}$"), _day_is_first(order)
+    year = pl.when(year_first).then(a).otherwise(_last_part_as_year())
     month = pl.when(year_first | day_first).then(b).when(~day_first).then(a).replace(_MONTH_NUMBERS)
     day = pl.when(year_first).then(c).when(day_first).then(a).otherwise(b)
-    date = pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
-    zone = (_number("zone_hour") * 60 + _number("zone_minute")) * 60_000_000
-    moment = date * MICROSECONDS_A_DAY + _clock() - pl.when(pl.col("sign") == "-").then(-zone).otherwise(zone)
-    return text.str.extract_groups(_MOMENT).struct.unnest().select(moment).to_series()
+    return pl.format("{}-{}-{}", year, month, day).str.to_date("%Y-%m-%d", strict=False).cast(pl.Int64)
+
+
+def _is_month_name(part: str) -> pl.Expr:
+    return pl.col(part).is_in(list(_MONTH_NUMBERS))
+
+
+def _day_is_first(order: Spelling | None) -> pl.Expr:
+    """Null where neither the date nor an order says."""
+    plainly = _is_month_name("b") | (_number("a") == _number("b"))
+    if order is not None:
+        return ~_is_month_name("a") & (plainly | (order == "dmy"))
+    # Points go with the day first wherever they are used.
+    return pl.when(_is_month_name("a")).then(False).when(plainly | (pl.col("mark") == ".")).then(True)
+
+
+def _last_part_as_year() -> pl.Expr:
+    """Short years are taken only where version numbers and codes are unlikely."""
+    a_width, b_width, c_width = (pl.col(part).str.len_bytes() for part in "abc")
+    padded = (a_width == 2) & (b_width == 2) & (pl.col("mark") == ".")
+    surely_a_date = _is_month_name("a") | _is_month_name("b") | (pl.col("mark") == "/") | padded
+    return pl.when(c_width == 4).then(pl.col("c")).when((c_width == 2) & surely_a_date).then(_full_year("c"))

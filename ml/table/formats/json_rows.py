@@ -3,14 +3,13 @@
 import json
 import re
 from collections.abc import Iterator, Sized
-from functools import partial
 from itertools import chain
 from typing import Any
 
 import polars as pl
 
 from ml.base.messages import Fault, InputError, advise, quote, row_error
-from ml.table.cells.numbers import POINT_IN_DOUBT
+from ml.table.cells.numbers import number_beyond_doubt
 from ml.table.formats.options import ReadLimits
 from ml.table.formats.raw import Cells, check_width, text_schema
 from ml.table.formats.strict_json import unique_keys
@@ -53,7 +52,7 @@ def read_json(text: bytes, limits: ReadLimits) -> Cells:
 
 def _parse(text: bytes) -> tuple[Any, str]:
     # Beside text with decimal commas, a number's point must not be taken for a thousands mark.
-    as_written = partial(re.compile(POINT_IN_DOUBT).sub, r"\g<0>0") if _COMMA_NUMBER.search(text) else str
+    as_written = number_beyond_doubt if _COMMA_NUMBER.search(text) else str
     decoder = json.JSONDecoder(
         parse_int=str, parse_float=as_written, parse_constant=_constant, object_pairs_hook=unique_keys
     )

@@ -6,7 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from ml.base.messages import InputError, Notice, advise, counted, notice, quote
-from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS
+from ml.table.cells.levels import ANY_MARKER
 from ml.table.formats.raw import LITTER
 
 SAMPLE_ROWS = 60
@@ -95,12 +95,8 @@ def _is_like(row: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     """Whether it has numbers wherever the other rows do, and its text is no name."""
     texts = []
     for place, cell in enumerate(row):
-        below = [
-            other[place]
-            for other in others
-            if place < len(other) and other[place] not in (*ALWAYS_MISSING, *USUAL_MARKERS)
-        ]
-        if not _NUMBER.fullmatch(cell) and cell not in (*ALWAYS_MISSING, *USUAL_MARKERS):
+        below = [other[place] for other in others if place < len(other) and other[place] not in ANY_MARKER]
+        if not _NUMBER.fullmatch(cell) and cell not in ANY_MARKER:
             if below and all(map(_NUMBER.fullmatch, below)):
                 return False
             texts.append(cell in below)

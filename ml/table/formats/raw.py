@@ -7,7 +7,6 @@ from typing import Any
 import polars as pl
 
 from ml.base.messages import InputError, Notice, advise
-from ml.table.cells.numbers import POINT_IN_DOUBT
 from ml.table.formats.options import ReadLimits
 
 # What is left in a column without a name when a file has been through two programs.
@@ -39,17 +38,6 @@ def check_width(width: int, limits: ReadLimits) -> None:
             "too_many_columns",
             f"The table has more than {limits.columns:,} columns. Send fewer, or raise MELONSERVE_MAX_COLUMNS.",
         )
-
-
-def as_text(cells: pl.Series) -> pl.Series:
-    if cells.dtype.is_float():
-        return cells.fill_nan(None).cast(pl.String).str.strip_suffix(".0")
-    return cells.cast(pl.String)
-
-
-def beyond_doubt(numbers: pl.Series) -> pl.Series:
-    """Numbers that a program wrote, spelt so that no point can be taken for a thousands mark."""
-    return numbers.str.replace(POINT_IN_DOUBT, "${0}0")
 
 
 def without_empty_rows(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:

@@ -6,8 +6,9 @@ from collections.abc import Iterator, Sequence
 import polars as pl
 
 from ml.base.messages import Notice, advise, notice, quote
+from ml.table.cells.level_columns import as_text
 from ml.table.cells.number_columns import parse_numbers
-from ml.table.formats.raw import as_text, without_empty_rows
+from ml.table.formats.raw import without_empty_rows
 
 _LABEL = r"(?i)^\s*(((grand|sub)[ -]?)?totals?\b|sum\b|(zwischen)?summe|gesamt|[合总總小]\s*[计計])"
 # Labels stand at the left.

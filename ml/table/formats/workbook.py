@@ -8,10 +8,12 @@ import fastexcel
 import polars as pl
 
 from ml.base.messages import InputError, advise, notice, quote, quote_some
+from ml.table.cells.level_columns import as_text
+from ml.table.cells.number_columns import beyond_doubt
 from ml.table.formats.compression import check_unzipped
 from ml.table.formats.layout import SAMPLE_ROWS, find_start
 from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import Cells, as_text, beyond_doubt, check_width, text_schema, without_empty_rows
+from ml.table.formats.raw import Cells, check_width, text_schema, without_empty_rows
 
 _FILLED_CELL = re.compile(
     rb"""<(?:\w+:)?c\s(?:[^<>]{0,200}?\s)?r=["']([A-Za-z]{1,3})(\d{1,9})["'][^<>]{0,200}(?<!/)>"""

@@ -8,6 +8,7 @@ import polars as pl
 from ml.base.arrays import Floats
 from ml.base.messages import Notice, notice, quote
 from ml.features.schema import Feature
+from ml.table.cells.level_columns import tidy_levels
 from ml.table.cells.levels import ALWAYS_MISSING
 from ml.table.inference.profile import ColumnProfile, Histogram, LevelCount
 
@@ -64,9 +65,8 @@ def _counts_rows(values: Floats) -> bool:
 
 
 def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnProfile, list[Notice]]:
-    level = pl.col("level").str.strip_chars().str.strip_chars("\0").str.normalize("NFC")
-    level = pl.when(level.str.contains("(?i)^(true|false)$")).then(level.str.to_lowercase()).otherwise(level)
-    counts = cells.alias("level").value_counts().group_by(level.alias("level")).agg(pl.col("count").sum())
+    spellings = cells.alias("level").value_counts()
+    counts = spellings.with_columns(tidy_levels(spellings["level"])).group_by("level").agg(pl.col("count").sum())
     counts = counts.filter(~pl.col("level").is_in([*ALWAYS_MISSING, *markers]))
     known = int(counts["count"].sum())
     top = counts.top_k(_COMMONEST, by=["count", "level"], reverse=[False, True]).sort(
@@ -90,7 +90,7 @@ def _case_variants(name: str, cells: pl.Series, counts: pl.DataFrame) -> list[No
     if not len(alike):
         return []
     rarer, other = alike["level"][:2]
-    rows = (cells.str.strip_chars().str.normalize("NFC") == rarer).arg_true()
+    rows = (tidy_levels(cells) == rarer).arg_true()
     message = (
         f"{quote(name)} has {quote(rarer)} (first in row {rows.first()}) beside {quote(other)}, and they count as two "
         "categories. If they mean the same, spell them alike and upload again."

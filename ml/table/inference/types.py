@@ -9,13 +9,13 @@ from ml.base.arrays import Floats
 from ml.base.messages import ROWS_NAMED, Notice, advise, notice, quote
 from ml.features.schema import Feature
 from ml.table.cells.columns import ColumnType, Spelling
-from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS
+from ml.table.cells.evidence import Evidence, date_evidence, number_evidence
+from ml.table.cells.level_columns import as_text
+from ml.table.cells.levels import ANY_MARKER, USUAL_MARKERS
 from ml.table.cells.number_columns import parse_numbers, plain_numbers
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
-from ml.table.cells.spelling import Evidence, date_evidence, number_evidence
 from ml.table.cells.time_columns import parse_times
-from ml.table.formats.raw import as_text
-from ml.table.inference.encoding import read_values
+from ml.table.inference.encoding import separate_words
 from ml.table.inference.profile import ColumnProfile
 from ml.table.inference.profiling import profile_categories, profile_values
 
@@ -50,62 +50,86 @@ def infer(
     kind, clock = (forced, False) if forced else likely_type(cells, markers)
     if kind == "categorical":
         return _as_categories(name, cells, markers)
-    plain = plain_numbers(cells) if kind == "numeric" else None
-    evidence = (
-        number_evidence(cells, plain) if plain is not None else Evidence("time") if clock else date_evidence(cells)
-    )
-    spelling = (
-        settled
-        or (None if evidence.plain else evidence.shown)
-        or ("dmy" if kind == "datetime" and evidence.torn else None)
-    )
+    evidence, spelling, parsed = _parse(cells, kind, clock, settled)
     feature = Feature(name, kind, missing_markers=markers, spelling=spelling)
-    values, words = read_values(cells, feature, spelling, plain)
-    markers_seen: set[str] = set()
-    if words.count():
-        marked = words.is_in(USUAL_MARKERS).fill_null(False)
-        markers_seen, words = set(words.filter(marked).unique()), words.set(marked, None)
+    values, words = separate_words(cells, parsed, feature)
+    markers_seen, words = _separate_usual_markers(words)
     known = (values.drop_nulls() if values.has_nulls() else values).to_numpy()
     profile = profile_values(replace(feature, missing_markers=tuple({*markers, *markers_seen})), known, len(cells))
     finding = Finding(profile, evidence=evidence, markers_seen=markers_seen if len(known) else set())
-    if count := words.count():
+    if words.count():
         finding.strays = {row: words[row] for row in words.is_not_null().arg_true()[:ROWS_NAMED]}
-        units = list(finding.strays) == [0] and len(known) > 4
-        measured = kind == "datetime" or units or _measured(profile, known, count)
-        if forced or (measured and count <= max(1, len(known) // 10) and len(known) > 1):
-            return finding
-        return _as_categories(
-            name, cells, markers, *([_mixed(finding, count)] if count <= len(known) / (1 if measured else 10) else [])
-        )
+        return finding if forced else _despite_words(finding, cells, markers, known, words.count())
     if not forced and len(markers_seen) > 1 and not len(known):
         return _as_categories(name, cells, markers)
     if profile.whole_numbers and not forced and (reason := _why_codes(cells, profile)):
         message = f"{quote(name)} was read as categories because {reason}."
         advice = advise(f"For numbers, upload with numeric={name}.", numeric=name)
         return _as_categories(name, cells, markers, notice("read_as_codes", message, name, advice=advice))
-    if (
-        profile.whole_numbers
-        and profile.distinct >= 5
-        and all(bound in _SERIAL_DATES for bound in map(int, profile.bounds))
-    ):
+    finding.notices += _doubts_about_dates(cells, profile)
+    if kind == "numeric" and np.count_nonzero(known) > 3 and values[-1] is not None and profile.distinct > 2:
+        finding.ends_with_sum = _ends_with_sum(known)
+    return finding
+
+
+def _parse(
+    cells: pl.Series, kind: ColumnType, clock: bool, settled: Spelling | None
+) -> tuple[Evidence, Spelling | None, pl.Series]:
+    """What the cells show, the spelling that is used, and their values."""
+    if clock:
+        return Evidence("time"), "time", _parse_clocks(cells)
+    if kind == "datetime":
+        evidence = date_evidence(cells)
+        order = settled or evidence.shown or ("dmy" if evidence.torn else None)
+        return evidence, order, parse_times(cells, order)
+    plain = plain_numbers(cells)
+    evidence = number_evidence(cells, plain)
+    mark = settled or (None if evidence.plain else evidence.shown)
+    return evidence, mark, parse_numbers(cells, mark, plain)
+
+
+def _parse_clocks(cells: pl.Series) -> pl.Series:
+    """Until a column is known to hold times, 14 and 10:00-12:00 are likelier a count and a span."""
+    return parse_times(cells, "time", rare_iso=False)
+
+
+def _separate_usual_markers(words: pl.Series) -> tuple[set[str], pl.Series]:
+    if not words.count():
+        return set(), words
+    marked = words.is_in(USUAL_MARKERS).fill_null(False)
+    return set(words.filter(marked).unique()), words.set(marked, None)
+
+
+def _despite_words(finding: Finding, cells: pl.Series, markers: tuple[str, ...], known: Floats, words: int) -> Finding:
+    """A few words among measurements are strays. Otherwise the column holds categories."""
+    profile = finding.profile
+    row_of_units = list(finding.strays) == [0] and len(known) > 4
+    measured = profile.type == "datetime" or row_of_units or _measured(profile, known, words)
+    if measured and words <= max(1, len(known) // 10) and len(known) > 1:
+        return finding
+    mostly_values = words <= len(known) / (1 if measured else 10)
+    notices = [_mixed(finding, words)] if mostly_values else []
+    return _as_categories(profile.name, cells, markers, *notices)
+
+
+def _doubts_about_dates(cells: pl.Series, profile: ColumnProfile) -> list[Notice]:
+    name = profile.name
+    if profile.whole_numbers and profile.distinct >= 5 and all(int(end) in _SERIAL_DATES for end in profile.bounds):
         message = (
             f"{quote(name)} was read as numbers, but may be a spreadsheet's serial dates. If so, save them as dates."
         )
-        finding.notices.append(notice("maybe_dates", message, name))
-    if (
-        kind == "datetime"
-        and spelling not in ("time", "ymd")
-        and len(known)
-        and cells.head(_SAMPLE).str.contains(_SHORT_YEAR).any()
-    ):
+        return [notice("maybe_dates", message, name)]
+    year_last = profile.type == "datetime" and profile.spelling not in ("time", "ymd")
+    if year_last and profile.distinct and cells.head(_SAMPLE).str.contains(_SHORT_YEAR).any():
         message = f"{quote(name)} has years of two digits, which were taken to come last."
-        advice = advise("Otherwise set date_order=ymd.", date_order="ymd")
-        finding.notices.append(notice("short_years", message, name, advice=advice))
-    if kind == "numeric" and np.count_nonzero(known) > 3 and values[-1] is not None and profile.distinct > 2:
-        finding.ends_with_sum = bool(
-            known[-1] and np.isclose((known[:-1] / len(known)).sum(), known[-1] / len(known), 1e-9, 0)
-        )
-    return finding
+        return [notice("short_years", message, name, advice=advise("Otherwise set date_order=ymd.", date_order="ymd"))]
+    return []
+
+
+def _ends_with_sum(known: Floats) -> bool:
+    # In shares, so that no sum of huge numbers overflows.
+    shares = known / len(known)
+    return bool(known[-1] and np.isclose(shares[:-1].sum(), shares[-1], 1e-9, 0))
 
 
 def likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType, bool]:
@@ -114,7 +138,7 @@ def likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType,
     if cells.dtype != pl.String or cells.head(_SAMPLE).cast(pl.Float64, strict=False).count() == len(cells):
         return "numeric", False
     sample = cells.gather_every(max(len(cells) // _SAMPLE, 1) | 1).drop_nulls().str.strip_chars()
-    blanks = [*ALWAYS_MISSING, *USUAL_MARKERS, *markers]
+    blanks = [*ANY_MARKER, *markers]
     sample = sample.filter(~sample.is_in(blanks))
     if not len(sample):
         sample = cells.drop_nulls().str.strip_chars()
@@ -132,7 +156,7 @@ def likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType,
     if sample.str.contains(r"\d[^\d].*[^\d]\d|\d:\d").sum() < half:
         return "categorical", False
     dates = max(parse_times(sample, "dmy").count(), parse_times(sample, "mdy").count())
-    clock = parse_times(sample, "time").count()
+    clock = _parse_clocks(sample).count()
     return "datetime" if max(dates, clock) >= half else "categorical", clock > dates
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import polars as pl
 
 from ml.base.messages import InputError, Notice, counted, notice, quote, unknown_column
-from ml.table.cells.columns import MAX_ROWS, ColumnType, Part, Spelling
+from ml.table.cells.columns import MAX_ROWS, ColumnType, Spelling
 from ml.table.cells.levels import tidy
-from ml.table.cells.spelling import settle_date_order, settle_decimal
+from ml.table.cells.spelling import Clues, settle_spelling
 from ml.table.formats.layout import is_blank
 from ml.table.formats.options import ReadLimits, ReadOptions
 from ml.table.formats.raw import Cells, without_empty_rows
@@ -17,6 +17,7 @@ from ml.table.inference.damage import refuse_strays, refuse_unlabelled_totals
 from ml.table.inference.profile import ColumnProfile
 from ml.table.inference.types import Finding, infer
 from ml.table.storage.parts import map_columns, pack
+from ml.table.storage.pieces import Part
 
 
 @dataclass(frozen=True)
@@ -42,27 +43,19 @@ def ingest(data: bytes, options: ReadOptions, limits: ReadLimits) -> Ingested:
         return infer(name, column, markers[name], forced.get(name), settled.get(position))
 
     findings = map_columns(parts, range(len(names)), examine)
-    settled = _spellings_to_change(findings, options, cells.reading.get("delimiter"))
-    again = list(settled)
-    # A marker that the file's numbers use is missing among its text too.
-    if shared := set().union(*(finding.markers_seen for finding in findings)):
-        for position, finding in enumerate(findings):
-            if finding.profile.type == "categorical":
-                markers[names[position]] = tuple(shared.union(markers[names[position]]))
-                again.append(position)
+    shown = {finding.evidence.shown for finding in findings}
+    clues = Clues(cells.reading.get("delimiter"), options.decimal, options.date_order, shown)
+    settled = _spellings_to_change(findings, clues)
+    again = [*settled, *_share_markers(findings, markers)]
     for position, finding in zip(again, map_columns(parts, again, examine), strict=True):
         findings[position] = finding
     refuse_strays(findings)
     if options.totals is None:
         refuse_unlabelled_totals(findings, sum(part.rows for part in parts))
 
-    shown = {finding.evidence.shown for finding in findings}
     for position, finding in enumerate(findings):
-        profile = finding.profile
-        profile.position = position
-        if profile.type == "numeric" and finding.evidence.torn and profile.spelling != "decimal_comma":
-            clues = finding.evidence, options.decimal, shown, cells.reading.get("delimiter")
-            profile.could_have_decimal_commas = settle_decimal(profile.name, *clues, "decimal_comma") == "decimal_comma"
+        finding.profile.position = position
+        finding.profile.could_have_decimal_commas = _could_have_decimal_commas(finding, clues)
     findings = [
         found for found, name in zip(findings, cells.names, strict=True) if name or not _is_litter(found.profile)
     ]
@@ -70,22 +63,33 @@ def ingest(data: bytes, options: ReadOptions, limits: ReadLimits) -> Ingested:
     return Ingested(parts, [finding.profile for finding in findings], _reading(options, cells, findings), notices)
 
 
-def _spellings_to_change(
-    findings: list[Finding], options: ReadOptions, delimiter: str | None
-) -> dict[int, Spelling | None]:
-    shown = {finding.evidence.shown for finding in findings}
+def _spellings_to_change(findings: list[Finding], clues: Clues) -> dict[int, Spelling | None]:
     changes: dict[int, Spelling | None] = {}
     for position, finding in enumerate(findings):
-        profile, evidence = finding.profile, finding.evidence
-        if profile.type == "numeric":
-            spelling = settle_decimal(profile.name, evidence, options.decimal, shown, delimiter)
-        elif profile.type == "datetime" and profile.spelling != "time":
-            spelling = settle_date_order(profile.name, evidence, options.date_order, shown)
-        else:
-            continue
-        if spelling != profile.spelling:
-            changes[position] = spelling
+        profile = finding.profile
+        if profile.spelling != "time":
+            spelling = settle_spelling(profile.name, profile.type, finding.evidence, clues)
+            if spelling != profile.spelling:
+                changes[position] = spelling
     return changes
+
+
+def _share_markers(findings: list[Finding], markers: dict[str, tuple[str, ...]]) -> list[int]:
+    """A marker that the file's numbers use is missing among its text too. Gives the columns that gained any."""
+    shared: set[str] = set().union(*(finding.markers_seen for finding in findings))
+    texts = [place for place, found in enumerate(findings) if shared and found.profile.type == "categorical"]
+    for place in texts:
+        name = findings[place].profile.name
+        markers[name] = tuple(shared.union(markers[name]))
+    return texts
+
+
+def _could_have_decimal_commas(finding: Finding, clues: Clues) -> bool:
+    """Whether a model that was trained on them would tip the balance."""
+    profile = finding.profile
+    if profile.type != "numeric" or not finding.evidence.torn or profile.spelling == "decimal_comma":
+        return False
+    return settle_spelling(profile.name, "numeric", finding.evidence, clues, "decimal_comma") == "decimal_comma"
 
 
 def _is_litter(profile: ColumnProfile) -> bool:

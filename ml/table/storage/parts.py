@@ -10,10 +10,14 @@ import polars as pl
 
 from ml.base.arrays import Flags, Floats
 from ml.base.threads import each, spans
-from ml.features.schema import Schema
-from ml.table.cells.columns import Column, Part, Reading, Slice, Table
+from ml.features.gaps import SPELLING_WARNINGS, Gaps
+from ml.features.schema import Feature, Schema
+from ml.table.cells.columns import Column, Reading, Table
+from ml.table.cells.number_columns import plain_matrix
+from ml.table.cells.spelling import Clues, surprising_rows
 from ml.table.inference.encoding import encode_cells, read_as, typed_column
 from ml.table.inference.profile import ColumnProfile
+from ml.table.storage.pieces import Part, Slice
 
 Result = TypeVar("Result")
 
@@ -38,19 +42,27 @@ def encoded_slices(
     schema: Schema,
     kept: Sequence[ColumnProfile],
     step: int,
+    delimiter: str | None,
+    gaps: Gaps,
 ) -> Iterator[Slice]:
     """A part as a model with this schema takes it. `profiles` are those of its features, in their order."""
+
+    def encode(cells: pl.Series, feature: Feature, profile: ColumnProfile) -> Floats:
+        markers, spelling = read_as(profile, feature, cells)
+        reader = feature if markers == feature.missing_markers else replace(feature, missing_markers=markers)
+        values = encode_cells(cells, reader, spelling, first_row)
+        if len(rows := surprising_rows(cells, values, spelling, feature.type, feature.spelling, Clues(delimiter))):
+            gaps.count(SPELLING_WARNINGS[feature.type], feature.name, rows + first_row)
+        return values
+
     stored = pl.read_parquet(part.parquet, columns=list({str(profile.position) for profile in (*profiles, *kept)}))
     for frame in stored.iter_slices(step):
-        columns = []
-        for feature, profile in zip(schema.features, profiles, strict=True):
-            cells = frame[str(profile.position)]
-            markers, spelling = read_as(profile, feature, cells)
-            reader = feature if markers == feature.missing_markers else replace(feature, missing_markers=markers)
-            columns.append(encode_cells(cells, reader, spelling, first_row))
-        yield Slice(
-            first_row, np.array(columns).T.copy(), {column.name: frame[str(column.position)] for column in kept}
-        )
+        pairs = zip(schema.features, profiles, strict=True)
+        matrix = np.array(
+            [encode(frame[str(profile.position)], feature, profile) for feature, profile in pairs]
+        ).T.copy()
+        gaps.settle(matrix, first_row)
+        yield Slice(first_row, matrix, {column.name: frame[str(column.position)] for column in kept})
         first_row += len(frame)
 
 
@@ -92,9 +104,8 @@ def _is_plain(reading: Reading) -> bool:
 
 
 def _plain_numbers(part: Part, positions: list[int]) -> tuple[Floats, Flags]:
-    """A line for each column, and whether every cell of it was a number as programs write them, or empty."""
+    """A line for each column, and whether every cell of it was a number as programs write them, or a gap."""
     if not positions:
         return np.empty((0, part.rows)), np.empty(0, bool)
-    frame = pl.read_parquet(part.parquet, columns=list(map(str, positions)))
-    numbers = frame.cast(pl.Float64, strict=False).to_numpy(order="fortran").T
-    return numbers, np.count_nonzero(~np.isfinite(numbers), axis=1) == frame.null_count().row(0)
+    numbers, plain = plain_matrix(pl.read_parquet(part.parquet, columns=list(map(str, positions))), "fortran")
+    return numbers.T, plain
