@@ -109,7 +109,7 @@ def test_inference_is_withheld_where_it_is_not_valid(request_, reason):
 
 @pytest.mark.parametrize("params", [{"l2": 1}, {"l1": 1}, {"l2": 1, "l1": 1}, {"solver": "sgd"}])
 def test_following_the_remedies_brings_the_standard_errors(params):
-    (reason,) = unpenalised(mixed(), params=params).trained.facts["inference"]["withheld"]
+    (reason,) = unpenalised(mixed(), params=params).facts["inference"]["withheld"]
     mended = {remedy["option"].removeprefix("params."): remedy["value"] for remedy in reason["remedies"]}
     assert withheld(unpenalised(mixed(), params=params | mended)) == []
 
