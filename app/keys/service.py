@@ -11,7 +11,7 @@ from app.base.paging import Paging
 from app.db.database import Database, mark_changed
 from app.db.tables import KeyRow, now
 from app.keys.schemas import Key, KeyPage, KeyRequest, NewKey
-from ml.base.messages import quote
+from ml.base.messages import advise, quote
 
 _LIVE = select(KeyRow).where(KeyRow.revoked_at.is_(None), KeyRow.id != ADMIN.id)
 
@@ -46,4 +46,5 @@ def revoke(database: Database, key_id: str) -> None:
 def _require(session: Session, key_id: str) -> KeyRow:
     if row := session.scalar(_LIVE.where(KeyRow.id == key_id)):
         return row
-    raise ServiceError(404, "key_not_found", f"There is no key {quote(key_id)}. GET /v1/keys lists their ids.")
+    advice = advise("GET /v1/keys lists their ids.")
+    raise ServiceError(404, "key_not_found", f"There is no key {quote(key_id)}.", advice)

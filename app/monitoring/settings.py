@@ -42,9 +42,10 @@ def _require_no_loss(database: Database, name: str, days: float) -> None:
     if entries:
         cause = (
             f"Keeping the log for {days:g} days instead of {model.log_retention_days:g} deletes "
-            f"{counted(entries, 'prediction')} of {counted(rows, 'row')}, and the labels of {labelled:,}."
+            f"{counted(entries, 'prediction')} of {counted(rows, 'row')}, and the labels of {labelled:,}. "
+            "That cannot be undone."
         )
-        advice = advise("That cannot be undone, and needs force=true.", force=True)
+        advice = advise("If you mean it, add force=true.", force=True)
         raise ServiceError(409, "retention_deletes_entries", cause, advice)
 
 

@@ -208,8 +208,8 @@ def _latest(session: Session, name: str) -> int | None:
 def require_model(session: Session, name: str) -> int:
     if latest := _latest(session, name):
         return latest
-    detail = f"There is no model {quote(name)}. Train it first, or wait for its job; GET /v1/models lists the models."
-    raise ServiceError(404, "model_not_found", detail)
+    advice = advise("Train it first, or wait for its job; GET /v1/models lists the models.")
+    raise ServiceError(404, "model_not_found", f"There is no model {quote(name)}.", advice)
 
 
 def require_alias(session: Session, name: str, alias: str) -> AliasRow:

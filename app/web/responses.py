@@ -18,7 +18,7 @@ from ml.base.messages import MORE_FAULTS, ROWS_NAMED, Fault
 PROBLEM_JSON = "application/problem+json"
 _TYPE_TAG = re.compile(r"constrained-|\w+\[|(bool|int|float|str|Costs)$")
 _HINTS = {
-    "extra_forbidden": "is not a field of this request; check its spelling against /docs",
+    "extra_forbidden": "is not a field of this request; check its spelling",
     "missing": "is required; add it",
     "model_attributes_type": "should be an object",
     "model_type": "should be an object",

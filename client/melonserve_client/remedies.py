@@ -23,7 +23,7 @@ def with_remedies(code: str, cause: str, remedies: Sequence[Remedy]) -> str:
 
 
 def _as_python(code: str, remedy: Remedy) -> str:
-    option, value = remedy["option"], _literal(remedy["value"])
+    option, value = remedy["option"], "..." if remedy["value"] is None else repr(remedy["value"])
     if option in _READ_OPTIONS:
         takes_list = get_origin(_READ_OPTIONS[option]) is list
         option, value = f"read.{option}", f"[{value}]" if takes_list else value
@@ -34,10 +34,3 @@ def _as_python(code: str, remedy: Remedy) -> str:
         value = f"{{{key!r}: {value}}}"
     argument = f"{_KEYWORDS.get(keyword, keyword)}={value}"
     return f"{_SETTLED_BY[code]}({argument})" if code in _SETTLED_BY else argument
-
-
-def _literal(value: str | float | bool | None) -> str:
-    """JSON has one kind of number, so version 2 may arrive as 2.0."""
-    if isinstance(value, float) and value.is_integer():
-        return str(int(value))
-    return "..." if value is None else repr(value)

@@ -11,7 +11,7 @@ class Remedy(TypedDict):
     """An option that would settle it, as the API names it. `value` is None if only the caller can know it."""
 
     option: str
-    value: str | float | bool | None
+    value: str | int | float | bool | None
 
 
 class Advised(TypedDict, total=False):
@@ -35,7 +35,7 @@ def distinct(warnings: list[Notice]) -> list[Notice]:
     return list({warning["message"]: warning for warning in warnings}.values())
 
 
-class Fault(TypedDict):
+class Fault(Advised):
     message: str
     row: NotRequired[int]
     column: NotRequired[str]

@@ -18,7 +18,7 @@ class Remedy(TypedDict):
     """An option that would settle it, and the value to give it: null if only the caller can know that."""
 
     option: str
-    value: str | float | bool | None
+    value: str | int | float | bool | None
 
 
 class Advice(NamedTuple):
@@ -44,7 +44,7 @@ class Notice(Advised):
     count: NotRequired[int]
 
 
-class Fault(TypedDict):
+class Fault(Advised):
     """One thing wrong with the input. Rows count from 0."""
 
     message: str
