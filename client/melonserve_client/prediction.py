@@ -51,7 +51,7 @@ class Predicting(Registry, Jobs):
             if not _is_too_large(error):
                 raise
             detail = f"{error.detail} predict_to() and score() take a file of any size."
-            raise InvalidInputError(error.code, detail, error.status) from None
+            raise InvalidInputError(error.code, detail, error.status, cause=error.detail) from None
 
     def predict_to(
         self,
