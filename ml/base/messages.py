@@ -109,6 +109,19 @@ def row_error(code: str, faults: Sequence[Fault]) -> InputError:
     return InputError(code, f"In {', '.join(place)}: {first['message']}{more}", faults)
 
 
+def advised_row_error(code: str, found: Sequence[tuple[Fault, Advice | None]]) -> InputError:
+    """Each fault is worded with its own advice. The error's remedies are those of the first."""
+    faults: list[Fault] = []
+    for fault, advice in found:
+        message, advised = with_advice(fault["message"], advice)
+        faults.append({**fault, "message": message, **advised})
+    first, advice = found[0]
+    if advice is None:
+        return row_error(code, faults)
+    words = advice.words + (MORE_FAULTS if len(faults) > 1 else "")
+    return InputError(code, row_error(code, [first]).detail, faults, Advice(words, advice.remedies))
+
+
 def quote(value: object) -> str:
     text = str(value)
     return repr(text if len(text) <= _QUOTED_LENGTH else text[:_QUOTED_LENGTH] + "…")

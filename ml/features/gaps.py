@@ -6,9 +6,19 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats, Ints
 from ml.base.kernels import kernel
-from ml.base.messages import ROWS_NAMED, Advice, Fault, InputError, Notice, advise, counted, notice, quote
+from ml.base.messages import (
+    ROWS_NAMED,
+    Advice,
+    Fault,
+    InputError,
+    Notice,
+    advise,
+    advised_row_error,
+    counted,
+    notice,
+    quote,
+)
 from ml.features.schema import UNSEEN, Schema
-from ml.table.cells.faults import advised_row_error
 
 _WARNINGS = {
     "unseen_category": "{name} has a category not seen in training in {rows}, which counted as missing. "

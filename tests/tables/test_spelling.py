@@ -190,3 +190,8 @@ def test_years_can_come_first_and_zero_can_be_a_dash():
 def test_a_typed_number_is_never_taken_for_thousands(form):
     assert values(FORMS[form]({"a": [1.234, 2.345], "b": ["1,5", "2,5"]})) == {"a": [1.234, 2.345], "b": [1.5, 2.5]}
     assert "1.234" in refusal(FORMS[form]({"a": ["1,5", 1.234, "2,5", "3,5"]})).detail
+
+
+def test_a_json_number_keeps_its_point_whatever_the_decimal_mark_of_texts():
+    table = read(b'[{"a": 1.234, "b": "1.234"}, {"a": 5.678, "b": "5.678"}]', decimal=",")[1]
+    assert table["a"].values.tolist() == [1.234, 5.678]

@@ -128,12 +128,12 @@ export function confirmed(question, detail, action) {
 }
 
 /** Calls `change(false)`, and if only force would do and the user agrees, `change(true)`. Resolves to whether it was done. */
-export async function forcedIfAgreed(change, question, action, caution = "") {
+export async function forcedIfAgreed(change, question, action) {
   try {
     await change(false);
   } catch (error) {
     if (!error.problem?.remedies?.some(({ option }) => option === "force")) throw error;
-    if (!(await confirmed(question, `${error.problem.cause} ${caution}`, action))) return false;
+    if (!(await confirmed(question, error.problem.cause, action))) return false;
     await change(true);
   }
   return true;

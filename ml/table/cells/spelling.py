@@ -7,10 +7,9 @@ import numpy as np
 import polars as pl
 
 from ml.base.arrays import Flags, Floats, Ints
-from ml.base.messages import Fault, InputError, advise, quote
+from ml.base.messages import Fault, InputError, advise, advised_row_error, quote
 from ml.table.cells.columns import ColumnType, Spelling
 from ml.table.cells.evidence import DECIMAL_MARKS, Evidence, Stored
-from ml.table.cells.faults import advised_row_error
 from ml.table.cells.number_columns import parse_numbers
 from ml.table.cells.time_columns import parse_times
 

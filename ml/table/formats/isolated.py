@@ -42,7 +42,7 @@ def _read(kind: str, data: bytes, options: FileOptions, limits: ReadLimits) -> I
         if kind == "xlsx":
             cells = read_workbook(data, options, limits)
         elif kind == "JSON":
-            cells = read_json(data, limits)
+            cells = read_json(data, options, limits)
         else:
             cells = read_columnar(data, limits)
         yield replace(cells, frames=iter(()))

@@ -10,7 +10,7 @@ import polars as pl
 
 from ml.base.messages import Fault, InputError, advise, quote, row_error
 from ml.table.cells.numbers import number_beyond_doubt
-from ml.table.formats.options import ReadLimits
+from ml.table.formats.options import FileOptions, ReadLimits
 from ml.table.formats.raw import Cells, check_width, text_schema
 from ml.table.formats.strict_json import unique_keys
 
@@ -21,8 +21,8 @@ _NOT_SPACE = re.compile(r"\S")
 _SHAPES = 'Send a list of objects, {"rows": [objects]} or {"columns": [names], "data": [lists]}.'
 
 
-def read_json(text: bytes, limits: ReadLimits) -> Cells:
-    document, kind = _parse(text)
+def read_json(text: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
+    document, kind = _parse(text, options.decimal == ",")
     if isinstance(document, dict) and not document.keys() & {"rows", "data"}:
         values = list(document.values())
         if values and all(isinstance(cells, dict) and cells.keys() == values[0].keys() for cells in values):
@@ -50,9 +50,9 @@ def read_json(text: bytes, limits: ReadLimits) -> Cells:
     return Cells(names, _frames(names, rows), {"format": kind})
 
 
-def _parse(text: bytes) -> tuple[Any, str]:
+def _parse(text: bytes, decimal_comma: bool) -> tuple[Any, str]:
     # Beside text with decimal commas, a number's point must not be taken for a thousands mark.
-    as_written = number_beyond_doubt if _COMMA_NUMBER.search(text) else str
+    as_written = number_beyond_doubt if decimal_comma or _COMMA_NUMBER.search(text) else str
     decoder = json.JSONDecoder(
         parse_int=str, parse_float=as_written, parse_constant=_constant, object_pairs_hook=unique_keys
     )

@@ -65,7 +65,11 @@ def _read_text(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
         text = fenced[1]
     if _JSON_START.match(text):
         # Python's parser keeps the GIL throughout, which would stall predictions.
-        cells = read_json(text, limits) if len(text) < _INLINE_JSON else read_isolated("JSON", text, options, limits)
+        cells = (
+            read_json(text, options, limits)
+            if len(text) < _INLINE_JSON
+            else read_isolated("JSON", text, options, limits)
+        )
     else:
         cells = read_arff(text, limits) if ARFF_START.match(text) else read_delimited(text, options, limits)
     cells.reading["encoding"] = encoding

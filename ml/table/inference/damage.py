@@ -3,8 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ml.base.messages import Advice, Fault, InputError, advise, quote
-from ml.table.cells.faults import advised_row_error
+from ml.base.messages import Advice, Fault, InputError, advise, advised_row_error, quote
 from ml.table.inference.profile import ColumnProfile
 from ml.table.inference.types import Finding
 

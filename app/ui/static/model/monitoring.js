@@ -136,7 +136,7 @@ function loggingCard({ path, isAdmin }, logging) {
   });
   const set = async (wanted) => {
     const patch = (force) => call("PATCH", `${path}?force=${force}`, { logging: wanted });
-    if (await forcedIfAgreed(patch, "Delete the older entries?", "Delete them", "That cannot be undone.")) reload();
+    if (await forcedIfAgreed(patch, "Delete the older entries?", "Delete them")) reload();
   };
   const settings = form(
     logging.on ? "Save" : "Turn on",
