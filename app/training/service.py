@@ -45,10 +45,10 @@ def submit_update(database: Database, sender: jobs.Sender, model: str, ref: str,
 
 def update_columns(parent: Version) -> list[str]:
     """The columns that new rows need. Refuses a version that cannot learn from them."""
-    updatable = [name for name, algorithm in algorithms().items() if algorithm.update]
+    updatable = {name: algorithm.title or name for name, algorithm in algorithms().items() if algorithm.update}
     if parent.algorithm not in updatable:
         detail = (
-            f"Version {parent.version} is {parent.algorithm}, and only {' or '.join(updatable)} can be updated. "
+            f"Version {parent.version} is {parent.algorithm}, and only {' or '.join(updatable.values())} can be updated. "
             "Train a new version on all the rows."
         )
         raise ServiceError(422, "not_updatable", detail)

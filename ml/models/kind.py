@@ -36,6 +36,8 @@ class Algorithm:
     update: Callable[[Any, Problem, Any], Fit] | None = None
     tasks: tuple[Task, ...] = ("classification", "regression")
     readable: bool = True
+    # What messages call it, if not by its name.
+    title: str | None = None
     enters: Callable[[Shape], bool] = _always
     against_overfitting: str | None = None
     warm_up: Mapping[str, object] | None = None

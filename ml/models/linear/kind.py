@@ -19,6 +19,7 @@ LINEAR = Kind(
             lazily("ml.models.linear.logistic:fit"),
             LogisticFacts,
             update=lazily("ml.models.linear.logistic:update"),
+            title="logistic regression",
             tasks=("classification",),
             against_overfitting="Raise l2",
             warm_up={"l1": 1.0},
