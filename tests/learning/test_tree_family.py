@@ -224,3 +224,19 @@ def test_settings_that_do_not_fit_are_refused(algorithm, target, params):
     with pytest.raises(InputError) as refusal:
         learn(mixed(), algorithm, target, params=params)
     assert refusal.value.code == "invalid_params"
+
+
+@pytest.mark.parametrize(
+    ("algorithm", "target", "setting", "value"),
+    [
+        ("forest", "y", "pruning", "post"),
+        ("cart", "age", "pruning", "pessimistic"),
+        ("cart", "age", "criterion", "gini"),
+    ],
+)
+def test_the_remedy_for_an_unsuitable_setting_settles_it(algorithm, target, setting, value):
+    with pytest.raises(InputError) as refusal:
+        learn(mixed(40), algorithm, target, params={setting: value})
+    [remedy] = refusal.value.advised["remedies"]
+    assert remedy["option"] == f"params.{setting}"
+    learn(mixed(40), algorithm, target, params={setting: remedy["value"]})

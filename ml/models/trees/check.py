@@ -9,6 +9,7 @@ from ml.export.file.faults import parsed, require
 from ml.features.schema import Schema
 from ml.models.kind import Guess
 from ml.models.model import Model
+from ml.models.trees.branching import entry_owners, splits_by_level
 from ml.models.trees.layout import LEAF, OBLIQUE, SPREAD
 from ml.models.trees.model import TreeModel
 from ml.models.trees.params import TreeParams
@@ -51,7 +52,7 @@ def _check_nodes(tree: Tree, levels: Ints, place: str) -> None:
         require(holds.all(), f"{place}.{field}.{np.argmin(holds)}", wish)
 
     each(nodes["feature"] < len(levels), "feature", "must be a feature's position")
-    by_level = _by_level(tree, levels)
+    by_level = splits_by_level(tree.nodes, levels > 0)
     children = np.where(by_level, nodes["children"] >= 2, nodes["children"] == 2 * inner)
     each(children, "children", "must be 0 for a leaf, 2 for a threshold, and at least 2 for a category")
     each(~inner | (nodes["first_child"] > np.arange(len(nodes))), "children", "must come after it, or there is a cycle")
@@ -64,8 +65,8 @@ def _check_nodes(tree: Tree, levels: Ints, place: str) -> None:
 
 
 def _check_entries(tree: Tree, levels: Ints, place: str) -> None:
-    owners = np.repeat(np.arange(len(tree.nodes)), tree.nodes["entries"])
-    keys, values, coded = tree.entries["key"], tree.entries["value"], _by_level(tree, levels)[owners]
+    owners, keys, values = entry_owners(tree.nodes), tree.entries["key"], tree.entries["value"]
+    coded = splits_by_level(tree.nodes, levels > 0)[owners]
     key_place, nodes = f"{place}.entry_key", tree.nodes[owners[coded]]
     require(np.all((np.diff(keys) > 0) | (np.diff(owners) > 0)), key_place, "must rise within each node")
     require(np.all(keys[coded] < levels[nodes["feature"]]), key_place, "must be levels of the node's feature")
@@ -82,17 +83,12 @@ def _check_weights(tree: Tree, classification: bool, place: str) -> None:
     require(np.all((parts == 0) | ((parts >= lightest) & (parts <= _HEAVIEST))), place, "must be sensible weights")
     require(classification or np.all(tree.totals[:, VARIANCE] >= 0), place, "must have no negative variance")
     require(weights[0] > 0 and np.all(weights[inner] > 0), place, "must give the root and every split some weight")
-    below = np.bincount(tree.parents[1:], weights[1:], len(weights))
+    below = tree.sums_of_children(weights)
     require(np.allclose(below[inner], weights[inner], 1e-6, 0), place, "must give a split the weight of its branches")
 
 
-def _by_level(tree: Tree, levels: Ints) -> Flags:
-    return np.asarray((tree.nodes["feature"] >= 0) & (levels[np.maximum(tree.nodes["feature"], 0)] > 0))
-
-
 def check_params(model: Model, params: TreeParams) -> None:
-    is_one_tree = getattr(params, "trees", 1) == 1
-    require(len(model.predictor.trees) == 1 or not is_one_tree, "origin", "must be that of a forest")
+    require(len(model.predictor.trees) == 1 or not params.is_one_tree, "origin", "must be that of a forest")
 
 
 def guess_origin(fitted: TreeModel) -> Guess:

@@ -1,66 +1,73 @@
-"""The output of trees, taken apart by feature: each step down changes it, and the step's feature gets that change."""
+"""An ensemble's score, taken apart by feature: each step down changes it, and the step's feature gets that change."""
+
+from typing import Any
 
 import numpy as np
 
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.kernels import kernel, routine
+from ml.models.links import LOGIT
 from ml.models.problem import Parts
+from ml.models.trees.ensemble import Ensemble
 from ml.models.trees.layout import LEAF, OBLIQUE, SPREAD
-from ml.models.trees.model import TreeModel
 from ml.models.trees.paths import PathWriter
 from ml.models.trees.traversal import DETOUR, choose_branch
 
 
 class TreeExplainer:
-    def __init__(self, model: TreeModel) -> None:
-        self._model = model
-        self._bases = model.node_outputs[model.roots].mean(axis=0)
-        self._writer = PathWriter(model.trees[0], model.schema) if len(model.trees) == 1 else None
+    def __init__(self, ensemble: Ensemble[Any]) -> None:
+        self._ensemble, self._bases = ensemble, ensemble.root_scores
+        self._writer = PathWriter(ensemble.trees[0], ensemble.schema) if len(ensemble.trees) == 1 else None
 
     def explain(self, matrix: Floats, classes: Ints) -> Parts:
-        model, contributions, ends = self._model, np.zeros(matrix.shape), np.empty(len(matrix), np.int64)
-        detours = np.empty(model.detours, DETOUR)
-        _contribute(*model.paths, model.roots, model.node_outputs, classes, matrix, detours, contributions, ends)
-        return Parts(
-            self._bases.take(classes), contributions, self._writer.paths(ends, matrix) if self._writer else None
-        )
+        ensemble = self._ensemble
+        # Of two classes with one score, it is the second that is explained.
+        columns = np.zeros_like(classes) if ensemble.link == LOGIT else classes
+        contributions, ends = np.zeros(matrix.shape), np.empty(len(matrix), np.int64)
+        detours = np.empty(ensemble.detours, DETOUR)
+        _contribute(*ensemble.paths, ensemble.values, ensemble.divisor, columns, matrix, detours, contributions, ends)
+        paths = self._writer.paths(ends, matrix) if self._writer else None
+        return Parts(self._bases.take(columns), contributions, paths)
 
 
 @kernel
 def _contribute(
     nodes: Records,
-    entries: Records,
+    all_entries: Records,
+    starts: Ints,
     categorical: Flags,
     means: Floats,
-    roots: Ints,
-    outputs: Floats,
-    classes: Ints,
+    values: Floats,
+    divisor: int,
+    columns: Ints,
     matrix: Floats,
     detours: Records,
     contributions: Floats,
     ends: Ints,
 ) -> None:
     """`ends` gets each row's leaf, or the node at which it first went down several branches."""
-    for root in roots:
+    for tree in range(len(starts)):
+        root, entries = starts[tree, 0], all_entries[starts[tree, 1] :]
         for row in range(len(matrix)):
-            detours[0]["node"], detours[0]["share"] = root, 1.0 / len(roots)
-            waiting, ends[row] = 1, -1
+            detours[0]["node"], detours[0]["share"] = root, 1.0 / divisor
+            waiting, ends[row], column = 1, -1, columns[row]
             while waiting:
                 waiting -= 1
                 index, share = detours[waiting]["node"], detours[waiting]["share"]
                 node = nodes[index]
-                branch = (
-                    SPREAD if node["feature"] == LEAF else choose_branch(node, entries, categorical, means, matrix[row])
-                )
+                is_leaf = node["feature"] == LEAF
+                branch = SPREAD if is_leaf else choose_branch(node, entries, categorical, means, matrix[row])
                 if branch == SPREAD and ends[row] < 0:
                     ends[row] = index
-                if node["feature"] == LEAF:
+                if is_leaf:
                     continue
-                first, change = node["first_child"] + max(branch, 0), -outputs[index, classes[row]]
-                for child in range(first, first + (node["children"] if branch == SPREAD else 1)):
+                first_taken = root + node["first_child"] + max(branch, 0)
+                taken = node["children"] if branch == SPREAD else 1
+                change = -values[index, column]
+                for child in range(first_taken, first_taken + taken):
                     part = nodes[child]["weight"] / node["weight"] if branch == SPREAD else 1.0
                     if part > 0.0:
-                        change += part * outputs[child, classes[row]]
+                        change += part * values[child, column]
                         detours[waiting]["node"], detours[waiting]["share"] = child, share * part
                         waiting += 1
                 if node["feature"] == OBLIQUE:

@@ -1,12 +1,14 @@
 """What a version shows of its trees."""
 
-import numpy as np
+from collections.abc import Sequence
+
 from typing_extensions import TypedDict
 
 from ml.models.kind import Outline
 from ml.models.problem import Facts
+from ml.models.trees.branching import Branching
+from ml.models.trees.params import TreeParams
 from ml.models.trees.pruning_record import PruningRecord
-from ml.models.trees.tree import Tree
 
 
 class Size(TypedDict):
@@ -30,13 +32,14 @@ class ForestFacts(SizeFacts):
     """The out-of-bag accuracy, or R² in regression."""
 
 
-def size_of(trees: list[Tree]) -> Size:
+def size_of(trees: Sequence[Branching]) -> Size:
     return {
         "nodes": sum(len(tree.nodes) for tree in trees),
-        "leaves": sum(int(np.count_nonzero(~tree.inner)) for tree in trees),
-        "depth": max(int(tree.depths[-1]) for tree in trees),
+        "leaves": sum(tree.leaf_count for tree in trees),
+        "depth": max(tree.depth for tree in trees),
     }
 
 
 def is_one_tree(outline: Outline) -> bool:
-    return bool(getattr(outline.params, "trees", 1) == 1)
+    params: TreeParams = outline.params
+    return params.is_one_tree

@@ -5,7 +5,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 
 from pydantic import Field
 
-from ml.base.messages import InputError
+from ml.base.messages import InputError, advise
 from ml.models.params import Params, Shape
 
 Criterion = Literal["entropy", "gain_ratio", "gini", "squared_error"]
@@ -35,27 +35,35 @@ class TreeParams(Params):
     split_cost: Literal["none", "many_levels", "all"] | None = None
     """Which splits pay for the choices that they had, so that luck does not win."""
 
+    @property
+    def is_one_tree(self) -> bool:
+        return True
+
     def filled(self, shape: Shape) -> Self:
-        given = self.model_dump(exclude_none=True)
-        filled = self.model_copy(update=self._defaults(shape) | given)
+        defaults = self._defaults(shape)
+        filled = self.model_copy(update=defaults | self.model_dump(exclude_none=True))
         regression = shape.task == "regression"
         if (filled.criterion == "squared_error") != regression:
-            raise _unsuitable(f"The criterion {filled.criterion!r} does not suit {shape.task}")
+            cause = f"The criterion {filled.criterion!r} does not suit {shape.task}."
+            raise _unsuitable(cause, "criterion", defaults["criterion"])
         if regression and filled.pruning == "pessimistic":
-            raise _unsuitable("Pessimistic pruning does not suit regression")
+            raise _unsuitable("Pessimistic pruning does not suit regression.", "pruning", self.usual[1])
         return filled
 
     def _defaults(self, shape: Shape) -> dict[str, Any]:
         criterion, pruning = self.usual[0], self.pruning or self.usual[1]
         # The textbook's prunings start from its plain tree.
         plain = pruning in ("none", "pre", "post")
+        regression, whole = shape.task == "regression", self.pruning == "none"
+        least_leaf = min(5 if regression else 2, shape.rows // 5)
+        cost = "many_levels" if plain else "all"
         return {
-            "criterion": "squared_error" if shape.task == "regression" else criterion,
+            "criterion": "squared_error" if regression else criterion,
             "pruning": pruning,
             "missing": "fractional" if self.multiway else "branch",
-            "min_leaf_weight": 0.0 if plain else float(min(5 if shape.task == "regression" else 2, shape.rows // 5)),
-            "smoothing": 0.0 if self.pruning == "none" or shape.task == "regression" else 1.0,
-            "split_cost": "none" if self.pruning == "none" else "many_levels" if plain else "all",
+            "min_leaf_weight": 0.0 if plain else float(least_leaf),
+            "smoothing": 0.0 if whole or regression else 1.0,
+            "split_cost": "none" if whole else cost,
         }
 
 
@@ -83,14 +91,25 @@ class ForestParams(TreeParams):
     )
     """The features tried at each node, as a count or a share."""
 
+    @property
+    def is_one_tree(self) -> bool:
+        return self.trees == 1
+
     def filled(self, shape: Shape) -> Self:
         if self.pruning not in (None, "none"):
-            raise _unsuitable("A forest's trees are not pruned")
-        filled, features = super().filled(shape), len(shape.features)
+            raise _unsuitable("A forest's trees are not pruned.", "pruning", "none")
+        return super().filled(shape).model_copy(update={"max_features": self._features_tried(shape)})
+
+    def _features_tried(self, shape: Shape) -> int:
+        features = len(shape.features)
         wanted = self.max_features or ("sqrt" if shape.task == "classification" else 0.5)
-        share = math.sqrt(features) / features if wanted == "sqrt" else 1.0 if wanted == "all" else wanted
-        count = wanted if isinstance(wanted, int) else math.ceil(round(float(share) * features, 9))
-        return filled.model_copy(update={"max_features": count})
+        if isinstance(wanted, int):
+            return wanted
+        if wanted == "all":
+            return features
+        count = math.sqrt(features) if wanted == "sqrt" else wanted * features
+        # Rounded first, or 0.07 of 100 would be 8.
+        return math.ceil(round(count, 9))
 
     def _defaults(self, shape: Shape) -> dict[str, Any]:
         defaults = super()._defaults(shape)
@@ -100,5 +119,6 @@ class ForestParams(TreeParams):
         }
 
 
-def _unsuitable(what: str) -> InputError:
-    return InputError("invalid_params", f"{what}. Leave that setting out.")
+def _unsuitable(cause: str, setting: str, default: str) -> InputError:
+    advice = advise("Leave that setting out.", **{f"params.{setting}": default})
+    return InputError("invalid_params", cause, advice=advice)

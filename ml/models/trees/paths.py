@@ -7,9 +7,9 @@ from typing import NamedTuple
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import InputError
 from ml.features.schema import Schema
+from ml.models.trees.branching import Branching
+from ml.models.trees.conditions import describe_branches
 from ml.models.trees.layout import ANY_VALUE, OBLIQUE
-from ml.models.trees.readable import describe_branches
-from ml.models.trees.tree import Tree
 
 _MOST_STEPS = 5_000_000
 _REMEMBERED_STEPS = 200_000
@@ -27,7 +27,7 @@ _Conditions = list[tuple[str, _Doubt | None]]
 
 
 class PathWriter:
-    def __init__(self, tree: Tree, schema: Schema) -> None:
+    def __init__(self, tree: Branching, schema: Schema) -> None:
         self._schema, self._depths = schema, tree.depths
         # Neither cache refers to the writer: that cycle would keep the tree in memory after its last use.
         conditions = lru_cache(maxsize=4096)(partial(_conditions_below, tree, schema, self._depths))
@@ -54,7 +54,7 @@ class PathWriter:
 
 
 def _trace(
-    tree: Tree, schema: Schema, parents: Ints, conditions: Callable[[int], _Conditions], end: int
+    tree: Branching, schema: Schema, parents: Ints, conditions: Callable[[int], _Conditions], end: int
 ) -> tuple[list[str], list[_Doubt]]:
     nodes, path, doubts = tree.nodes, list[str](), list[_Doubt]()
     if nodes["children"][end]:
@@ -70,14 +70,14 @@ def _trace(
     return path[::-1], doubts
 
 
-def _conditions_below(tree: Tree, schema: Schema, depths: Ints, index: int) -> _Conditions:
+def _conditions_below(tree: Branching, schema: Schema, depths: Ints, index: int) -> _Conditions:
     node, step = tree.nodes[index], int(depths[index])
     feature, listed = int(node["feature"]), None
     doubtful = set() if feature == OBLIQUE or node["threshold"] == ANY_VALUE else {node["missing_branch"]}
     if feature != OBLIQUE and schema.categorical[feature]:
-        listed = frozenset(tree.entries["key"][node["first_entry"] :][: node["entries"]].tolist())
+        listed = frozenset(tree.entries_of(index)["key"].tolist())
         doubtful.add(node["other_branch"])
-    conditions = describe_branches(tree, index, schema)
     return [
-        (text, _Doubt(step, feature, listed) if branch in doubtful else None) for branch, text in enumerate(conditions)
+        (branch.condition, _Doubt(step, feature, listed) if place in doubtful else None)
+        for place, branch in enumerate(describe_branches(tree, index, schema))
     ]

@@ -6,6 +6,8 @@ from typing_extensions import TypedDict
 
 MOST_DECISIONS = 200
 
+MeasuredOn = Literal["validation", "held_out", "estimate", "cross_validation"]
+
 
 class Decision(TypedDict):
     """`before` and `after` are the whole tree's metric without and with the change that was weighed."""
@@ -31,7 +33,7 @@ class PruningRecord(TypedDict):
 
     method: str
     metric: Literal["accuracy", "rmse"]
-    measured_on: Literal["validation", "held_out", "estimate", "cross_validation"]
+    measured_on: MeasuredOn
     before: float
     after: float
     nodes_before: int

@@ -2,23 +2,21 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any, Literal, NotRequired, cast
+from typing import Any, Literal, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from ml.base.arrays import Ints, Records
 from ml.features.labels import Label
-from ml.features.schema import Feature, Schema
+from ml.features.schema import Schema
 from ml.models.decision import most_probable
 from ml.models.kind import Outline
 from ml.models.model import Model
+from ml.models.trees.conditions import describe_branches, feature_name
 from ml.models.trees.layout import ANY_VALUE, OBLIQUE, SPREAD
 from ml.models.trees.model import TreeModel, WhichTree
 from ml.models.trees.tree import VARIANCE, Tree
-
-_LEVELS_IN_WORDS = 8
-LINEAR_COMBINATION = "(linear combination)"
 
 
 class Split(TypedDict):
@@ -99,47 +97,60 @@ def readable_nodes(
         )
         for index, (parent, depth, weight, prediction) in enumerate(columns)
     ]
-    for node, totals, chances in zip(nodes, tree.totals.tolist(), outputs.tolist(), strict=True):
+    for node, totals, probabilities in zip(nodes, tree.totals.tolist(), outputs.tolist(), strict=True):
         if classes:
-            shares = [total / node["weight"] for total in totals if total > 0]
-            node["class_weights"], node["probabilities"] = totals, chances
-            node["entropy"] = sum(share * math.log2(1 / share) for share in shares)
-            node["gini"] = sum(share * (1 - share) for share in shares)
+            _add_classes(node, totals, probabilities)
         else:
             node["variance"] = totals[VARIANCE]
-    splits = [_split(candidate, schema, bool(classes)) for candidate in _as_dicts(tree.candidates)]
+    candidates = [_candidate(stored, schema, bool(classes)) for stored in _as_dicts(tree.candidates)]
     inner = np.flatnonzero(tree.inner)
     for index, stored in zip(inner.tolist(), _as_dicts(tree.nodes[inner]), strict=True):
         node, first = nodes[index], stored["first_child"]
         node["children"] = list(range(first, first + stored["children"]))
         node["missing_child"] = None if stored["missing_branch"] == SPREAD else first + stored["missing_branch"]
         if stored["candidates"]:
-            node["candidates"] = splits[stored["first_candidate"] : stored["first_candidate"] + stored["candidates"]]
+            node["candidates"] = candidates[
+                stored["first_candidate"] : stored["first_candidate"] + stored["candidates"]
+            ]
             node["score"] = node["candidates"][0]["score"]
-        entries = tree.entries[stored["first_entry"] : stored["first_entry"] + stored["entries"]].tolist()
-        _describe_split(node, [nodes[child] for child in node["children"]], stored, entries, schema)
+        _add_split(node, stored, tree, schema)
+        for child, branch in zip(node["children"], describe_branches(tree, index, schema), strict=True):
+            nodes[child]["condition"] = branch.condition
+            if branch.levels is not None:
+                nodes[child]["levels"] = branch.levels
     return nodes
-
-
-def describe_branches(tree: Tree, index: int, schema: Schema) -> list[str]:
-    """The conditions of one node's children, without the cost of all the nodes."""
-    [stored] = _as_dicts(tree.nodes[index : index + 1])
-    weights = tree.nodes["weight"][stored["first_child"] :][: stored["children"]].tolist()
-    children: list[Any] = [{"id": 0, "weight": weight} for weight in weights]
-    entries = tree.entries[stored["first_entry"] :][: stored["entries"]].tolist()
-    _describe_split(cast(Node, {}), children, stored, entries, schema)
-    return [child["condition"] for child in children]
 
 
 def _as_dicts(records: Records) -> list[dict[str, Any]]:
     return [dict(zip(records.dtype.names or (), record, strict=True)) for record in records.tolist()]
 
 
-def _split(stored: dict[str, Any], schema: Schema, classification: bool) -> Split:
-    oblique = stored["feature"] == OBLIQUE
-    numeric = oblique or not schema.categorical[stored["feature"]]
+def _add_classes(node: Node, class_weights: list[float], probabilities: list[float]) -> None:
+    shares = [weight / node["weight"] for weight in class_weights if weight > 0]
+    node["class_weights"], node["probabilities"] = class_weights, probabilities
+    node["entropy"] = sum(share * math.log2(1 / share) for share in shares)
+    node["gini"] = sum(share * (1 - share) for share in shares)
+
+
+def _add_split(node: Node, stored: dict[str, Any], tree: Tree, schema: Schema) -> None:
+    feature, threshold = stored["feature"], stored["threshold"]
+    node["feature"] = feature_name(feature, schema)
+    if feature == OBLIQUE:
+        node["split"] = "linear"
+        node["coefficients"] = {schema.names[term]: factor for term, factor in tree.entries_of(node["id"]).tolist()}
+        node["threshold"] = threshold
+    elif schema.categorical[feature]:
+        node["split"], node["other_child"] = "levels", node["children"][stored["other_branch"]]
+    elif threshold == ANY_VALUE:
+        node["split"] = "known"
+    else:
+        node["split"], node["threshold"] = "threshold", threshold
+
+
+def _candidate(stored: dict[str, Any], schema: Schema, classification: bool) -> Split:
+    numeric = stored["feature"] == OBLIQUE or not schema.categorical[stored["feature"]]
     return Split(
-        feature=LINEAR_COMBINATION if oblique else schema.names[stored["feature"]],
+        feature=feature_name(stored["feature"], schema),
         threshold=stored["threshold"] if numeric and stored["threshold"] != ANY_VALUE else None,
         branches=stored["branches"],
         score=stored["score"],
@@ -148,46 +159,3 @@ def _split(stored: dict[str, Any], schema: Schema, classification: bool) -> Spli
         gain_ratio=stored["gain"] / max(stored["intrinsic_value"], 1e-30),
         gini_index=stored["gini_index"] if classification else None,
     )
-
-
-def _describe_split(
-    node: Node, children: list[Node], stored: dict[str, Any], entries: list[tuple[int, float]], schema: Schema
-) -> None:
-    if stored["feature"] == OBLIQUE:
-        node["feature"], node["split"] = LINEAR_COMBINATION, "linear"
-        node["coefficients"] = {schema.names[feature]: coefficient for feature, coefficient in entries}
-        subject = " + ".join(f"{value:.4g}·{name}" for name, value in node["coefficients"].items()).replace("+ -", "− ")
-    else:
-        feature = schema.features[stored["feature"]]
-        node["feature"] = subject = feature.name
-        if feature.type == "categorical":
-            node["split"], node["other_child"] = "levels", children[stored["other_branch"]]["id"]
-            _describe_levels(children, entries, feature)
-            return
-        node["split"] = "known" if stored["threshold"] == ANY_VALUE else "threshold"
-    if node["split"] == "known":
-        children[0]["condition"], children[1]["condition"] = f"{subject} is known", f"{subject} is missing"
-        return
-    node["threshold"] = stored["threshold"]
-    shown = stored["threshold"] if stored["feature"] == OBLIQUE else feature.show(stored["threshold"])
-    for child, sign in zip(children, "≤>", strict=True):
-        child["condition"] = f"{subject} {sign} {shown if isinstance(shown, str) else format(shown, '.15g')}"
-
-
-def _describe_levels(children: list[Node], entries: list[tuple[int, float]], feature: Feature) -> None:
-    for child in children:
-        child["levels"] = []
-    for code, branch in entries:
-        children[int(branch)]["levels"].append(feature.levels[code])
-    for child in children:
-        levels = child["levels"]
-        if not child["weight"] and len(feature.levels) - len(entries) <= _LEVELS_IN_WORDS:
-            listed = {code for code, _ in entries}
-            levels += [level for code, level in enumerate(feature.levels) if code not in listed]
-        if not levels:
-            child["condition"] = f"{feature.name} is " + ("missing" if child["weight"] else "any other level")
-        elif len(levels) == 1:
-            child["condition"] = f"{feature.name} = {levels[0]}"
-        else:
-            more = f", … {len(levels) - _LEVELS_IN_WORDS} more" if len(levels) > _LEVELS_IN_WORDS else ""
-            child["condition"] = f"{feature.name} ∈ {{{', '.join(levels[:_LEVELS_IN_WORDS])}{more}}}"

@@ -6,8 +6,8 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.kernels import inlined, kernel, routine
+from ml.models.trees.branching import Branching
 from ml.models.trees.layout import LEAF, OBLIQUE, SPREAD
-from ml.models.trees.tree import Tree
 
 DETOUR = np.dtype([("node", "i8"), ("share", "f8")])
 # Rows go through one tree in blocks, which keeps a forest's current tree in the cache.
@@ -15,58 +15,62 @@ _BLOCK = 2048
 
 
 class Paths(NamedTuple):
-    """What a walk needs. `means` stand in for missing values in linear combinations."""
+    """What a walk needs. `starts` has each tree's first node and first entry, from which its links count."""
 
     nodes: Records
     entries: Records
+    starts: Ints
     categorical: Flags
     means: Floats
 
 
-def detour_count(tree: Tree) -> int:
+def detour_count(tree: Branching) -> int:
     """The most branches that a row with missing values can have waiting."""
-    return int(min(len(tree.nodes), (tree.depths[-1] + 1) * tree.nodes["children"].max() + 1))
+    return int(min(len(tree.nodes), (tree.depth + 1) * tree.nodes["children"].max() + 1))
 
 
-def average_outputs(paths: Paths, roots: Ints, outputs: Floats, detours: int, matrix: Floats) -> Floats:
-    """For each row, the mean over the trees of the outputs of the leaves that it reaches."""
-    result = np.zeros((len(matrix), outputs.shape[1]))
-    _walk(*paths, roots, matrix, np.empty(detours, DETOUR), outputs, result, False)
-    return result
+def sums_by_row(paths: Paths, detours: int, matrix: Floats, values: Floats, divisor: int) -> Floats:
+    """For each row, the sum of the values of the leaves that it reaches, each by its share, over the divisor."""
+    sums = np.zeros((len(matrix), values.shape[1]))
+    _walk(*paths, matrix, np.empty(detours, DETOUR), values, sums, False, divisor)
+    return sums
 
 
-def leaf_sums(paths: Paths, detours: int, matrix: Floats, amounts: Floats) -> Floats:
+def sums_by_leaf(paths: Paths, detours: int, matrix: Floats, amounts: Floats) -> Floats:
     """For each leaf, the sum of the amounts of the rows that reach it, each by its share."""
     sums = np.zeros((len(paths.nodes), amounts.shape[1]))
-    _walk(*paths, np.zeros(1, np.int64), matrix, np.empty(detours, DETOUR), sums, amounts, True)
+    _walk(*paths, matrix, np.empty(detours, DETOUR), sums, amounts, True, 1)
     return sums
 
 
 @kernel
 def _walk(
     nodes: Records,
-    entries: Records,
+    all_entries: Records,
+    starts: Ints,
     categorical: Flags,
     means: Floats,
-    roots: Ints,
     matrix: Floats,
     detours: Records,
     by_node: Floats,
     by_row: Floats,
     into_nodes: bool,
+    divisor: int,
 ) -> None:
     for block in range(0, len(matrix), _BLOCK):
-        for root in roots:
+        for tree in range(len(starts)):
+            root, entries = starts[tree, 0], all_entries[starts[tree, 1] :]
             for row in range(block, min(block + _BLOCK, len(matrix))):
                 index, share, waiting = root, 1.0, 0
                 while True:
                     node = nodes[np.uint64(index)]
                     if node["feature"] != LEAF:
+                        first_child = root + node["first_child"]
                         branch = choose_branch(node, entries, categorical, means, matrix[row])
                         if branch != SPREAD:
-                            index = node["first_child"] + branch
+                            index = first_child + branch
                             continue
-                        for child in range(node["first_child"], node["first_child"] + node["children"]):
+                        for child in range(first_child, first_child + node["children"]):
                             if nodes[child]["weight"] > 0.0:
                                 detours[waiting]["node"] = child
                                 detours[waiting]["share"] = share * (nodes[child]["weight"] / node["weight"])
@@ -81,9 +85,10 @@ def _walk(
                         break
                     waiting -= 1
                     index, share = detours[waiting]["node"], detours[waiting]["share"]
-    for row in range(len(by_row) if len(roots) > 1 else 0):
-        for column in range(by_row.shape[1]):
-            by_row[row, column] /= len(roots)
+    if divisor > 1:
+        for row in range(len(by_row)):
+            for column in range(by_row.shape[1]):
+                by_row[row, column] /= divisor
 
 
 @inlined

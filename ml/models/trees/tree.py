@@ -1,4 +1,4 @@
-"""A tree as flat arrays, numbered level by level, so that a node's children are neighbours and follow it."""
+"""An exact tree: its splits, and what it knows of the rows that it was grown on."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -7,6 +7,7 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.kernels import kernel
+from ml.models.trees.branching import Branching, ranges, starts_of
 from ml.models.trees.layout import CANDIDATE, ENTRY, LEAF, NODE
 
 # The columns of a regression tree's totals.
@@ -17,30 +18,11 @@ _STORED_CANDIDATE_FIELDS = ("feature", "branches", "threshold", "score", "gain",
 
 
 @dataclass(frozen=True)
-class Tree:
+class Tree(Branching):
     """`totals` holds each node's class weights, or for regression its weight, mean and variance. See `packed`."""
 
-    nodes: Records
     totals: Floats
-    entries: Records
     candidates: Records
-
-    @property
-    def inner(self) -> Flags:
-        return np.asarray(self.nodes["feature"] != LEAF)
-
-    @property
-    def parents(self) -> Ints:
-        """The root counts as its own parent."""
-        return np.concatenate([[0], np.repeat(np.arange(len(self.nodes)), self.nodes["children"])])
-
-    @property
-    def depths(self) -> Ints:
-        level_ends = np.cumsum(self.nodes["children"]) + 1
-        ends = [1]
-        while ends[-1] < len(self.nodes):
-            ends.append(level_ends[ends[-1] - 1])
-        return np.repeat(np.arange(len(ends)), np.diff(ends, prepend=0))
 
     @property
     def filled_totals(self) -> Floats:
@@ -59,7 +41,7 @@ class Tree:
         nodes = np.take(nodes, order)
         entries = np.take(self.entries, ranges(nodes["first_entry"], nodes["entries"]))
         candidates = np.take(self.candidates, ranges(nodes["first_candidate"], nodes["candidates"]))
-        return Tree(_linked(nodes), self.totals[order], entries, candidates), order
+        return Tree(_linked(nodes), entries, self.totals[order], candidates), order
 
     def packed(self) -> "Tree":
         """With totals that are whole as the narrowest integers. Such a tree is finished: no kernel takes it."""
@@ -85,49 +67,17 @@ class Tree:
             CANDIDATE, {name: stored.get(f"candidate_{name}", []) for name in _STORED_CANDIDATE_FIELDS}
         )
         nodes["weight"] = weights_of(totals, regression)
-        return cls(_linked(nodes), totals, entries, candidates)
+        return cls(_linked(nodes), entries, totals, candidates)
 
 
 def weights_of(totals: Floats, regression: bool) -> Floats:
     return totals[:, WEIGHT] if regression else totals.sum(axis=1)
 
 
-def join(trees: list[Tree]) -> tuple[Tree, Ints]:
-    """All the trees in one set of arrays, and where each begins."""
-    nodes, entries, starts = join_paths(trees)
-    totals = np.concatenate([tree.totals for tree in trees])
-    return Tree(nodes, totals, entries, _concatenate([tree.candidates for tree in trees])), starts
-
-
-def join_paths(trees: list[Tree]) -> tuple[Records, Records, Ints]:
-    """Only the nodes and the entries, and where each tree begins."""
-    sizes = [len(tree.nodes) for tree in trees]
-    starts = _starts(np.array(sizes))
-    nodes = _concatenate([tree.nodes for tree in trees])
-    nodes["first_child"] += np.repeat(starts, sizes)
-    nodes["first_entry"] += np.repeat(_starts(np.array([len(tree.entries) for tree in trees])), sizes)
-    nodes["first_candidate"] += np.repeat(_starts(np.array([len(tree.candidates) for tree in trees])), sizes)
-    return nodes, _concatenate([tree.entries for tree in trees]), starts
-
-
-def ranges(starts: Records, counts: Records) -> Ints:
-    """The indices of all these ranges, one after another."""
-    return np.asarray(np.repeat(starts - _starts(counts), counts) + np.arange(counts.sum()), np.int64)
-
-
-def _concatenate(parts: list[Records]) -> Records:
-    # As bytes, because numpy would copy field by field.
-    return np.concatenate([part.view(np.uint8) for part in parts]).view(parts[0].dtype)
-
-
-def _starts(counts: Records) -> Ints:
-    return np.asarray(np.cumsum(counts) - counts, np.int64)
-
-
 def _linked(nodes: Records) -> Records:
-    nodes["first_child"] = _starts(nodes["children"]) + 1
-    nodes["first_entry"] = _starts(nodes["entries"])
-    nodes["first_candidate"] = _starts(nodes["candidates"])
+    nodes["first_child"] = starts_of(nodes["children"]) + 1
+    nodes["first_entry"] = starts_of(nodes["entries"])
+    nodes["first_candidate"] = starts_of(nodes["candidates"])
     return nodes
 
 

@@ -10,16 +10,19 @@ import numpy as np
 from ml.base.arrays import Floats, Records
 from ml.base.threads import pool, thread_count
 from ml.models.problem import Progress, no_progress
+from ml.models.trees.branching import joined
 from ml.models.trees.exact.footprint import held_bytes, require_room_to_finish, require_room_to_grow
 from ml.models.trees.exact.growth import Rows, grow_subtree
 from ml.models.trees.exact.oblique import NO_PROJECTIONS, Projections, Projector
 from ml.models.trees.exact.presort import PARALLEL_CELLS, Presorted
 from ml.models.trees.exact.workspace import Workspace, move_to_own_arena
 from ml.models.trees.layout import ANY_VALUE, OBLIQUE, SPREAD, Arena, Rules
-from ml.models.trees.tree import Tree, join, weights_of
+from ml.models.trees.tree import Tree, weights_of
 
 # A node with more than this share of the rows is split alone, so that its children can go to different threads.
 _LARGE_NODE = 1 / 16
+# Where rows go down several branches, a subtree's arena is this many times as long as its rows.
+_ROOM_FOR_PIECES = 4
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,8 @@ def grow(
     size = int(np.count_nonzero(weights))
     in_place = last_use and size == len(weights)
     builder = _Builder(data, rules, weights, size, oblique)
-    require_room_to_grow(data.problem, size, (not in_place) + builder.copies_of_rows, builder.threads)
+    copies = builder.copies_of_rows + (0 if in_place else 1)
+    require_room_to_grow(data.problem, size, copies, builder.threads)
     parts: list[Tree] = []
     links: list[tuple[int, int]] = []
     finished, total, grown_bytes = 0.0, weights.sum(), 0
@@ -71,17 +75,32 @@ def grow(
         grown_bytes += held_bytes(part.tree)
         require_room_to_finish(grown_bytes)
 
-    joined, starts = join(parts)
-    parts.clear()
-    owners, leaves = np.array(links[1:], np.int64).reshape(-1, 2).T
-    joined.nodes[starts[owners] + leaves] = joined.nodes[starts[1:]]
-    joined.totals[starts[owners] + leaves] = joined.totals[starts[1:]]
-    tree, _ = joined.cut_at(~joined.inner)
+    tree = _grafted(parts, links)
     tree.nodes["weight"] = weights_of(tree.totals, not data.problem.classes)
     _place_thresholds(tree, data)
     if not rules.fractional:
         _route_unexpected_gaps(tree, data)
     return tree
+
+
+def _grafted(parts: list[Tree], links: list[tuple[int, int]]) -> Tree:
+    """One tree, with each later part in the place of the leaf that its link names. This empties `parts`."""
+    nodes, roots = joined([part.nodes for part in parts])
+    entries, first_entries = joined([part.entries for part in parts])
+    candidates, first_candidates = joined([part.candidates for part in parts])
+    totals = np.concatenate([part.totals for part in parts])
+    sizes = [len(part.nodes) for part in parts]
+    parts.clear()
+    nodes["first_child"] += np.repeat(roots, sizes)
+    nodes["first_entry"] += np.repeat(first_entries, sizes)
+    nodes["first_candidate"] += np.repeat(first_candidates, sizes)
+
+    owners, leaves = np.array(links[1:], np.int64).reshape(-1, 2).T
+    replaced = roots[owners] + leaves
+    nodes[replaced], totals[replaced] = nodes[roots[1:]], totals[roots[1:]]
+    # Cutting at the leaves cuts nothing. It numbers the nodes by level, and drops the roots that were copied.
+    whole = Tree(nodes, entries, totals, candidates)
+    return whole.cut_at(~whole.inner)[0]
 
 
 class _Builder:
@@ -94,8 +113,9 @@ class _Builder:
         self._projector = Projector(data, weights) if oblique else None
         cells = size * len(data.lists)
         self.threads = thread_count() if cells >= PARALLEL_CELLS else 1
-        self._large = size * _LARGE_NODE if self.threads > 1 or self._shares_rows else np.inf
-        self._large = max(self._large, PARALLEL_CELLS / 4 / len(data.lists))
+        has_tasks = self.threads > 1 or self._shares_rows
+        worth_a_task = PARALLEL_CELLS / 4 / len(data.lists)
+        self._large = max(size * _LARGE_NODE, worth_a_task) if has_tasks else np.inf
         self._local = threading.local()
         # Rows that go down several branches get new arenas, and projections are made from a matrix.
         self.copies_of_rows = 2 * self._shares_rows + 2 * oblique
@@ -114,17 +134,16 @@ class _Builder:
                 yield done.pop().result()
 
     def _grow(self, task: _Task) -> _Part:
-        if not hasattr(self._local, "space"):
-            self._local.space = Workspace(len(self._data.tags), self._data.problem.classes, self._data.level_counts)
-        space: Workspace = self._local.space
+        space = self._workspace()
         arena, start, end = task.arena, task.start, task.end
+        # The part remembers its task, which must not keep the arena alive.
         task = replace(task, arena=_NO_ARENA)
         projections = NO_PROJECTIONS
         if self._projector and task.depth < self._rules.max_depth:
             projections = self._projector.project(arena.tags[start:end], arena.shares[start:end])
         one_split = end - start > self._large or projections is not NO_PROJECTIONS
         choice = space.choice(projections.lists, projections.bits)
-        room = 4 * (end - start) if self._shares_rows and not one_split else 0
+        room = _ROOM_FOR_PIECES * (end - start) if self._shares_rows and not one_split else 0
         while True:
             if room:
                 arena, start, end = move_to_own_arena(arena, start, end, room), 0, end - start
@@ -133,31 +152,31 @@ class _Builder:
             nodes, entries, candidates, pending, reach = grow_subtree(
                 self._rows, self._rules, arena, limit, one_split, space.search, choice, space.routing, space.output
             )
-            if nodes > 1 or not reach:
+            first_split_did_not_fit = nodes == 1 and reach > 0
+            if not first_split_did_not_fit:
                 break
             room = reach - start
 
-        output = space.output
-        tree = Tree(
-            output.nodes[:nodes].copy(),
-            output.totals[:nodes].copy(),
-            output.entries[:entries].copy(),
-            output.candidates[:candidates].copy(),
-        )
-        frames = output.frames[:pending]
+        tree, frames = space.grown_tree(nodes, entries, candidates), space.output.frames[:pending]
+        # Progress counts the weight of finished leaves, which these are not.
         tree.nodes["weight"][frames["node"]] = 0.0
         if projections is not NO_PROJECTIONS:
             tree = self._adopt_projection(tree, projections)
-        ungrown = []
-        for leaf, low, high, depth, seed in frames.tolist():
-            if self._shares_rows:
-                # A node that waits must not keep its parent's whole arena alive.
-                ungrown.append(
-                    _Task(move_to_own_arena(arena, low, high, high - low), 0, high - low, depth, seed, leaf=leaf)
-                )
-            else:
-                ungrown.append(_Task(arena, low, high, depth, seed, leaf=leaf))
-        return _Part(task, tree, sorted(ungrown, key=lambda child: child.start - child.end))
+        ungrown = [self._waiting_task(arena, *frame) for frame in frames.tolist()]
+        largest_first = sorted(ungrown, key=lambda child: child.end - child.start, reverse=True)
+        return _Part(task, tree, largest_first)
+
+    def _workspace(self) -> Workspace:
+        if not hasattr(self._local, "space"):
+            self._local.space = Workspace(len(self._data.tags), self._data.problem.classes, self._data.level_counts)
+        space: Workspace = self._local.space
+        return space
+
+    def _waiting_task(self, arena: Arena, leaf: int, start: int, end: int, depth: int, seed: int) -> _Task:
+        if self._shares_rows:
+            # A node that waits must not keep its parent's whole arena alive.
+            arena, start, end = move_to_own_arena(arena, start, end, end - start), 0, end - start
+        return _Task(arena, start, end, depth, seed, leaf=leaf)
 
     def _adopt_projection(self, tree: Tree, projections: Projections) -> Tree:
         """Turn the one node's candidates that stand for projections into oblique ones."""
@@ -181,21 +200,25 @@ _NO_ARENA = Arena(np.empty((0, 0), np.int64), np.empty(0, np.int64), np.empty(0)
 def _midpoints(low: Floats, high: Floats) -> Floats:
     """Thresholds that keep `low` left and `high` right, even when they are huge or neighbouring doubles."""
     middle = low / 2 + high / 2
-    return np.where(np.isnan(high), ANY_VALUE, np.where((low <= middle) & (middle < high), middle, low))
+    separates = (low <= middle) & (middle < high)
+    return np.where(np.isnan(high), ANY_VALUE, np.where(separates, middle, low))
 
 
 def _place_thresholds(tree: Tree, data: Presorted) -> None:
+    """Turn the two rows that each numeric candidate lies between into a threshold. A node takes its winner's."""
     candidates: Records = tree.candidates
     features = candidates["feature"]
     order = np.argsort(features, kind="stable")
     bounds = np.searchsorted(features[order], np.arange(len(data.lists) + 1))
     low, high = np.zeros((2, len(candidates)))
-    for index in np.flatnonzero((np.diff(bounds) > 0) & (data.level_counts == 0)):
+    has_candidates, is_numeric = np.diff(bounds) > 0, data.level_counts == 0
+    for index in np.flatnonzero(has_candidates & is_numeric):
         places = order[bounds[index] : bounds[index + 1]]
         column = data.problem.columns[index]
         low[places], high[places] = column[candidates["row_below"][places]], column[candidates["row_above"][places]]
     candidates["threshold"] = np.where(features == OBLIQUE, candidates["threshold"], _midpoints(low, high))
-    tree.nodes["threshold"][tree.inner] = candidates["threshold"][tree.nodes["first_candidate"][tree.inner]]
+    winners = tree.nodes["first_candidate"][tree.inner]
+    tree.nodes["threshold"][tree.inner] = candidates["threshold"][winners]
 
 
 def _route_unexpected_gaps(tree: Tree, data: Presorted) -> None:
@@ -203,6 +226,5 @@ def _route_unexpected_gaps(tree: Tree, data: Presorted) -> None:
     schema, nodes = data.problem.schema, tree.nodes
     feature = np.maximum(nodes["feature"], 0)
     average = np.where(schema.categorical[feature], SPREAD, data.means[feature] > nodes["threshold"])
-    nodes["missing_branch"] = np.where(
-        (nodes["feature"] >= 0) & ~schema.had_missing[feature], average, nodes["missing_branch"]
-    )
+    had_no_gaps = (nodes["feature"] >= 0) & ~schema.had_missing[feature]
+    nodes["missing_branch"] = np.where(had_no_gaps, average, nodes["missing_branch"])

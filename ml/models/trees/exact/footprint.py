@@ -40,7 +40,7 @@ def held_bytes(tree: Tree) -> int:
 
 
 def model_bytes(tree: Tree) -> int:
-    """What a model adds to a tree: each node's outputs, and its place among the joined nodes."""
+    """What making a model takes beside a tree: each node's values, and its place among the joined nodes."""
     return tree.totals.size * NUMBER + tree.nodes.nbytes + tree.entries.nbytes
 
 

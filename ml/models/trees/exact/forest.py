@@ -4,7 +4,7 @@ import numpy as np
 
 from ml.base.arrays import Floats, Ints
 from ml.base.memory import FEWER_OUTPUTS, NUMBER, each_that_fits, require_memory, storing_bytes
-from ml.base.messages import InputError, counted
+from ml.base.messages import InputError, advise, counted
 from ml.evaluation.metrics import measure
 from ml.models.decision import most_probable
 from ml.models.problem import Fit, Problem
@@ -47,9 +47,10 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
         trees.append(tree)
         votes[unseen] += outputs
         voters[unseen] += 1
-        numbers += 3 * len(tree.nodes) + tree.totals.size // 2 + len(tree.entries)
+        numbers += _stored_numbers(tree)
         if numbers / len(trees) * params.trees > _MOST_NUMBERS:
-            raise InputError("model_too_large", f"The forest would be too large to store. {_SMALLER_FOREST}.")
+            advice = advise(f"{_SMALLER_FOREST}.", **{"params.trees": None, "params.min_leaf_weight": None})
+            raise InputError("model_too_large", "The forest would be too large to store.", advice=advice)
         if len(trees) in (1, min(_TREES_SAMPLED, params.trees)):
             characters = _require_room_for_all(trees, params.trees, problem.trial)
         problem.progress(len(trees) / params.trees)
@@ -66,10 +67,16 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
     return fitted
 
 
+def _stored_numbers(tree: Tree) -> int:
+    """Roughly, with short ones counted as part of one."""
+    return 3 * len(tree.nodes) + tree.totals.size // 2 + len(tree.entries)
+
+
 def _require_room_for_all(grown: list[Tree], count: int, trial: bool) -> int:
     """For a forest of `count` trees like these. Returns the length of its JSON."""
     scale = count / len(grown)
     characters = 0 if trial else round(scale * sum(map(stored_characters, grown)))
-    size = (scale - 1) * sum(map(held_bytes, grown)) + scale * sum(map(model_bytes, grown)) + storing_bytes(characters)
+    yet_to_grow = (scale - 1) * sum(map(held_bytes, grown))
+    size = yet_to_grow + scale * sum(map(model_bytes, grown)) + storing_bytes(characters)
     require_memory(size, f"A forest of {counted(count, 'tree')}", _SMALLER_FOREST)
     return characters

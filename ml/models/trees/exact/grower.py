@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.base.messages import InputError, quote
+from ml.base.messages import InputError, advise, quote
 from ml.models.problem import Problem, Progress, no_progress
 from ml.models.trees.exact.builder import grow
 from ml.models.trees.exact.criteria import ENTROPY, GINI, SQUARED_ERROR
@@ -27,10 +27,8 @@ class Grower:
     def __init__(self, problem: Problem, params: TreeParams, max_features: int = _UNLIMITED) -> None:
         widest = max(problem.schema.features, key=lambda feature: len(feature.levels))
         if len(widest.levels) * problem.classes > _MOST_TALLIES:
-            detail = (
-                f"{quote(widest.name)} has too many levels for {problem.classes} classes. Ignore it, or group them."
-            )
-            raise InputError("too_many_levels", detail)
+            cause = f"{quote(widest.name)} has too many levels for {problem.classes} classes."
+            raise InputError("too_many_levels", cause, advice=advise("Ignore it, or group them.", ignore=widest.name))
         # Leaf weights, smoothing and split costs count in rows, so weights that are shares are scaled up to rows.
         if (mean_weight := problem.weights.mean()) < 1.0:
             problem = replace(problem, weights=problem.weights / mean_weight)
@@ -63,7 +61,9 @@ class Grower:
         return replace(tree, candidates=np.empty(0, tree.candidates.dtype))
 
     def paths(self, tree: Tree) -> Paths:
-        return Paths(tree.nodes, tree.entries, self.problem.schema.categorical, self.data.means)
+        return Paths(
+            tree.nodes, tree.entries, np.zeros((1, 2), np.int64), self.problem.schema.categorical, self.data.means
+        )
 
     def model(self, trees: list[Tree]) -> TreeModel:
         problem = self.problem

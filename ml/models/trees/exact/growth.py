@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.base.arrays import Floats, Ints, Records
-from ml.base.kernels import kernel, routine
+from ml.base.kernels import inlined, kernel, routine
 from ml.models.trees.exact.candidates import rank_candidates, score_feature
 from ml.models.trees.exact.category_splits import BRANCH, CODE
 from ml.models.trees.exact.criteria import SQUARED_ERROR, TOLERANCE, clear, copy, mass_of, weight_of
@@ -62,10 +62,12 @@ def grow_subtree(
         node = output.nodes[index]
         impurity = _tally_node(rows, rules, arena, start, end, search, output.totals[index])
         node["weight"] = weight_of(search.tallies[WHOLE], rules.criterion)
+        heavy_enough = node["weight"] >= 2 * rules.min_leaf_weight * (1 - 1e-9)
         found = 0
-        if impurity > 0.0 and depth < rules.max_depth and node["weight"] >= 2 * rules.min_leaf_weight * (1 - 1e-9):
+        if impurity > 0.0 and depth < rules.max_depth and heavy_enough:
             found = _score_features(rows, rules, arena, start, end, seed, impurity, search, choice)
-        places = min(found, CANDIDATES_NEAR_ROOT if depth < NEAR_ROOT else CANDIDATES_BELOW) if rules.explain else 1
+        most_places = CANDIDATES_NEAR_ROOT if depth < NEAR_ROOT else CANDIDATES_BELOW
+        places = min(found, most_places) if rules.explain else 1
         tolerance = TOLERANCE * (impurity if rules.criterion == SQUARED_ERROR else 1.0)
         rank_candidates(choice.candidates, choice.order[:found], places, tolerance, rules)
         feature = choice.order[0]
@@ -88,35 +90,26 @@ def grow_subtree(
             score_feature(words, level_count, 0.0, impurity, search, rules, choice.candidates[feature], cut)
         _assign_branches(words, levels, cut, search, routing, rules.fractional)
         measure_branches(arena, start, end, search.moments, routing, branches)
-        reach = branches[len(branches) - 1]["start"] + branches[len(branches) - 1]["size"]
+        last = branches[len(branches) - 1]
+        reach = last["start"] + last["size"]
         if reach > limit:
             return nodes, entries, kept, pending, reach
 
         node["feature"], node["first_child"], node["children"] = feature, nodes, len(branches)
-        node["other_branch"] = routing.receivers[0]
-        unseen = cut["missing_branch"] == SPREAD and not rules.fractional
-        node["missing_branch"] = routing.receivers[0] if unseen else cut["missing_branch"]
-        node["first_entry"] = entries
-        for level in range(levels):
-            if search.levels[CODE, level] != MISSING_RANK:
-                output.entries[entries]["key"] = search.levels[CODE, level]
-                output.entries[entries]["value"] = search.levels[BRANCH, level]
-                entries += 1
-        node["entries"] = entries - node["first_entry"]
+        _route_the_unseen(node, cut, routing.receivers[0], rules.fractional)
+        node["first_entry"], node["entries"] = entries, _list_levels(search.levels, levels, output.entries[entries:])
+        entries += node["entries"]
         node["first_candidate"], node["candidates"] = kept, places
         for place in range(places):
             output.candidates[kept] = choice.candidates[choice.order[place]]
             kept += 1
 
-        partition(
-            arena, start, end, routing, branches, features if depth + 1 < rules.max_depth else 0, rules.fractional
-        )
+        # Children at the greatest depth are only tallied, which needs no sorted list.
+        sorted_lists = features if depth + 1 < rules.max_depth else 0
+        partition(arena, start, end, routing, branches, sorted_lists, rules.fractional)
         pending -= 1
         for branch in range(len(branches)):
-            child = output.frames[pending]
-            child["node"], child["depth"], child["seed"] = nodes, depth + 1, _mix(seed + branch + 1)
-            child["start"] = branches[branch]["start"]
-            child["end"] = child["start"] + branches[branch]["size"]
+            _fill_frame(output.frames[pending], nodes, branches[branch], depth + 1, _mix(seed + branch + 1))
             _start_leaf(output, nodes)
             nodes += 1
             pending += 1
@@ -129,6 +122,31 @@ def grow_subtree(
         if one_split:
             break
     return nodes, entries, kept, pending, 0
+
+
+@inlined
+def _route_the_unseen(node: np.void, cut: np.void, heaviest: int, fractional: bool) -> None:
+    """Where a level goes that no row had here, and a missing value."""
+    node["other_branch"] = heaviest
+    saw_no_gap = cut["missing_branch"] == SPREAD and not fractional
+    node["missing_branch"] = heaviest if saw_no_gap else cut["missing_branch"]
+
+
+@inlined
+def _list_levels(levels: Ints, count: int, entries: Records) -> int:
+    """Write an entry for each known level among the first `count`, and return their number."""
+    listed = 0
+    for level in range(count):
+        if levels[CODE, level] != MISSING_RANK:
+            entries[listed]["key"], entries[listed]["value"] = levels[CODE, level], levels[BRANCH, level]
+            listed += 1
+    return listed
+
+
+@inlined
+def _fill_frame(frame: np.void, node: int, branch: np.void, depth: int, seed: int) -> None:
+    frame["node"], frame["depth"], frame["seed"] = node, depth, seed
+    frame["start"], frame["end"] = branch["start"], branch["start"] + branch["size"]
 
 
 @routine
@@ -169,22 +187,30 @@ def _tally_node(rows: Rows, rules: Rules, arena: Arena, start: int, end: int, se
             label = (tags[position] >> ROW_BITS) & LABEL_MASK
             moments[row, 1] = weight * label
             whole[label] += weight
-    if not regression:
-        copy(whole, totals)
-        present = 0
-        for part in whole:
-            present += part > 0.0
-        return max(mass_of(whole, rules.criterion) / weight_of(whole, rules.criterion), 1e-300) * (present > 1)
+    if regression:
+        return _centre_targets(rows.target, tags, first, moments, whole, totals)
+    copy(whole, totals)
+    classes_present = 0
+    for class_weight in whole:
+        classes_present += class_weight > 0.0
+    if classes_present < 2:
+        return 0.0
+    return max(mass_of(whole, rules.criterion) / weight_of(whole, rules.criterion), 1e-300)
+
+
+@inlined
+def _centre_targets(target: Floats, tags: Ints, first: float, moments: Floats, whole: Floats, totals: Floats) -> float:
+    """`whole` comes with its targets counted from the `first`. Returns the variance."""
     # Centring on each node's own mean keeps small differences between large targets.
     shift, squares, varied = whole[1] / whole[0], 0.0, False
     whole[1] = 0.0
     for tag in tags:
         row = tag & ROW_MASK
-        deviation = rows.target[row] - first - shift
+        deviation = target[row] - first - shift
         moments[row, 1] = moments[row, 0] * deviation
         whole[1] += moments[row, 1]
         squares += moments[row, 1] * deviation
-        varied |= rows.target[row] != first
+        varied |= target[row] != first
     variance = float(squares / whole[0]) if varied else 0.0
     totals[0], totals[1], totals[2] = whole[0], first + shift, variance
     return variance
@@ -217,7 +243,8 @@ def _score_features(
             choice.shuffled[place], choice.shuffled[other] = choice.shuffled[other], choice.shuffled[place]
         feature = choice.shuffled[place]
         words = arena.lists[feature, start:end] if feature < features else choice.projections[feature - features]
-        if (words[0] ^ words[len(words) - 1]) >> RANK_SHIFT == 0:
+        is_constant = (words[0] ^ words[len(words) - 1]) >> RANK_SHIFT == 0
+        if is_constant:
             continue
         level_count = rows.level_counts[feature] if feature < features else 0
         bits = 0.0 if feature < features else choice.projection_bits[feature - features]
@@ -240,7 +267,8 @@ def _assign_branches(
     if levels:
         level = 0
         for word in words[:known]:
-            level += word >> RANK_SHIFT != search.levels[CODE, level]
+            starts_next_level = word >> RANK_SHIFT != search.levels[CODE, level]
+            level += starts_next_level
             branch_of[word & ROW_MASK] = search.levels[BRANCH, level]
         if known < len(words) and not fractional:
             cut["missing_branch"] = search.levels[BRANCH, levels - 1]

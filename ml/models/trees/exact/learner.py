@@ -1,10 +1,8 @@
 """Fitting one tree: ID3, C4.5, CART or an oblique tree."""
 
-from typing import Any
-
 import numpy as np
 
-from ml.base.messages import InputError
+from ml.base.messages import InputError, advise
 from ml.evaluation.resampling import hold_out
 from ml.models.problem import Fit, Problem, Validation
 from ml.models.trees.exact.cost_complexity import prune_by_cost_complexity
@@ -15,6 +13,7 @@ from ml.models.trees.exact.pruning import Pruner
 from ml.models.trees.exact.summary import importances_of
 from ml.models.trees.facts import TreeFacts, size_of
 from ml.models.trees.params import TreeParams
+from ml.models.trees.pruning_record import MeasuredOn, PruningRecord
 from ml.models.trees.tree import Tree
 
 _HELD_OUT_SHARE = 0.25
@@ -24,31 +23,36 @@ _PESSIMISTIC_MARGIN = 0.1
 
 def fit(problem: Problem, params: TreeParams) -> Fit:
     grower = Grower(problem, params)
-    pruning: Any = None
-    if params.pruning == "none":
-        tree = grower.final_tree(grower.problem.weights, problem.progress)
-    else:
-        prune = {"pessimistic": _prune_pessimistically, "cost_complexity": prune_by_cost_complexity}
-        tree, record = prune.get(str(params.pruning), _prune_by_validation)(grower)
-        pruning = {"method": params.pruning, **record}
+    tree, pruning = _pruned_tree(grower)
     return Fit(
         grower.model([tree]),
         TreeFacts(size=size_of([tree]), pruning=pruning),
         importances=importances_of([tree], grower),
-        learned_from_validation=bool(pruning) and pruning["measured_on"] == "validation",
+        learned_from_validation=pruning is not None and pruning["measured_on"] == "validation",
         stored_characters=stored_characters(tree),
     )
 
 
-def _prune_pessimistically(grower: Grower) -> tuple[Tree, dict[str, Any]]:
+def _pruned_tree(grower: Grower) -> tuple[Tree, PruningRecord | None]:
+    match grower.params.pruning:
+        case "none":
+            return grower.final_tree(grower.problem.weights, grower.problem.progress), None
+        case "pessimistic":
+            return _prune_pessimistically(grower)
+        case "cost_complexity":
+            return prune_by_cost_complexity(grower)
+        case _:
+            return _prune_by_validation(grower)
+
+
+def _prune_pessimistically(grower: Grower) -> tuple[Tree, PruningRecord]:
     problem = grower.problem
     tree = grower.final_tree(problem.weights, problem.progress)
     losses = pessimistic_losses(tree)
-    pruned, record = Pruner(tree, problem, losses, problem.weights.sum()).bottom_up(losses, _PESSIMISTIC_MARGIN)
-    return pruned, record | {"measured_on": "estimate"}
+    return Pruner(tree, grower, losses, problem.weights.sum(), "estimate").bottom_up(losses, _PESSIMISTIC_MARGIN)
 
 
-def _prune_by_validation(grower: Grower) -> tuple[Tree, dict[str, Any]]:
+def _prune_by_validation(grower: Grower) -> tuple[Tree, PruningRecord]:
     problem = grower.problem
     rows, weights = problem.validation, problem.weights
     if rows is None:
@@ -56,9 +60,9 @@ def _prune_by_validation(grower: Grower) -> tuple[Tree, dict[str, Any]]:
         rows = Validation(problem.matrix(np.flatnonzero(held)), problem.target[held], weights[held])
         weights = weights * ~held
     if not len(rows.target):
-        detail = "Every class has one row, so none can be held out to prune on. Give a validation_dataset."
-        raise InputError("too_few_rows", detail)
+        cause = "Every class has one row, so none can be held out to prune on."
+        raise InputError("too_few_rows", cause, advice=advise("Give a validation_dataset.", validation_dataset=None))
     tree = grower.final_tree(weights, problem.progress)
-    pruner = Pruner(tree, problem, validation_losses(tree, grower, rows), rows.weights.sum())
-    pruned, record = pruner.top_down() if grower.params.pruning == "pre" else pruner.bottom_up(pruner.losses)
-    return pruned, record | {"measured_on": "validation" if problem.validation else "held_out"}
+    measured_on: MeasuredOn = "validation" if problem.validation else "held_out"
+    pruner = Pruner(tree, grower, validation_losses(tree, grower, rows), rows.weights.sum(), measured_on)
+    return pruner.top_down() if grower.params.pruning == "pre" else pruner.bottom_up(pruner.losses)

@@ -10,7 +10,7 @@ from ml.models.decision import most_probable
 from ml.models.problem import Validation
 from ml.models.trees.exact.footprint import SMALLER_TREE
 from ml.models.trees.exact.grower import Grower
-from ml.models.trees.traversal import detour_count, leaf_sums
+from ml.models.trees.traversal import detour_count, sums_by_leaf
 from ml.models.trees.tree import MEAN, VARIANCE, WEIGHT, Tree, sum_upwards
 
 _CONFIDENCE = 0.25
@@ -25,6 +25,7 @@ def training_losses(tree: Tree, regression: bool) -> Floats:
 
 def pessimistic_losses(tree: Tree) -> Floats:
     """C4.5's estimate: the upper limit, at 25% confidence, of the binomial rate behind the training errors."""
+    # Many nodes have the same errors and weight. As one complex number, each such pair is worked out once.
     pairs, pair_of = np.unique(training_losses(tree, False) + 1j * tree.nodes["weight"], return_inverse=True)
     errors, weights = pairs.real, pairs.imag
     rates = betaincinv(errors + 1.0, np.maximum(weights - errors, 1e-300), 1.0 - _CONFIDENCE)
@@ -45,8 +46,9 @@ def validation_losses(tree: Tree, grower: Grower, rows: Validation) -> Floats:
             amounts = np.zeros((len(target), width))
             amounts[np.arange(len(target)), target.astype(np.int64)] = weights
         else:
+            # The weight times 1, the deviation from the root's mean, and its square.
             amounts = weights[:, None] * np.vander(target - totals[0, MEAN], 3, increasing=True)
-        sums += leaf_sums(grower.paths(tree), detour_count(tree), rows.matrix[piece], amounts)
+        sums += sums_by_leaf(grower.paths(tree), detour_count(tree), rows.matrix[piece], amounts)
     sum_upwards(tree.nodes, sums)
     if classes:
         totals /= totals.sum(axis=1, keepdims=True)

@@ -2,19 +2,29 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.kernels import kernel
-from ml.models.problem import Problem
-from ml.models.trees.layout import OBLIQUE
-from ml.models.trees.pruning_record import MOST_DECISIONS, Decision
-from ml.models.trees.readable import LINEAR_COMBINATION
+from ml.models.trees.conditions import feature_name
+from ml.models.trees.exact.grower import Grower
+from ml.models.trees.pruning_record import MOST_DECISIONS, Decision, MeasuredOn, PruningRecord
 from ml.models.trees.tree import Tree
 
 _ROUNDING = 1e-12
+
+
+class _Review(NamedTuple):
+    """A change that was weighed at each of the nodes `visited`, in that order. The other arrays are by node."""
+
+    visited: Ints
+    loss_at_start: float
+    loss_changes: Floats
+    made: Flags
+    if_made: Literal["split", "prune"]
+    if_not: Literal["stop", "keep"]
 
 
 @dataclass(frozen=True)
@@ -22,67 +32,70 @@ class Pruner:
     """`losses` are by node, on rows whose total weight is `weight`."""
 
     tree: Tree
-    problem: Problem
+    grower: Grower
     losses: Floats
     weight: float
+    measured_on: MeasuredOn
 
     def metric(self, loss: float) -> float:
         share = max(float(loss), 0.0) / self.weight
-        return 1.0 - share if self.problem.classes else math.sqrt(share)
+        return 1.0 - share if self.grower.problem.classes else math.sqrt(share)
 
-    def top_down(self) -> tuple[Tree, dict[str, Any]]:
+    def top_down(self) -> tuple[Tree, PruningRecord]:
         """Pre-pruning. Growing all and then stopping at the same nodes gives the same tree as stopping at once."""
         tree = self.tree
-        savings = self.losses - np.bincount(tree.parents[1:], self.losses[1:], len(self.losses))
+        savings = self.losses - tree.sums_of_children(self.losses)
         splits = tree.inner & (savings > _ROUNDING * self.losses[0])
         pruned, kept = tree.cut_at(~splits)
-        return pruned, self._record(kept, kept[tree.inner[kept]], self.losses[0], -savings, splits, ("stop", "split"))
+        reached = kept[tree.inner[kept]]
+        return pruned, self._record(kept, _Review(reached, self.losses[0], -savings, splits, "split", "stop"))
 
-    def bottom_up(self, costs: Floats, margin: float = 0.0) -> tuple[Tree, dict[str, Any]]:
+    def bottom_up(self, costs: Floats, margin: float = 0.0) -> tuple[Tree, PruningRecord]:
         """Make a leaf of each node that costs less that way than its pruned subtree does, plus the margin."""
         tree = self.tree
         leaves, below = collapse(tree, costs, self.losses, margin)
         pruned, kept = tree.cut_at(leaves)
         inner = np.flatnonzero(tree.inner)
         deepest_first = inner[np.argsort(-tree.depths[inner], kind="stable")]
-        whole = self.losses[~tree.inner].sum()
-        return pruned, self._record(kept, deepest_first, whole, self.losses - below, leaves, ("keep", "prune"))
+        review = _Review(deepest_first, self._unpruned_loss(), self.losses - below, leaves, "prune", "keep")
+        return pruned, self._record(kept, review)
 
-    def _record(
-        self,
-        kept: Ints,
-        visits: Ints,
-        start: float,
-        changes: Floats,
-        made: Flags,
-        words: tuple[Literal["stop", "keep"], Literal["split", "prune"]],
-    ) -> dict[str, Any]:
+    def _unpruned_loss(self) -> float:
+        return float(self.losses[~self.tree.inner].sum())
+
+    def _record(self, kept: Ints, review: _Review) -> PruningRecord:
+        changes_made = (review.loss_changes * review.made)[review.visited]
+        running_losses = review.loss_at_start + np.cumsum(np.append(0.0, changes_made))
+        return PruningRecord(
+            method=str(self.grower.params.pruning),
+            metric="accuracy" if self.grower.problem.classes else "rmse",
+            measured_on=self.measured_on,
+            before=self.metric(self._unpruned_loss()),
+            after=self.metric(running_losses[-1]),
+            nodes_before=len(self.tree.nodes),
+            nodes_after=len(kept),
+            decisions=self._decisions(kept, review, running_losses),
+        )
+
+    def _decisions(self, kept: Ints, review: _Review, running_losses: Floats) -> list[Decision]:
         tree, depths = self.tree, self.tree.depths
-        totals = start + np.cumsum(np.append(0.0, (changes * made)[visits]))
-        numbers = np.full(len(tree.nodes), -1)
-        numbers[kept] = np.arange(len(kept))
+        new_numbers = np.full(len(tree.nodes), -1)
+        new_numbers[kept] = np.arange(len(kept))
+        nearest_the_root = np.argsort(review.visited, kind="stable")[:MOST_DECISIONS]
         decisions = []
-        for place in np.sort(np.argsort(visits, kind="stable")[:MOST_DECISIONS]):
-            node = visits[place]
-            feature = tree.nodes["feature"][node]
+        for visit in np.sort(nearest_the_root):
+            node = review.visited[visit]
             decisions.append(
                 Decision(
-                    node=int(numbers[node]) if numbers[node] >= 0 else None,
+                    node=int(new_numbers[node]) if new_numbers[node] >= 0 else None,
                     depth=int(depths[node]),
-                    feature=LINEAR_COMBINATION if feature == OBLIQUE else self.problem.schema.names[feature],
-                    decision=words[1] if made[node] else words[0],
-                    before=self.metric(totals[place]),
-                    after=self.metric(totals[place] + changes[node]),
+                    feature=feature_name(tree.nodes["feature"][node], self.grower.problem.schema),
+                    decision=review.if_made if review.made[node] else review.if_not,
+                    before=self.metric(running_losses[visit]),
+                    after=self.metric(running_losses[visit] + review.loss_changes[node]),
                 )
             )
-        return {
-            "metric": "accuracy" if self.problem.classes else "rmse",
-            "before": self.metric(self.losses[~tree.inner].sum()),
-            "after": self.metric(totals[-1]),
-            "nodes_before": len(tree.nodes),
-            "nodes_after": len(kept),
-            "decisions": decisions,
-        }
+        return decisions
 
 
 def collapse(tree: Tree, costs: Floats, losses: Floats, margin: float = 0.0) -> tuple[Flags, Floats]:

@@ -19,11 +19,11 @@ def importances_of(trees: list[Tree], grower: Grower) -> Floats:
 def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:
     """The impurity that each feature's splits remove. A combination's is shared by the size of its terms."""
     masses, features = _masses(tree, grower.rules.criterion), tree.nodes["feature"]
-    decreases = np.maximum(masses - np.bincount(tree.parents[1:], masses[1:], len(masses)), 0.0)
+    decreases = np.maximum(masses - tree.sums_of_children(masses), 0.0)
     plain = features >= 0
     totals = np.bincount(features[plain], decreases[plain], len(grower.data.means)).astype(np.float64)
-    for index in np.flatnonzero(features == OBLIQUE):
-        terms = tree.entries[tree.nodes["first_entry"][index] :][: tree.nodes["entries"][index]]
+    for index in np.flatnonzero(features == OBLIQUE).tolist():
+        terms = tree.entries_of(index)
         sizes = np.abs(terms["value"]) * grower.data.deviations[terms["key"]]
         totals[terms["key"]] += decreases[index] * sizes / sizes.sum()
     return totals

@@ -5,6 +5,7 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.models.trees.exact.growth import CANDIDATES_NEAR_ROOT, Choice
 from ml.models.trees.layout import BRANCH, CANDIDATE, CUT, ENTRY, FRAME, NODE, TALLIES, Arena, Output, Routing, Search
+from ml.models.trees.tree import Tree
 
 _NODES_AT_ONCE = 1 << 16
 _TOTALS_AT_ONCE = 1 << 22
@@ -47,6 +48,16 @@ class Workspace:
         order, shuffled = np.zeros((2, offered), np.int64)
         return Choice(
             np.zeros(offered, CANDIDATE), np.zeros(offered, CUT), order, shuffled, projections, projection_bits
+        )
+
+    def grown_tree(self, nodes: int, entries: int, candidates: int) -> Tree:
+        """A copy of so much of the kernel's output."""
+        output = self.output
+        return Tree(
+            output.nodes[:nodes].copy(),
+            output.entries[:entries].copy(),
+            output.totals[:nodes].copy(),
+            output.candidates[:candidates].copy(),
         )
 
 

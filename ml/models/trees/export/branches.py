@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from ml.base.arrays import Flags, Floats
+from ml.base.arrays import Floats
 from ml.features.schema import Schema
+from ml.models.trees.branching import Branching
 from ml.models.trees.layout import ANY_VALUE, OBLIQUE, SPREAD
-from ml.models.trees.tree import Tree
 
 # A feature, or a linear combination as pairs of a feature and its coefficient.
 Subject = int | tuple[tuple[int, float], ...]
@@ -64,13 +64,13 @@ class Condition:
         return Condition(self.subject, self.known & other.known, self.missing * other.missing)  # type: ignore[operator]
 
 
-def branches(tree: Tree, index: int, schema: Schema) -> dict[int, Condition]:
+def branches(tree: Branching, index: int, schema: Schema) -> dict[int, Condition]:
     """Each child of a node, with what leads to it."""
     node = tree.nodes[index]
     feature, first, count = int(node["feature"]), int(node["first_child"]), int(node["children"])
     if not count:
         return {}
-    entries = tree.entries[node["first_entry"] :][: node["entries"]].tolist()
+    entries = tree.entries_of(index).tolist()
     subject: Subject = tuple(entries) if feature == OBLIQUE else feature
     known: list[Interval] | list[Levels]
     if feature != OBLIQUE and schema.categorical[feature]:
@@ -84,14 +84,10 @@ def branches(tree: Tree, index: int, schema: Schema) -> dict[int, Condition]:
     return {first + branch: Condition(subject, known[branch], float(shares[branch])) for branch in range(count)}
 
 
-def spreads(tree: Tree) -> Flags:
-    """The nodes at which a missing value goes down every branch."""
-    return np.asarray(tree.inner & (tree.nodes["missing_branch"] == SPREAD))
-
-
 def _levels(entries: list[tuple[int, float]], children: int, other: int, count: int) -> list[Levels]:
     codes: list[set[int]] = [set() for _ in range(children)]
     for code, branch in entries:
         codes[int(branch)].add(code)
+    # That branch is told by the levels that do not take it.
     codes[other] = {code for code, branch in entries if branch != other}
     return [Levels(frozenset(own), count, branch == other) for branch, own in enumerate(codes)]

@@ -26,16 +26,19 @@ def _statements(wording: Wording) -> Iterator[str]:
         if not (children := branches(wording.tree, node, wording.schema)):
             yield f"  {node} [label={_label(wording.outcome(node))}, style=rounded];\n"
             continue
-        yield f"  {node} [label={_label([wording.subject(next(iter(children.values())).subject)])}];\n"
+        subject = next(iter(children.values())).subject
+        yield f"  {node} [label={_label([wording.subject(subject)])}];\n"
         for child, condition in children.items():
             lines = [wording.condition(condition) if condition.known or condition.missing else "never"]
             if condition.known and condition.missing:
-                lines.append("or missing" + f" ×{digits(condition.missing)}" * (condition.missing != 1))
+                lines.append("or missing" if condition.missing == 1 else f"or missing ×{digits(condition.missing)}")
             yield f"  {node} -> {child} [label={_label(lines)}];\n"
     yield "}\n"
 
 
 def _label(lines: Iterable[str]) -> str:
     """One quoted string a line, since Graphviz limits the length of each."""
-    short = (part for line in lines for part in (textwrap.wrap(line, _LINE_LENGTH) if line[_LINE_LENGTH:] else [line]))
+    short = []
+    for line in lines:
+        short += textwrap.wrap(line, _LINE_LENGTH) if len(line) > _LINE_LENGTH else [line]
     return " + ".join(f'"{line.translate(_ESCAPES)}\\n"' for line in short)

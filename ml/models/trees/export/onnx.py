@@ -1,6 +1,6 @@
 """Trees in ONNX. TreeEnsemble is quick, but cannot spread a row; the rows and trees beyond it go to the walk."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from onnx import numpy_helper
@@ -8,12 +8,11 @@ from onnx import numpy_helper
 from ml.base.arrays import Floats, Ints
 from ml.export.onnx.graph import DOUBLE, INT64, ML, Graph
 from ml.export.onnx.inputs import Inputs
-from ml.features.schema import Schema
-from ml.models.trees.export.branches import spreads
+from ml.export.onnx.links import linked
+from ml.models.trees.branching import is_inner, spreads, starts_of
+from ml.models.trees.ensemble import Ensemble
 from ml.models.trees.export.onnx_walk import Walk
 from ml.models.trees.layout import OBLIQUE
-from ml.models.trees.model import TreeModel
-from ml.models.trees.tree import Tree, join
 
 # onnxruntime reads a TreeEnsemble by recursion.
 _DEEPEST = 500
@@ -22,54 +21,82 @@ _MOST_LEVEL_CELLS = 4_000_000
 _OUTPUTS_AT_ONCE = 256
 
 
-def tree_outputs(op: Graph, fitted: TreeModel, inputs: Inputs) -> str:
-    schema = fitted.schema
-    (tree, roots), table = join(fitted.trees), fitted.node_outputs
-    outputs, width, walk = op.constant(table), table.shape[1], Walk(op, tree, schema, fitted.means)
-    plain = tree.nodes["children"].max() == 2 and not (tree.nodes["feature"] == OBLIQUE).any()
-    shallow = max(own.depths[-1] for own in fitted.trees) <= _DEEPEST
-    if not (plain and shallow and (splits := _level_splits(tree, schema))):
-        sums = walk.sums(inputs.matrix, roots, outputs, width)
-    else:
-        sums = _summed(op, _leaves(op, tree, roots, inputs, *splits), outputs, len(roots), width)
-        if len(spreading := np.unique(tree.nodes["feature"][spreads(tree)])):
-            gaps = op("Cast", op("IsNaN", op("Gather", inputs.matrix, spreading, axis=1)), to=DOUBLE)
-            rows = op("Squeeze", op("NonZero", op("Greater", op("ReduceSum", gaps, [1], keepdims=0), 0.0)), [0])
-            walked = walk.sums(op("Gather", inputs.matrix, rows), roots, outputs, width)
-            sums = op("ScatterND", sums, op("Unsqueeze", rows, [1]), walked)
-    return op("Div", sums, float(len(roots))) if len(roots) > 1 else sums
+class _Columns(NamedTuple):
+    """The column that each node reads, and for each category the table of its different splits: the branch, by slot.
 
-
-def _level_splits(tree: Tree, schema: Schema) -> tuple[Ints, dict[int, Floats]] | None:
-    """Each node's column, and for each category the table of its different splits: the branch, by slot.
-
-    These become further columns, since onnxruntime copies a subtree for each member of a set. None if too many.
+    Those splits become further columns, since onnxruntime copies a subtree for each member of a set.
     """
-    columns, tables = tree.nodes["feature"].astype(np.int64), {}
-    count, cells = 0, 0
-    for feature in np.intersect1d(columns, np.flatnonzero(schema.categorical)).tolist():
-        slots, known = len(schema.features[feature].levels) + 1, dict[bytes, int]()
-        for index in np.flatnonzero(tree.nodes["feature"] == feature).tolist():
-            node = tree.nodes[index]
-            entries = tree.entries[node["first_entry"] :][: node["entries"]]
+
+    by_node: Ints
+    tables: dict[int, Floats]
+
+
+def tree_outputs(op: Graph, ensemble: Ensemble[Any], inputs: Inputs) -> str:
+    scores = _sums(op, ensemble, inputs)
+    if ensemble.divisor > 1:
+        scores = op("Div", scores, float(ensemble.divisor))
+    if ensemble.base is not None:
+        scores = op("Add", scores, ensemble.base)
+    return linked(op, ensemble.link, scores)
+
+
+def _sums(op: Graph, ensemble: Ensemble[Any], inputs: Inputs) -> str:
+    values, walk = op.constant(ensemble.values), Walk(op, ensemble)
+    columns = _columns(ensemble) if _suits_the_operator(ensemble) else None
+    if columns is None:
+        return walk.sums(inputs.matrix, values)
+    leaves = _leaves(op, ensemble, inputs, columns)
+    sums = _summed(op, leaves, values, len(ensemble.trees), ensemble.values.shape[1])
+    spreading = np.unique(ensemble.nodes["feature"][spreads(ensemble.nodes)])
+    if not len(spreading):
+        return sums
+    rows = _rows_with_gaps(op, inputs.matrix, spreading)
+    walked = walk.sums(op("Gather", inputs.matrix, rows), values)
+    return op("ScatterND", sums, op("Unsqueeze", rows, [1]), walked)
+
+
+def _suits_the_operator(ensemble: Ensemble[Any]) -> bool:
+    nodes = ensemble.nodes
+    is_binary, is_oblique = nodes["children"].max() == 2, OBLIQUE in nodes["feature"]
+    return is_binary and not is_oblique and all(tree.depth <= _DEEPEST for tree in ensemble.trees)
+
+
+def _rows_with_gaps(op: Graph, matrix: str, features: Ints) -> str:
+    gaps = op("Cast", op("IsNaN", op("Gather", matrix, features, axis=1)), to=DOUBLE)
+    has_gap = op("Greater", op("ReduceSum", gaps, [1], keepdims=0), 0.0)
+    return op("Squeeze", op("NonZero", has_gap), [0])
+
+
+def _columns(ensemble: Ensemble[Any]) -> _Columns | None:
+    """None if the categories have too many different splits."""
+    nodes, schema = ensemble.nodes, ensemble.schema
+    first_entries = starts_of(nodes["entries"])
+    by_node, tables = nodes["feature"].astype(np.int64), {}
+    added, cells = 0, 0
+    for feature in np.intersect1d(by_node, np.flatnonzero(schema.categorical)).tolist():
+        slots, distinct = len(schema.features[feature].levels) + 1, dict[bytes, int]()
+        for index in np.flatnonzero(nodes["feature"] == feature).tolist():
+            node = nodes[index]
+            entries = ensemble.entries[first_entries[index] :][: node["entries"]]
             sides = np.full(slots, node["other_branch"], np.uint8)
             sides[entries["key"]], sides[-1] = entries["value"], node["missing_branch"] == 1
-            columns[index] = len(schema.names) + count + known.setdefault(sides.tobytes(), len(known))
-            if count + len(known) > _MOST_LEVEL_SPLITS or cells + len(known) * slots > _MOST_LEVEL_CELLS:
+            place = distinct.setdefault(sides.tobytes(), len(distinct))
+            by_node[index] = len(schema.names) + added + place
+            if added + len(distinct) > _MOST_LEVEL_SPLITS or cells + len(distinct) * slots > _MOST_LEVEL_CELLS:
                 return None
-        tables[feature] = np.frombuffer(b"".join(known), np.uint8).reshape(-1, slots).T.astype(np.float64)
-        count, cells = count + len(known), cells + len(known) * slots
-    return columns, tables
+        tables[feature] = np.frombuffer(b"".join(distinct), np.uint8).reshape(-1, slots).T.astype(np.float64)
+        added, cells = added + len(distinct), cells + len(distinct) * slots
+    return _Columns(by_node, tables)
 
 
-def _leaves(op: Graph, tree: Tree, roots: Ints, inputs: Inputs, columns: Ints, tables: dict[int, Floats]) -> str:
+def _leaves(op: Graph, ensemble: Ensemble[Any], inputs: Inputs, columns: _Columns) -> str:
     """For each tree and row, the leaf's number. A leaf of a TreeEnsemble holds just one number."""
-    sides = [op("Gather", table, inputs.slots[feature]) for feature, table in tables.items()]
-    numbering = _number_nodes(tree, roots)
-    splits, features = tree.nodes[numbering.splits], columns[numbering.splits]
+    sides = [op("Gather", table, inputs.slots[feature]) for feature, table in columns.tables.items()]
+    roots, numbering = ensemble.roots, _number_nodes(ensemble)
+    splits, features = ensemble.nodes[numbering.splits], columns.by_node[numbering.splits]
     by_level = features != splits["feature"]
     thresholds = np.where(by_level, 0.5, splits["threshold"])
-    op.reserve(30 * len(tree.nodes))
+    op.reserve(30 * len(ensemble.nodes))
     leaves = op(
         "TreeEnsemble",
         op("Concat", inputs.matrix, *sides, axis=1) if sides else inputs.matrix,
@@ -99,32 +126,35 @@ class _Numbering(NamedTuple):
     branches: Ints
 
 
-def _number_nodes(tree: Tree, roots: Ints) -> _Numbering:
+def _number_nodes(ensemble: Ensemble[Any]) -> _Numbering:
     """No root's branches have the same place, even in different lists: older onnxruntimes then read a wrong leaf.
 
     The roots lead the splits, and their leaves that lie beside a split lead the leaves. Such a leaf's place is
     therefore below the number of trees, and its neighbour's is not.
     """
-    splits = np.concatenate([roots, np.setdiff1d(np.flatnonzero(tree.inner), roots)])
-    children = tree.nodes["first_child"][splits, None] + np.arange(2)
+    roots, inner = ensemble.roots, is_inner(ensemble.nodes)
+    splits = np.concatenate([roots, np.setdiff1d(np.flatnonzero(inner), roots)])
+    children = ensemble.first_children[splits, None] + np.arange(2)
     # A tree that is one leaf needs a split, and each branch gets its own copy of the leaf.
-    children = np.where(tree.inner[splits, None], children, splits[:, None])
-    to_leaf = ~tree.inner[children]
+    children = np.where(inner[splits, None], children, splits[:, None])
+    to_leaf = ~inner[children]
     beside_leaf = to_leaf & to_leaf[:, ::-1]
     beside_split = to_leaf & ~beside_leaf
     leaves = np.concatenate([children[beside_split], children[beside_leaf]])
 
-    place_of_split = np.zeros(len(tree.nodes), np.int64)
+    place_of_split = np.zeros(len(ensemble.nodes), np.int64)
     place_of_split[splits] = np.arange(len(splits))
     branches = place_of_split[children]
     branches[beside_split], branches[beside_leaf] = np.split(np.arange(len(leaves)), [beside_split.sum()])
     return _Numbering(splits, leaves, to_leaf.astype(np.int64), branches)
 
 
-def _summed(op: Graph, leaves: str, outputs: str, trees: int, width: int) -> str:
+def _summed(op: Graph, leaves: str, values: str, trees: int, width: int) -> str:
     """A few trees at a time, which bounds the memory, and in their order."""
-    total, step = list[str](), max(_OUTPUTS_AT_ONCE // width, 1)
+    total, step = "", max(_OUTPUTS_AT_ONCE // width, 1)
     for start in range(0, trees, step):
-        parts = op("Gather", outputs, op("Slice", leaves, [start], [start + step], [0]))
-        total = [op.sum_in_order(op("Concat", *total, parts, axis=0) if total else parts, 0) if trees > 1 else parts]
-    return op("Squeeze", total[0], [0])
+        parts = op("Gather", values, op("Slice", leaves, [start], [start + step], [0]))
+        if start:
+            parts = op("Concat", total, parts, axis=0)
+        total = op.sum_in_order(parts, 0) if trees > 1 else parts
+    return op("Squeeze", total, [0])

@@ -34,7 +34,8 @@ def _rules(wording: Wording) -> Iterator[str]:
 
 def _rule(wording: Wording, leaf: int, path: list[Condition]) -> str:
     prediction, *details = wording.outcome(leaf)
-    if shares := [f"{wording.subject(c.subject)} ×{digits(c.missing)}" for c in path if c.missing]:
+    shares = [f"{wording.subject(step.subject)} ×{digits(step.missing)}" for step in path if step.missing]
+    if shares:
         details.append(f"share if missing: {', '.join(shares)}")
     opening = f"IF {' AND '.join(map(wording.condition, path))} THEN" if path else "ALWAYS"
     return f"\n{opening} {prediction}\n" + "".join(f"    {line}\n" for line in details)

@@ -3,11 +3,13 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.export.limits import refusal, too_large, within
+from ml.base.messages import InputError, advise
+from ml.export.limits import too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
 from ml.export.sql.expressions import case, chain, listed
@@ -16,9 +18,9 @@ from ml.export.sql.query import SqlOptions, to_sql
 from ml.export.sql.steps import Steps
 from ml.models.kind import Outline
 from ml.models.model import Model
-from ml.models.trees.export.branches import Condition, Levels, Subject, branches, spreads
+from ml.models.trees.branching import spreads
+from ml.models.trees.export.branches import Condition, Levels, Subject, branches
 from ml.models.trees.facts import is_one_tree
-from ml.models.trees.layout import OBLIQUE
 from ml.models.trees.model import TreeModel
 
 MOST_LEAVES = 10_000
@@ -35,31 +37,33 @@ def fits(outline: Outline) -> bool:
 def write(model: Model, options: SqlOptions) -> str:
     tree, *others = model.predictor.trees
     if others:
-        raise refusal("SQL covers logistic regression and single trees. Export a forest as onnx.")
-    combined = tree.entries["key"][np.repeat(tree.nodes["feature"] == OBLIQUE, tree.nodes["entries"])]
-    used = [term for term in np.union1d(tree.nodes["feature"], combined).tolist() if term >= 0]
+        advice = advise("Export a forest as onnx.", format="onnx")
+        raise InputError("not_exportable", "SQL covers logistic regression and single trees.", advice=advice)
+    used = [term for term in np.union1d(tree.nodes["feature"], tree.combined_features).tolist() if term >= 0]
     return to_sql(model, options, used, lambda steps, _: _TreeQuery(steps.dialect, model).text(steps))
+
+
+class _SharedLeaf(NamedTuple):
+    path: list[int]
+    # An expression.
+    share: str
+    outputs: Floats
 
 
 class _TreeQuery:
     def __init__(self, dialect: Dialect, model: Model) -> None:
         fitted: TreeModel = model.predictor
-        self._dialect, self._model, self._means, self._tree = dialect, model, fitted.means, fitted.trees[0]
-        if (leaves := int(np.count_nonzero(~self._tree.inner))) > MOST_LEAVES:
-            raise too_large(f"it has {leaves:,} leaves, and SQL takes {MOST_LEAVES:,}")
-        self._outputs = fitted.outputs(self._tree)
-        self._spreads = spreads(self._tree)
-        self._branches = [branches(self._tree, node, model.terms.schema) for node in range(len(self._tree.nodes))]
-        self._sizes = [1] * len(self._branches)
-        for node in reversed(range(len(self._branches))):
-            self._sizes[node] += sum(self._sizes[child] for child in self._branches[node])
-        final = model.calibrator.apply(self._outputs) if model.calibrator else self._outputs
-        self._answers = final.tolist()
-        if model.classes:
-            self._answers = [[label, *p] for label, p in zip(model.decide(final).tolist(), self._answers, strict=True)]
-        steps = [(child, condition) for children in self._branches for child, condition in children.items()]
-        tests = within(MOST_CHARACTERS, (self._test(condition) for _, condition in steps))
-        self._tests = dict(zip((child for child, _ in steps), tests, strict=True))
+        [tree] = fitted.trees
+        if tree.leaf_count > MOST_LEAVES:
+            raise too_large(f"it has {tree.leaf_count:,} leaves, and SQL takes {MOST_LEAVES:,}")
+        self._dialect, self._model, self._means = dialect, model, fitted.means
+        self._outputs, self._answers = fitted.values, _finished_answers(model, fitted.values)
+        self._spreads = spreads(tree.nodes)
+        self._branches = [branches(tree, node, model.terms.schema) for node in range(len(tree.nodes))]
+        self._sizes = _subtree_sizes(self._branches)
+        conditions = {child: condition for children in self._branches for child, condition in children.items()}
+        tests = within(MOST_CHARACTERS, map(self._test, conditions.values()))
+        self._tests = dict(zip(conditions, tests, strict=True))
 
     def text(self, steps: Steps) -> str:
         answer = self._case(*self._clauses(0, 0), 0)
@@ -96,8 +100,8 @@ class _TreeQuery:
         """Each leaf's share of the row and its outputs. A row skips a group whose common tests it fails."""
         leaves = self._shared_leaves()
         while group := list(islice(leaves, _LEAVES_IN_GROUP)):
-            first, last = group[0][0], group[-1][0]
-            shared = next((at for at, pair in enumerate(zip(first, last, strict=False)) if pair[0] != pair[1]), 0)
+            first = group[0].path
+            shared = _first_difference(first, group[-1].path)
             rows = (
                 listed([case([(self._all(path[shared:]), share)]), *map(self._dialect.number, outputs)])
                 for path, share, outputs in group
@@ -106,8 +110,8 @@ class _TreeQuery:
             where = f" WHERE {self._all(first[:shared])}" if shared else ""
             yield f"SELECT * FROM (VALUES\n    {values}\n  ) AS part{where}"
 
-    def _shared_leaves(self) -> Iterator[tuple[list[int], str, Floats]]:
-        """The path, share and outputs of the leaves that a spread row can reach, in the service's order of adding."""
+    def _shared_leaves(self) -> Iterator[_SharedLeaf]:
+        """The leaves that a spread row can reach, in the service's order of adding."""
         number = self._dialect.number
         waiting: list[tuple[int, list[int], list[str], float]] = [(0, [], [], 1.0)]
         while waiting:
@@ -120,9 +124,11 @@ class _TreeQuery:
                 waiting.append((child, [*path, child], shares + share, least * part))
             if shares and not self._branches[node]:
                 outputs = self._outputs[node]
-                if least * abs(outputs[outputs != 0]).min(initial=1.0) < self._dialect.least_product:
-                    raise refusal(f"The tree has numbers so small that {self._dialect.title} would fail. Use onnx.")
-                yield path, chain(" * ", shares), outputs
+                least_output = abs(outputs[outputs != 0]).min(initial=1.0)
+                if least * least_output < self._dialect.least_product:
+                    cause = f"The tree has numbers so small that {self._dialect.title} would fail."
+                    raise InputError("not_exportable", cause, advice=advise("Use onnx.", format="onnx"))
+                yield _SharedLeaf(path, chain(" * ", shares), outputs)
 
     def _all(self, path: list[int]) -> str:
         return chain(" AND ", [self._tests[node] for node in path])
@@ -149,3 +155,25 @@ class _TreeQuery:
         else:
             test = f"<= {number(known.high)}" if math.isfinite(known.high) else "IS NOT NULL"
         return f"({subject} {test} OR {subject} IS NULL)" if condition.missing else f"{subject} {test}"
+
+
+def _finished_answers(model: Model, outputs: Floats) -> list[list[Any]]:
+    """For each node: its value, or its class's position and the calibrated probabilities."""
+    final = model.calibrator.apply(outputs) if model.calibrator else outputs
+    answers: list[list[Any]] = final.tolist()
+    if not model.classes:
+        return answers
+    return [[decision, *chances] for decision, chances in zip(model.decide(final).tolist(), answers, strict=True)]
+
+
+def _subtree_sizes(children: list[dict[int, Condition]]) -> list[int]:
+    sizes = [1] * len(children)
+    for node in reversed(range(len(children))):
+        sizes[node] += sum(sizes[child] for child in children[node])
+    return sizes
+
+
+def _first_difference(path: list[int], other: list[int]) -> int:
+    """0 if there is none."""
+    steps = enumerate(zip(path, other, strict=False))
+    return next((place for place, (one, another) in steps if one != another), 0)

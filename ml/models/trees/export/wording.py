@@ -5,13 +5,10 @@ import math
 import re
 from collections.abc import Iterator
 
-import numpy as np
-
-from ml.export.limits import refusal
+from ml.base.messages import InputError, advise
 from ml.features.labels import Label
 from ml.models.model import Model
 from ml.models.trees.export.branches import Condition, Levels, Subject
-from ml.models.trees.layout import OBLIQUE
 from ml.models.trees.model import TreeModel
 
 MOST_CHARACTERS = 64_000_000
@@ -35,7 +32,8 @@ class Wording:
         trees: TreeModel = model.predictor
         count = len(trees.trees)
         if index is None and count > 1:
-            raise refusal(f"No one tree gives a forest's answers. Choose one with an index below {count}, or use onnx.")
+            advice = advise(f"Choose one with an index below {count}, or use onnx.", index=None, format="onnx")
+            raise InputError("not_exportable", "No one tree gives a forest's answers.", advice=advice)
         self.tree, self.schema = trees.tree_at(index or 0), model.terms.schema
         self._model, self._trees, self._index = model, trees, index
         self._raw = self._outputs = trees.outputs(self.tree)
@@ -90,8 +88,7 @@ class Wording:
         for feature in self.schema.features:
             if feature.missing_markers:
                 yield f"{word(feature.name)} is missing if it is {', '.join(map(word, feature.missing_markers))}."
-        combined = np.repeat(self.tree.nodes["feature"] == OBLIQUE, self.tree.nodes["entries"])
-        for index in np.unique(self.tree.entries["key"][combined]).tolist():
+        for index in self.tree.combined_features.tolist():
             unit = " (days since 1970)" if self.schema.features[index].type == "datetime" else ""
             yield f"In a sum, a missing {self.subject(index)}{unit} counts as {digits(self._trees.means[index])}."
         if model.calibrator:

@@ -4,7 +4,7 @@ from itertools import accumulate
 
 from pydantic import Field
 
-from ml.base.messages import InputError, counted
+from ml.base.messages import InputError, advise, counted
 from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.trees.model import TreeModel, WhichTree
@@ -31,7 +31,8 @@ def tree_plot(model: Model, outline: Outline, options: TreePlotOptions) -> str:
     index, root, subtitle = options.index or 0, options.root or 0, outline.title
     tree = fitted.tree_at(index)
     if root >= len(tree.nodes):
-        raise InputError("node_not_found", f"This tree has no such node. Use a root below {len(tree.nodes)}.")
+        advice = advise(f"Use a root below {len(tree.nodes)}.", root=None)
+        raise InputError("node_not_found", "This tree has no such node.", advice=advice)
     view = TreeView(model, fitted, tree)
     listed = view.nodes(root, options.depth)
     nodes = [shown.node for shown in listed if shown.node]

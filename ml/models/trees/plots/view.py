@@ -5,12 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from ml.base.arrays import Ints
-from ml.base.messages import InputError
+from ml.base.messages import InputError, advise
 from ml.models.model import Model
 from ml.models.trees.layout import LEAF
 from ml.models.trees.model import TreeModel
 from ml.models.trees.readable import Node, readable_nodes
-from ml.models.trees.tree import Tree, ranges
+from ml.models.trees.tree import Tree
 from ml.plots.wording import figure
 
 MOST_NODES = 2000
@@ -68,16 +68,16 @@ class TreeView:
     def _levels(self, root: int, depth: int | None) -> tuple[list[Ints], bool]:
         if depth is None:
             levels, whole = self._descend(root, _DEEPEST_WHOLE + 1, _DEFAULT_NODES, True)
-            return levels if whole and len(levels) <= _DEEPEST_WHOLE + 1 else levels[: _DEFAULT_DEPTH + 1], True
+            is_small = whole and len(levels) <= _DEEPEST_WHOLE + 1
+            return (levels if is_small else levels[: _DEFAULT_DEPTH + 1]), True
         for folded in (False, True):
             levels, whole = self._descend(root, depth, MOST_NODES, folded)
             if whole:
                 return levels, folded
-        raise InputError(
-            "plot_too_large",
-            f"A picture holds at most {MOST_NODES:,} nodes. Use a depth of at most {len(levels) - 1}, "
-            "and root to see the subtrees below it.",
-        )
+        deepest = len(levels) - 1
+        words = f"Use a depth of at most {deepest}, and root to see the subtrees below it."
+        advice = advise(words, depth=deepest, root=None)
+        raise InputError("plot_too_large", f"A picture holds at most {MOST_NODES:,} nodes.", advice=advice)
 
     def _descend(self, root: int, depth: int, room: int, folded: bool) -> tuple[list[Ints], bool]:
         """The levels that fit, and whether those are all that were asked for."""
@@ -109,16 +109,20 @@ class TreeView:
         return int(np.searchsorted(self._firsts, index, "right")) - 1
 
     def _read(self, index: int) -> Node:
-        parent = self._parent(index) if index else 0
-        return self._family(parent)[index and index - self._firsts[parent] + 1]
+        if not index:
+            return self._family(0)[0]
+        parent = self._parent(index)
+        siblings = self._family(parent)[1:]
+        return siblings[index - int(self._firsts[parent])]
 
     def _family(self, index: int) -> list[Node]:
         """A node and its children, read as a tree of one split. Each keeps its own id."""
         tree, model = self._tree, self._model
-        members = np.append(index, ranges(self._firsts[index : index + 1], tree.nodes["children"][index : index + 1]))
+        members = np.array([index, *tree.children_of(index)])
         nodes = tree.nodes[members]
-        nodes["feature"][1:], nodes["children"][1:], nodes["first_child"], nodes["candidates"] = LEAF, 0, 1, 0
-        stump = Tree(nodes, tree.totals[members], tree.entries, tree.candidates[:0])
+        nodes["feature"][1:], nodes["children"][1:] = LEAF, 0
+        nodes["first_child"], nodes["candidates"] = 1, 0
+        stump = Tree(nodes, tree.entries, tree.totals[members], tree.candidates[:0])
         family = readable_nodes(self._fitted, stump, model.terms.schema, model.classes, model.tie_order)
         feature, missing = nodes["feature"][0], family[0].get("missing_child")
         for child in family[1:] if family[0].get("split") == "linear" else ():
