@@ -49,6 +49,8 @@ def test_the_tree_equals_the_naive_twin(algorithm, criterion, missing, data, max
         task="regression" if regression else "classification",
         features=names,
         weight="w",
+        # The last row of a drawn table may happen to be the sum of the others.
+        reading={"totals": "keep"},
     )
     rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
     rules = naive_tree.Rules(
