@@ -47,8 +47,9 @@ def update_columns(parent: Version) -> list[str]:
     """The columns that new rows need. Refuses a version that cannot learn from them."""
     updatable = {name: algorithm.title or name for name, algorithm in algorithms().items() if algorithm.update}
     if parent.algorithm not in updatable:
+        able = " or ".join(updatable.values())
         detail = (
-            f"Version {parent.version} is {parent.algorithm}, and only {' or '.join(updatable.values())} can be updated. "
+            f"Version {parent.version} is {parent.algorithm}, and only {able} can be updated. "
             "Train a new version on all the rows."
         )
         raise ServiceError(422, "not_updatable", detail)

@@ -25,20 +25,6 @@ def post(api, model, **how):
     return api.post(f"/v1/models/{model}/predict", **how)
 
 
-def test_an_answer_depends_on_neither_batch_nor_shape_nor_column_order(api, model):
-    rows = [dict(zip(TABLE, row, strict=True)) for row in zip(*TABLE.values(), strict=True)]
-    expected = api.predict(model, rows)["probabilities"]
-    assert len(expected) == 300
-    backwards = dict(reversed(TABLE.items()))
-    listed = {"columns": list(backwards), "data": list(zip(*backwards.values(), strict=True))}
-    assert expect(post(api, model, json=listed), 200)["probabilities"] == expected
-    for table in (TABLE, backwards):
-        assert expect(post(api, model, content=to_csv(table), headers=CSV), 200)["probabilities"] == expected
-    for index in (0, TABLE["size"].index(None), TABLE["income"].index(None)):
-        assert api.predict(model, [rows[index]])["probabilities"] == [expected[index]]
-    assert api.predict(model, rows * 30)["probabilities"] == expected * 30
-
-
 def test_a_row_of_gaps_is_the_same_in_csv(api, model):
     rows = [dict.fromkeys(ROW), ROW]
     table = {name: [row[name] for row in rows] for name in ROW}

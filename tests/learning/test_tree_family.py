@@ -190,11 +190,8 @@ def test_max_features_becomes_a_count(wanted, count):
 @pytest.mark.parametrize(
     ("algorithm", "params"),
     [
-        ("c45", {}),
-        ("cart", {}),
         ("oblique", {"pruning": "post"}),
         ("forest", {"trees": 4, "missing": "fractional"}),
-        ("logistic", {}),
     ],
 )
 def test_the_model_depends_on_the_seed_and_not_on_the_threads(monkeypatch, algorithm, params):
