@@ -8,6 +8,7 @@ from ml.features.terms import Terms
 from ml.models.decision import most_probable
 from ml.models.explanations import Explanations
 from ml.models.kinds import algorithms, all_kinds
+from ml.models.links import SOFTMAX, outputs_of
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import Problem
@@ -18,6 +19,7 @@ _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical
 def warm_prediction() -> None:
     row = np.zeros((1, 2))
     Gaps(_SCHEMA).settle(row)
+    outputs_of(SOFTMAX, row)
     for kind in all_kinds():
         if kind.specimen:
             most_probable(kind.specimen(_SCHEMA).predict(row), np.arange(2))

@@ -12,7 +12,7 @@ ROUTES = [route for feature in FEATURES for route in feature.router.routes if is
 # Stated apart from the code: any route that is not named here needs `train`.
 OPEN = r"check_(inference_)?(live|ready)|show_.*"
 FOR_PREDICT = (
-    r"predict|infer.*|invoke|send_feedback|describe_.*|check_.*|index_repository|list_models|"
+    r"predict|infer.*|invoke|send_feedback|describe_.*|check_.*|index_repository|list_(models|algorithms)|"
     r"get_(model|input_schema|identity|metrics)"
 )
 FOR_ADMIN = r".*_keys?|(set|delete|roll_back)_alias|(configure|delete)_model|delete_version"

@@ -37,7 +37,7 @@ def test_remedies_are_worded_as_keyword_arguments_that_work(client):
         ("any", "missing", "it's", """read={'missing': ["it's"]}"""),
         ("any", "validation_dataset", None, "validation=..."),
         ("any", "logging.sample", 1, "set_logging(sample=1)"),
-        ("not_promoted", "version", 2.0, "promote(version=2)"),
+        ("not_promoted", "version", 2, "promote(version=2)"),
     ],
 )
 def test_a_warning_is_worded_for_python(code, option, value, words):

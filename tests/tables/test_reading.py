@@ -71,6 +71,13 @@ def test_json_rows_may_omit_keys_and_hold_booleans():
     }
 
 
+@pytest.mark.parametrize("rows", [2, 4, 8, 16, 100])
+@pytest.mark.parametrize("width", [1, 2, 3])
+def test_columns_have_the_layout_that_the_kernels_are_compiled_for(rows, width):
+    table = read({f"x{column}": [row + 0.5 for row in range(rows)] for column in range(width)})[1]
+    assert [column.values.flags.carray for column in table.values()] == [True] * width
+
+
 def test_codes_with_leading_zeros_stay_apart():
     data = b"code\n0870\n870\n"
     assert (values(data), warned(data)) == ({"code": ["0870", "870"]}, ["read_as_codes"])

@@ -90,7 +90,9 @@ def load_table(
     # Each part is converted while the next is fetched.
     fetched = list(each(lambda part: (part, _plain_numbers(part, plain)), parts))
     converted = [(index, at) for index, at in enumerate(plain) if all(read[index] for _, (_, read) in fetched)]
-    joined = np.concatenate([numbers for _, (numbers, _) in fetched], axis=1)
+    # Given, so that each column is contiguous whatever the parts' layout. Any other makes the kernels compile anew.
+    joined = np.empty((len(plain), sum(part.rows for part, _ in fetched)))
+    np.concatenate([numbers for _, (numbers, _) in fetched], axis=1, out=joined)
     columns = {at: Column(chosen[at].name, "numeric", joined[index]) for index, at in converted}
     others, stored = [at for at in chosen if at not in columns], [part for part, _ in fetched]
     del fetched
