@@ -4,7 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from tests.support.postgres import Cluster
-from tests.support.server import Server, eventually
+from tests.support.server import Server
 
 settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, max_examples=150, suppress_health_check=list(HealthCheck)
@@ -19,16 +19,6 @@ def on_sqlite(tmp_path_factory):
     """A client of one real server, which the tests share."""
     with Server(tmp_path_factory.mktemp("shared")).start() as server:
         yield server.api
-
-
-@pytest.fixture(scope="session")
-def on_postgres(tmp_path_factory, cluster):
-    url = cluster.new_database()
-    with Server(tmp_path_factory.mktemp("replica")) as replica, Server(tmp_path_factory.mktemp("worker")) as worker:
-        replica.launch(database_url=url)
-        worker.start_worker(database_url=url)
-        eventually(replica.is_ready)
-        yield replica.api
 
 
 @pytest.fixture(scope="session")

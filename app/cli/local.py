@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from app.base.collector import collect_rarely
+
 if TYPE_CHECKING:
     from app.base.settings import Settings
 
@@ -26,6 +28,7 @@ def serve(
     demo: Annotated[bool, typer.Option("--demo", help="Train the watermelon models and print a request.")] = False,
 ) -> None:
     """Run the service."""
+    collect_rarely()
     from ml.base.threads import ONE_BLAS_THREAD
 
     os.environ.update(ONE_BLAS_THREAD)
@@ -38,6 +41,7 @@ def serve(
 @commands.command()
 def worker(data_dir: DataDir = None) -> None:
     """Run jobs for the servers on a PostgreSQL database."""
+    collect_rarely()
     from app.base.errors import StartError
     from app.db import migrations
     from app.db.opening import open_database

@@ -18,6 +18,9 @@ from app.jobs.queue import RUNNABLE, hand_over
 
 MOST_INTERRUPTIONS = 3
 _PROGRESS_SECONDS = 0.5
+_QUEUED = select(JobRow.id, JobRow.owner).where(JobRow.status == "queued", RUNNABLE).order_by(JobRow.sequence)
+# Made once, since an idle runner asks all the time.
+_ANY_QUEUED = _QUEUED.limit(1)
 # When each key last had a job started. On SQLite, one process starts them all.
 _last_turns: dict[str, float] = {}
 
@@ -79,13 +82,12 @@ class Attempt:
 
 def claim_next(database: Database) -> Attempt | None:
     """The oldest job of the key whose last turn is longest ago."""
-    queued = select(JobRow.id, JobRow.owner).where(JobRow.status == "queued", RUNNABLE).order_by(JobRow.sequence)
     # Looking first spares an idle runner the write lock.
     with database.read() as session:
-        if session.scalar(queued.limit(1)) is None:
+        if session.scalar(_ANY_QUEUED) is None:
             return None
     with database.write() as session:
-        if not (jobs := session.execute(queued).all()):
+        if not (jobs := session.execute(_QUEUED).all()):
             return None
         job_id, owner = min(jobs, key=lambda job: _last_turns.get(job.owner, -math.inf))
         _last_turns[owner] = time.monotonic()

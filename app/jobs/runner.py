@@ -11,6 +11,9 @@ from app.db.database import Database
 from app.jobs.attempts import claim_next, recover_orphans
 from app.jobs.slot import POLL_SECONDS, Slot, persist
 
+# A job that this process is sent wakes the runner, so a lone web worker need seldom look for others.
+_LONE_POLL_SECONDS = 0.5
+
 
 def trouble_file(database: Database) -> Path:
     """Is there while the job process fails to start, so that every worker's readiness can say so."""
@@ -68,4 +71,4 @@ class Runner:
         if attempt := claim_next(self._database):
             slot.run(attempt)
         else:
-            self._queued.wait(POLL_SECONDS)
+            self._queued.wait(POLL_SECONDS if self._settings.workers > 1 else _LONE_POLL_SECONDS)

@@ -20,6 +20,7 @@ from starlette.exceptions import HTTPException
 from app import __version__
 from app.algorithms import endpoints as algorithms
 from app.auth.service import Keys
+from app.base.collector import collect_rarely
 from app.base.logs import configure_logs
 from app.base.settings import Settings
 from app.comparison import endpoints as comparison
@@ -123,8 +124,7 @@ async def _lifespan(app: FastAPI) -> AsyncIterator[None]:
             backlog.start()
         # Spares every later collection a walk over the objects of all the imported modules.
         gc.freeze()
-        # A large JSON batch is a great many lists, none of them in a cycle.
-        gc.set_threshold(100_000)
+        collect_rarely()
         watcher.start()
         try:
             yield

@@ -5,7 +5,7 @@ import pytest
 from tests.support.server import Server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def plugged(tmp_path_factory):
     """A server that also has the toy kind and the toy derivation."""
     with Server(tmp_path_factory.mktemp("plugged")) as server:
@@ -13,6 +13,6 @@ def plugged(tmp_path_factory):
         yield server.start()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def api(plugged):
     return plugged.api
