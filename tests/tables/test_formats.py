@@ -1,8 +1,11 @@
 import gzip
+import io
 from datetime import datetime, time
 from decimal import Decimal
 
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -121,3 +124,9 @@ def test_no_damaged_byte_takes_the_process_down(form):
             refused += 1
     assert refused
     assert values(whole) == {"a": [1.5, 2.5], "b": ["x", "y"]}
+
+
+def test_a_parquet_file_with_a_repeated_name_is_not_called_damaged():
+    file = io.BytesIO()
+    pq.write_table(pa.table([[1, 2], [3, 4]], names=["a", "a"]), file)
+    assert "the same name" in refusal(file.getvalue()).detail

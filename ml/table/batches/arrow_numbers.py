@@ -58,19 +58,16 @@ def decode_numbers(body: bytes, schema: Schema, cells: CellDecoder, most_columns
         names, dtypes = zip(*_fields(next(messages)[0], most_columns), strict=True)
         places, pieces, rows = bind(schema.names, names), list[Floats](), 0
         for header, data in messages:
-            check_batch_size(rows := rows + (length := header.number(0, "q")))
+            length = header.number(0, "q")
+            rows += length
+            check_batch_size(rows)
             buffers = np.frombuffer(header.vector(2, 16)[1], "<u8").reshape(len(names), 2, 2).tolist()
-            # Compressed, or more cells than bytes, or in too many pieces.
-            if (
-                header.place(3)
-                or length < 0
-                or rows * len(names) > len(body)
-                or len(pieces) * len(names) > _MOST_BUFFERS
-            ):
+            is_compressed = header.place(3)
+            cannot_be_held = length < 0 or rows * len(names) > len(body)
+            if is_compressed or cannot_be_held or len(pieces) * len(names) > _MOST_BUFFERS:
                 return None
-            pieces.append(
-                cells.from_columns([_values(data, buffers[place], dtypes[place], length) for place in places])
-            )
+            columns = [_values(data, buffers[place], dtypes[place], length) for place in places]
+            pieces.append(cells.from_columns(columns))
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
     except (InputError, ValueError, TypeError, StopIteration, struct.error):
         return None
@@ -96,17 +93,19 @@ def _fields(schema: _Table, most: int) -> Iterator[tuple[str, str]]:
     for field in map(schema.follow, range(start, start + len(offsets), 4)):
         kind, details, name = field.number(2, "B"), field.follow(field.place(3)), field.vector(0, 1)[1]
         # With a dictionary or metadata, the numbers may stand for something else.
-        if (
-            kind not in (_INT, _FLOATING_POINT)
-            or field.place(4)
-            or (field.place(6) and field.vector(6, 4)[1])
-            or len(name) > 1000
-        ):
+        has_dictionary, has_metadata = field.place(4), field.place(6) and field.vector(6, 4)[1]
+        if kind not in (_INT, _FLOATING_POINT) or has_dictionary or has_metadata or len(name) > 1000:
             raise ValueError
-        if kind == _INT:
-            yield str(name, "utf-8"), f"<{'ui'[bool(details.number(1, 'B'))]}{details.number(0, 'I') // 8}"
-        else:
-            yield str(name, "utf-8"), f"<f{2 << min(details.number(0, 'H'), 4)}"
+        yield str(name, "utf-8"), _dtype(kind, details)
+
+
+def _dtype(kind: int, details: _Table) -> str:
+    if kind == _INT:
+        bits, is_signed = details.number(0, "I"), details.number(1, "B")
+        return f"<{'i' if is_signed else 'u'}{bits // 8}"
+    # Half, single and double are 0, 1 and 2.
+    precision = details.number(0, "H")
+    return f"<f{2 << min(precision, 4)}"
 
 
 def _values(data: memoryview, buffers: list[list[int]], dtype: str, rows: int) -> Records:

@@ -44,15 +44,16 @@ def read_delimited(text: bytes, options: FileOptions, limits: ReadLimits) -> Cel
     first = rows[start.row]
     others = rows[start.row + 1 :]
     from_r = delimiter in " \t" or text.startswith(b'"', spans[start.row][0])
-    if start.header and from_r and others and all(len(row) == len(first) + 1 and row[-1] for row in others):
+    lacks_a_name = bool(others) and all(len(row) == len(first) + 1 and row[-1] for row in others)
+    if start.header and from_r and lacks_a_name:
         # R's write.table gives the column of row names no name.
         first = ["row", *first]
-    # Rows may lack the cells that only a header's trailing separators call for.
-    needed = max(place + 1 for place, cell in enumerate(first) if cell.strip(LITTER)) if start.header else len(first)
+    names, needed = [""] * len(first), len(first)
+    if start.header:
+        # Rows may lack the cells that only a header's trailing separators call for.
+        names, needed = first, max(place + 1 for place, cell in enumerate(first) if cell.strip(LITTER))
     reading = {"format": "csv", "delimiter": delimiter, "header": start.header}
-    return Cells(
-        first if start.header else [""] * len(first), reader.frames(len(first), needed), reading, start.notices
-    )
+    return Cells(names, reader.frames(len(names), needed), reading, start.notices)
 
 
 def _find_delimiter(data: bytes) -> str:
@@ -65,11 +66,13 @@ def _find_delimiter(data: bytes) -> str:
             widths = [len(row) for row in islice(rows, 4 * SAMPLE_ROWS) if "".join(row).strip()]
         except csv.Error:
             return 0.0, 0
-        width, count = (
-            Counter(width for width in widths if width > 1).most_common(1)[0] if max(widths, default=0) > 1 else (0, 0)
-        )
+        split_rows = Counter(width for width in widths if width > 1)
+        if not split_rows:
+            return 0.0, 0
+        [(width, count)] = split_rows.most_common(1)
         # Of two that agree as well, a comma is the likelier to stand inside cells.
-        return (count / len(widths), 1 if delimiter == "," else width) if count else (0.0, 0)
+        tie_break = 1 if delimiter == "," else width
+        return count / len(widths), tie_break
 
     lines = [line for line in sample.splitlines()[:SAMPLE_ROWS] if line.strip()]
     if len(lines) > 1 and "," not in lines[0] and all(_LONE_NUMBER.fullmatch(line) for line in lines[1:]):

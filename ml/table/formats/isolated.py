@@ -50,5 +50,8 @@ def _read(kind: str, data: bytes, options: FileOptions, limits: ReadLimits) -> I
             yield frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
     except InputError:
         raise
+    except pl.exceptions.DuplicateError:
+        detail = f"Two columns of the {kind} file have the same name. Rename one, or save the table as CSV."
+        raise InputError("duplicate_column", detail) from None
     except (Exception, pl.exceptions.PanicException):
         raise damaged(kind) from None

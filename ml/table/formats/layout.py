@@ -64,12 +64,14 @@ def _doubts(names: Sequence[str], others: Sequence[Sequence[str]], sparse: bool)
         raise InputError("repeated_header", detail, advice=advise("Delete it, or set header=false.", header=False))
     if sparse and len(names) > 2:
         return [notice("sparse_header", "Most columns have no name. If the first row is a title, delete it.")]
-    if len(names) > 1 and all(
-        any(name in other[place : place + 1] for other in others) for place, name in enumerate(names)
-    ):
+    if len(names) > 1 and all(name in _column(others, place) for place, name in enumerate(names)):
         advice = advise("If the first row is data, set header=false.", header=False)
         return [notice("header_like_data", "Every name is also a value.", advice=advice)]
     return []
+
+
+def _column(rows: Sequence[Sequence[str]], place: int) -> list[str]:
+    return [row[place] for row in rows if place < len(row)]
 
 
 def _has_values(row: Sequence[str]) -> bool:
@@ -79,25 +81,28 @@ def _has_values(row: Sequence[str]) -> bool:
         return bool(numbers)
     values = list(map(int, numbers))
     years = values[0] >= 1800 and values[-1] <= 2200 and all(before < after for before, after in pairwise(values))
-    return not (years or (values[0] <= 1 and values == list(range(values[0], values[0] + len(values)))))
+    counting = values[0] <= 1 and all(after == before + 1 for before, after in pairwise(values))
+    return not (years or counting)
 
 
 def _heads(row: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     """Whether it holds names, most rows below are as wide, and none has one of them as a value."""
-    if _has_values(row) or sum(len(other) >= sum(map(bool, row)) for other in others) <= len(others) / 2:
+    width = sum(map(bool, row))
+    as_wide = sum(len(other) >= width for other in others)
+    if _has_values(row) or as_wide <= len(others) / 2:
         return False
-    return not any(
-        cell and cell == below for other in others if other != row for cell, below in zip(row, other, strict=False)
-    )
+    data = [other for other in others if other != row]
+    return not any(name and name in _column(data, place) for place, name in enumerate(row))
 
 
 def _is_like(row: Sequence[str], others: Sequence[Sequence[str]]) -> bool:
     """Whether it has numbers wherever the other rows do, and its text is no name."""
-    texts = []
+    texts_recur = []
     for place, cell in enumerate(row):
-        below = [other[place] for other in others if place < len(other) and other[place] not in ANY_MARKER]
+        below = [value for value in _column(others, place) if value not in ANY_MARKER]
         if not _NUMBER.fullmatch(cell) and cell not in ANY_MARKER:
             if below and all(map(_NUMBER.fullmatch, below)):
                 return False
-            texts.append(cell in below)
-    return bool(others) and (not texts or any(texts) or any("." in cell and _NUMBER.fullmatch(cell) for cell in row))
+            texts_recur.append(cell in below)
+    has_fraction = any("." in cell and _NUMBER.fullmatch(cell) for cell in row)
+    return bool(others) and (not texts_recur or any(texts_recur) or has_fraction)
