@@ -1,11 +1,8 @@
 import gzip
-import io
 from datetime import datetime, time
 from decimal import Decimal
 
 import polars as pl
-import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -126,7 +123,8 @@ def test_no_damaged_byte_takes_the_process_down(form):
     assert values(whole) == {"a": [1.5, 2.5], "b": ["x", "y"]}
 
 
-def test_a_parquet_file_with_a_repeated_name_is_not_called_damaged():
-    file = io.BytesIO()
-    pq.write_table(pa.table([[1, 2], [3, 4]], names=["a", "a"]), file)
-    assert "the same name" in refusal(file.getvalue()).detail
+def test_a_parquet_file_with_a_repeated_name_is_not_called_damaged(tmp_path):
+    pl.DataFrame({"first": [1, 2], "other": [3, 4]}).write_parquet(file := tmp_path / "table.parquet")
+    # Polars writes no such file. Its second, encoded copy of the names is hidden too.
+    repeated = file.read_bytes().replace(b"other", b"first").replace(b"ARROW:schema", b"UNREAD_ENTRY")
+    assert "the same name" in refusal(repeated).detail
