@@ -51,7 +51,7 @@ from app.training import endpoints as training
 from app.ui.endpoints import add_console
 from app.web.context import Context
 from app.web.responses import answer_error
-from ml.base.allocator import keep_freed_memory
+from ml.base.allocator import keep_freed_memory, share_one_heap
 from ml.warmup import warm_prediction
 
 FEATURES = (
@@ -79,6 +79,7 @@ def create_app() -> Gateway:
     configure_logs(settings.log_level)
     _end_with_parent()
     keep_freed_memory()
+    share_one_heap()
     # A small request lets go of the GIL many times, and beside a busy thread waits this long each time to get it back.
     sys.setswitchinterval(0.00025)
     app = FastAPIOffline(

@@ -4,7 +4,7 @@ import ctypes
 import platform
 
 # From glibc's malloc.h.
-_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
+_TRIM_THRESHOLD, _MMAP_THRESHOLD, _ARENA_MAX = -1, -3, -8
 _GLIBC = ctypes.CDLL(None) if platform.libc_ver()[0] == "glibc" else None
 
 
@@ -13,6 +13,12 @@ def keep_freed_memory() -> None:
     if _GLIBC:
         _GLIBC.mallopt(_MMAP_THRESHOLD, 32 << 20)
         _GLIBC.mallopt(_TRIM_THRESHOLD, 80 << 20)
+
+
+def share_one_heap() -> None:
+    """Else each thread that once did large work keeps freed memory in an arena of its own, so the total creeps up."""
+    if _GLIBC:
+        _GLIBC.mallopt(_ARENA_MAX, 1)
 
 
 def return_freed_memory() -> None:
