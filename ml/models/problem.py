@@ -11,6 +11,7 @@ from pydantic import BaseModel
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
+from ml.evaluation.ties import Ties
 from ml.features.schema import Schema
 
 Task = Literal["classification", "regression"]
@@ -53,6 +54,8 @@ class Problem:
     rebalanced: bool = False
     # A trial is only predicted with, so a learner may leave out what is for readers.
     trial: bool = False
+    # Any split that a learner makes of these rows must come from here.
+    ties: Ties = field(default_factory=Ties)
 
     @property
     def rows(self) -> int:

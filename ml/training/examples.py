@@ -1,7 +1,7 @@
 """The rows that a model learns from or is tested on."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from ml.base.memory import FEWER_CELLS, FEWER_OUTPUTS, NUMBER, require_memory
 from ml.base.messages import Notice, counted
 from ml.base.threads import run_each, spans, thread_count
 from ml.evaluation.metrics import Metrics, measure
+from ml.evaluation.ties import Ties
 from ml.features.gaps import Gaps
 from ml.features.labels import Label
 from ml.features.schema import UNSEEN, Schema
@@ -31,9 +32,7 @@ class Examples:
     target: Floats
     weights: Floats
     classes: list[Label]
-    times: Floats | None = None
-    # Rows of one group are never parted by a fold.
-    groups: Ints | None = None
+    ties: Ties = field(default_factory=Ties)
 
     @property
     def task(self) -> Task:
@@ -49,8 +48,7 @@ class Examples:
             features=copy_rows(self.features, rows),
             target=self.target[rows],
             weights=self.weights[rows],
-            times=None if self.times is None else self.times[rows],
-            groups=None if self.groups is None else self.groups[rows],
+            ties=self.ties.take(rows),
         )
 
     def gap_notices(self, schema: Schema) -> list[Notice]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats
 from ml.base.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
+from ml.evaluation.ties import Ties
 from ml.features.classes import encode_classes
 from ml.features.labels import Label, encode_labels
 from ml.features.schema import UNSEEN
@@ -23,11 +24,11 @@ def gather(table: Table, request: TrainingOptions, inherited: Sequence[Label], n
     if not len(weights) or target.values.min() == target.values.max():
         raise single_valued_target(target.name)
     features = {name: table[name] for name in request.features or ()}
-    times = table[request.evaluation.order_by].values if request.evaluation.order_by else None
+    ties = Ties(times=table[request.evaluation.order_by].values if request.evaluation.order_by else None)
     if request.task == "regression":
-        return Examples(features, target.values, weights, [], times)
+        return Examples(features, target.values, weights, [], ties)
     classes, codes = encode_classes(target, weights, request.positive_class, inherited)
-    return Examples(features, codes, weights, classes, times)
+    return Examples(features, codes, weights, classes, ties)
 
 
 def gather_unseen(

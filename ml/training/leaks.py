@@ -6,7 +6,6 @@ import numpy as np
 
 from ml.base.messages import Notice, advise, notice, quote
 from ml.evaluation.metrics import Metrics
-from ml.evaluation.resampling import hold_out
 from ml.models.params import Shape
 from ml.models.problem import no_progress
 from ml.training.candidates import probe
@@ -28,7 +27,7 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
     suspects = ranked[:_SUSPECTS]
     sampled_rows = np.sort(np.random.default_rng(request.seed).permutation(rows)[:_MOST_ROWS])
     sample = examples.only(suspects).take(sampled_rows)
-    tested = np.flatnonzero(hold_out(sample.target, _TESTED_SHARE, request.seed, bool(sample.classes)))
+    tested = sample.ties.hold_out(sample.target, _TESTED_SHARE, request.seed, bool(sample.classes))
     if not len(tested):
         return
     recipe = Recipe(*probe(Shape(sample.task, len(sampled_rows), [])), TrainingOptions(target=request.target))

@@ -17,8 +17,7 @@ from ml.models.params import Params
 from ml.models.problem import Fit, Problem, Progress, Validation, no_progress, stage
 from ml.training.balance import rebalance
 from ml.training.examples import Examples
-from ml.training.folds import make_folds
-from ml.training.options import Evaluation, TrainingOptions
+from ml.training.options import TrainingOptions
 from ml.training.screening import screen
 from ml.training.tuning import fit_calibrator, tune_threshold
 
@@ -82,6 +81,7 @@ def fit_model(
         stage(progress, 0.0, 0.2 if is_tuned else 1.0),
         rebalanced=class_weights is not None,
         trial=trial,
+        ties=examples.ties,
     )
     fit = recipe.algorithm.fit(problem, recipe.params)
     fixed_threshold = request.threshold if isinstance(request.threshold, float) else None
@@ -95,7 +95,7 @@ def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) 
     """With a calibrator and a threshold that are fitted to out-of-fold predictions."""
     request, rows = recipe.request, len(examples.target)
     untuned = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
-    folds = make_folds(Evaluation(method="kfold", folds=5 if rows <= _MANY_ROWS else 3), examples, request.seed)
+    folds = examples.ties.folds(examples.target, 5 if rows <= _MANY_ROWS else 3, request.seed)
     held = predict_held_out(untuned, examples, folds, progress)
     outputs, target, weights = held.outputs, examples.target[held.rows], examples.weights[held.rows]
     if request.calibration:
@@ -108,13 +108,13 @@ def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) 
 
 
 def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
-    """For each fold, fit on the other rows and predict its own."""
+    """For each fold, fit on the rows that it leaves to learn from, and predict its own."""
     alone = len(folds) == 1
     # Each fold's outputs, and all of them joined.
     examples.require_room_for_outputs(sum(map(len, folds)), copies=2)
 
     def predict_fold(rows: Ints) -> HeldOut:
-        others = examples.take(np.delete(np.arange(len(examples.target)), rows))
+        others = examples.take(np.flatnonzero(examples.ties.learnable(rows, len(examples.target))))
         return _predict_fold(recipe, others, examples.take(rows), rows, progress if alone else no_progress)
 
     parts = []

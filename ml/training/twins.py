@@ -39,4 +39,4 @@ def mark_copies(examples: Examples, notices: list[Notice]) -> Examples:
     if (copies := len(hashes) - len(distinct)) > 0.05 * len(hashes):
         message = f"{counted(copies, 'row')} repeat others. They count in training, and are held out with their like."
         notices.append(notice("duplicate_rows", message, count=copies))
-    return replace(examples, groups=groups)
+    return replace(examples, ties=replace(examples.ties, groups=groups))

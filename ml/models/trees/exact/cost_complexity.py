@@ -2,9 +2,8 @@
 
 import numpy as np
 
-from ml.base.arrays import Floats
+from ml.base.arrays import Floats, Ints
 from ml.base.memory import each_that_fits
-from ml.evaluation.resampling import deal
 from ml.models.problem import Validation, stage
 from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.losses import training_losses, validation_losses
@@ -22,14 +21,15 @@ _NODES_WORTH_CUTTING = 5000
 
 
 def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, PruningRecord]:
-    problem, folds = grower.problem, _fold_count(grower)
+    problem = grower.problem
+    folds = problem.ties.folds(problem.target, _fold_count(grower), problem.seed)
     # As shares of the root's loss, so that they mean the same in each fold.
     penalties = np.append(0.0, np.geomspace(0.1 / problem.rows, 1.0, _PENALTIES))
     by_fold = _cross_validate(grower, folds, penalties)
     held_out_losses = by_fold.sum(axis=0)
     chosen = _strongest_of_the_best(by_fold, bool(problem.classes)) if problem.rows >= _FEWEST_ROWS else 0
 
-    tree = grower.final_tree(problem.weights, stage(problem.progress, folds / (folds + 1), 1.0))
+    tree = grower.final_tree(problem.weights, stage(problem.progress, len(folds) / (len(folds) + 1), 1.0))
     risks = training_losses(tree, not problem.classes)
     pruner = Pruner(tree, grower, risks, float(problem.weights.sum()), "cross_validation")
     pruned, record = pruner.bottom_up(risks + penalties[chosen] * risks[0], _tie(risks))
@@ -56,23 +56,21 @@ def _fold_count(grower: Grower) -> int:
     return 5 if work <= 200_000 else 3
 
 
-def _cross_validate(grower: Grower, folds: int, penalties: Floats) -> Floats:
+def _cross_validate(grower: Grower, folds: list[Ints], penalties: Floats) -> Floats:
     """For each fold and each penalty, the loss on the rows that were held out."""
     problem = grower.problem
-    fold_of = deal(problem.target, folds, problem.seed)
 
-    def held_out_losses(fold: int) -> Floats:
-        held = np.flatnonzero(fold_of == fold)
-        tree = grower.plain_tree(problem.weights * (fold_of != fold))
+    def held_out_losses(held: Ints) -> Floats:
+        tree = grower.plain_tree(problem.weights * problem.ties.learnable(held, problem.rows))
         rows = Validation(problem.matrix(held), problem.target[held], problem.weights[held])
         risks = training_losses(tree, not problem.classes)
         return _losses_along(tree, risks, validation_losses(tree, grower, rows), penalties)
 
     by_fold = []
     side_by_side = problem.rows > 1000 and not grower.params.oblique
-    for losses in each_that_fits(held_out_losses, range(folds), side_by_side):
+    for losses in each_that_fits(held_out_losses, folds, side_by_side):
         by_fold.append(losses)
-        problem.progress(len(by_fold) / (folds + 1))
+        problem.progress(len(by_fold) / (len(folds) + 1))
     return np.array(by_fold)
 
 

@@ -1,9 +1,6 @@
 """Fitting one tree: ID3, C4.5, CART or an oblique tree."""
 
-import numpy as np
-
 from ml.base.messages import InputError, advise
-from ml.evaluation.resampling import hold_out
 from ml.models.problem import Fit, Problem, Validation
 from ml.models.trees.exact.cost_complexity import prune_by_cost_complexity
 from ml.models.trees.exact.footprint import stored_characters
@@ -56,9 +53,9 @@ def _prune_by_validation(grower: Grower) -> tuple[Tree, PruningRecord]:
     problem = grower.problem
     rows, weights = problem.validation, problem.weights
     if rows is None:
-        held = hold_out(problem.target, _HELD_OUT_SHARE, problem.seed, bool(problem.classes))
-        rows = Validation(problem.matrix(np.flatnonzero(held)), problem.target[held], weights[held])
-        weights = weights * ~held
+        held = problem.ties.hold_out(problem.target, _HELD_OUT_SHARE, problem.seed, bool(problem.classes))
+        rows = Validation(problem.matrix(held), problem.target[held], weights[held])
+        weights = weights * problem.ties.learnable(held, problem.rows)
     if not len(rows.target):
         cause = "Every class has one row, so none can be held out to prune on."
         raise InputError("too_few_rows", cause, advice=advise("Give a validation_dataset.", validation_dataset=None))
