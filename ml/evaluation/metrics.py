@@ -8,6 +8,7 @@ from typing_extensions import TypedDict
 
 from ml.base.arrays import Flags, Floats, Ints
 from ml.base.threads import run_each
+from ml.evaluation.ties import Ties
 
 _CURVE_POINTS = 101
 _CALIBRATION_BINS = 10
@@ -57,6 +58,8 @@ class Metrics(TypedDict):
     baseline_rmse: NotRequired[float]
     mae: NotRequired[float]
     r2: NotRequired[float | None]
+    standard_error: NotRequired[dict[str, float]]
+    """Of the scores of held-out rows. The rows of an entity, or of a stretch of time, count as one."""
     undefined: dict[str, str]
 
 
@@ -88,6 +91,16 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
     else:
         metrics["calibration"] = _calibration(outputs[np.arange(len(labels)), decisions], labels == decisions, weights)
     return metrics
+
+
+def standard_errors(metrics: Metrics, target: Floats, weights: Floats, outputs: Floats, ties: Ties) -> dict[str, float]:
+    def error_of(metric: str) -> float:
+        return ties.standard_error(row_losses(metric, target, outputs, None), weights)
+
+    if "rmse" in metrics:
+        # A root changes by half as much as its square, in proportion.
+        return {"rmse": error_of("rmse") / (2.0 * metrics["rmse"] or 1.0)}
+    return {metric: error_of(metric) for metric in ("log_loss", "brier")}
 
 
 def row_losses(metric: str, target: Floats, outputs: Floats, decisions: Ints | None) -> Floats:

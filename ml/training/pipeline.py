@@ -8,7 +8,7 @@ import numpy as np
 
 from ml.base.arrays import Floats, Ints
 from ml.base.memory import each_that_fits
-from ml.evaluation.metrics import Metrics, measure
+from ml.evaluation.metrics import Metrics, measure, standard_errors
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
 from ml.models.kind import Algorithm
@@ -46,7 +46,11 @@ class HeldOut(NamedTuple):
     unlearned: int
 
     def measured(self, examples: Examples) -> Metrics:
-        return measure(examples.target[self.rows], examples.weights[self.rows], self.outputs, self.decisions)
+        target, weights = examples.target[self.rows], examples.weights[self.rows]
+        metrics = measure(target, weights, self.outputs, self.decisions)
+        ties = examples.ties.take(self.rows)
+        metrics["standard_error"] = standard_errors(metrics, target, weights, self.outputs, ties)
+        return metrics
 
 
 class Fitted(NamedTuple):
