@@ -19,6 +19,7 @@ _FLAG_OF_OPTION = {option: f"--{option.replace('_', '-')}" for option in _SAME_N
     "validation_dataset": "--validation",
     "evaluation.method": "--evaluation",
     "evaluation.folds": "--folds",
+    "evaluation.group_by": "--group-by",
     "evaluation.order_by": "--order-by",
 }
 _SWITCHES = ("header", "force")
@@ -46,6 +47,8 @@ _SENTENCE_OF_CODE = {
     "read_as_codes": "For numbers, add {}.",
     "short_years": "Otherwise add {}.",
     "id_column": "To use it, name it in --features.",
+    "grouped_by_entity": "If new rows will have the same values of it, add {}.",
+    "ordered_by_time": "If new rows will be from the same period, add {}.",
     "invalid_target": "Predict a number of days, or add {}.",
     "task_chosen": "For the other task, add {}.",
     "target_leak": "If it is known only after the outcome, or is made from it, add {}.",

@@ -23,8 +23,14 @@ _METRICS = {
     "mae": "MAE",
     "r2": "R²",
 }
-_METHODS = {"loo": "Leave-one-out", "kfold": "Cross-validation", "holdout": "Hold-out"}
-_BLOCKS = {"evaluation": "Evaluation", "validation": "Validation", "out_of_bag": "Out of bag", "training": "Training"}
+_METHODS = {"loo": "Leave-one-out", "kfold": "Cross-validation", "holdout": "Hold-out", "forward": "Later periods"}
+_BLOCKS = {
+    "evaluation": "Evaluation",
+    "shuffled": "Shuffled",
+    "validation": "Validation",
+    "out_of_bag": "Out of bag",
+    "training": "Training",
+}
 _MOST_CLASSES = 8
 
 
@@ -66,7 +72,7 @@ def _outcomes(version: "Version") -> str:
 
 def _metrics(metrics: dict[str, Any]) -> None:
     blocks = {
-        _METHODS.get(block.get("method"), title): block
+        _METHODS.get(block.get("method"), title) if name == "evaluation" else title: block
         for name, title in _BLOCKS.items()
         if (block := metrics.get(name))
     }

@@ -47,10 +47,15 @@ def train(
         str | None, typer.Option(metavar="LABEL", help="The class that binary metrics speak of.")
     ] = None,
     seed: Annotated[int | None, typer.Option(help="For everything that is random.")] = None,
-    evaluation: Annotated[str | None, typer.Option(metavar="METHOD", help="auto, loo, kfold, holdout or none.")] = None,
-    folds: Annotated[int | None, typer.Option(help="For kfold.")] = None,
+    evaluation: Annotated[
+        str | None, typer.Option(metavar="METHOD", help="auto, loo, kfold, holdout, forward or none.")
+    ] = None,
+    folds: Annotated[int | None, typer.Option(help="For kfold and forward.")] = None,
+    group_by: Annotated[
+        str | None, typer.Option(metavar="COLUMN", help="Keep the rows of each of its values together, or false.")
+    ] = None,
     order_by: Annotated[
-        str | None, typer.Option(metavar="COLUMN", help="Hold out the latest rows by this column.")
+        str | None, typer.Option(metavar="COLUMN", help="Test on the later rows by this column, or false.")
     ] = None,
     class_weight: Annotated[
         str | None, typer.Option(metavar="WEIGHTS", help='balanced, or JSON such as {"yes": 5}.')
@@ -63,7 +68,7 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train on a file, and print the metrics, the warnings and the model."""
-    held_out = {"method": evaluation, "folds": folds, "order_by": order_by}
+    held_out = {"method": evaluation, "folds": folds, "group_by": _or_off(group_by), "order_by": _or_off(order_by)}
     request: dict[str, Any] = {
         "algorithm": algorithm,
         "params": dict(map(_setting, param or ())),
@@ -128,6 +133,10 @@ def _columns(given: list[str] | None, dataset: "Dataset") -> list[str] | None:
     """Commas separate names, except in a value that is a column's name as it stands."""
     names = {column["name"] for column in dataset.columns}
     return [part.strip() for text in given or () for part in ([text] if text in names else text.split(","))] or None
+
+
+def _or_off(column: str | None) -> str | bool | None:
+    return False if column == "false" else column
 
 
 def _setting(text: str) -> tuple[str, object]:

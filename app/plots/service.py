@@ -33,7 +33,12 @@ from ml.plots.scatter import choose_columns, scatter_plot
 from ml.plots.wording import not_applicable, not_in_file
 from ml.table.cells.columns import Reading, Table
 
-_METHODS = {"loo": "leave-one-out", "kfold": "{folds}-fold cross-validation", "holdout": "a hold-out"}
+_METHODS = {
+    "loo": "leave-one-out",
+    "kfold": "{folds}-fold cross-validation",
+    "holdout": "a hold-out",
+    "forward": "later periods",
+}
 
 
 class Subject(NamedTuple):

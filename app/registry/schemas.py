@@ -35,6 +35,8 @@ class VersionMetrics(Described):
     """On the rows that the model learned from, so too good to be a forecast. Null for an imported version."""
     evaluation: Metrics | None
     """On rows that were held out. For an update, its parent's on the new rows."""
+    shuffled: Metrics | None = None
+    """Where the evaluation grouped or ordered the rows: what an ordinary split gives. It is not a forecast."""
     validation: Metrics | None
     out_of_bag: Metrics | None
     """A forest's, with each row predicted by the trees that did not see it."""

@@ -18,6 +18,7 @@ from ml.models.model import target_reading
 from ml.models.problem import stage
 from ml.training.outcome import Outcome, Trained
 from ml.training.trainer import train
+from ml.training.tying.tie import clues
 from ml.training.updater import update
 
 
@@ -28,8 +29,9 @@ class _OvertakenError(Exception):
 def run_training(attempt: Attempt) -> None:
     database, job = attempt.database, attempt.job()
     request = TrainRequest.model_validate(job.request)
-    names = [request.target, *(request.features or ()), *filter(None, [request.weight, request.evaluation.order_by])]
-    table = load_table(database, datasets.get(database, request.dataset, ADMIN), names)
+    dataset = datasets.get(database, request.dataset, ADMIN)
+    names = [request.target, *(request.features or ()), *filter(None, [request.weight])]
+    table = load_table(database, dataset, [*names, *clues(request, dataset.columns)])
     validation = None
     if request.validation_dataset is not None:
         other = datasets.aligned(datasets.get(database, request.validation_dataset, ADMIN), [request.target], names)

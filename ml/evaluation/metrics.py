@@ -42,6 +42,8 @@ class Metrics(TypedDict):
     rows: int
     method: NotRequired[str]
     folds: NotRequired[int]
+    group_by: NotRequired[str | None]
+    order_by: NotRequired[str | None]
     accuracy: NotRequired[float]
     baseline_accuracy: NotRequired[float]
     balanced_accuracy: NotRequired[float]

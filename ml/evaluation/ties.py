@@ -27,12 +27,20 @@ class Ties:
     entities: Ints | None = None
     times: Floats | None = None
 
+    @classmethod
+    def of_entities(cls, entities: Ints) -> "Ties":
+        return cls(groups=entities, entities=entities)
+
     def take(self, rows: Ints) -> "Ties":
         return Ties(
             None if self.groups is None else self.groups[rows],
             None if self.entities is None else self.entities[rows],
             None if self.times is None else self.times[rows],
         )
+
+    def in_order_of(self, times: Floats) -> "Ties":
+        """Copies need no tie then: those of one moment stay together, and new rows will have earlier ones too."""
+        return Ties(self.entities, self.entities, times)
 
     def folds(self, target: Floats, count: int, seed: int) -> list[Ints]:
         """The rows to test on in each of at most `count` folds. Forward in time, the earliest rows are in none."""

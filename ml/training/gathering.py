@@ -6,7 +6,6 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats
 from ml.base.messages import ROWS_NAMED, Fault, InputError, Notice, counted, notice, quote, quote_some, row_error
-from ml.evaluation.ties import Ties
 from ml.features.classes import encode_classes
 from ml.features.labels import Label, encode_labels
 from ml.features.schema import UNSEEN
@@ -18,17 +17,16 @@ from ml.training.target import single_valued_target
 
 
 def gather(table: Table, request: TrainingOptions, inherited: Sequence[Label], notices: list[Notice]) -> Examples:
-    """Rows to train a model on."""
+    """Rows to train a model on, with every column but the target for features."""
     table, weights = _usable_rows(table, request.target, request.weight, "row", notices)
     target = table[request.target]
     if not len(weights) or target.values.min() == target.values.max():
         raise single_valued_target(target.name)
-    features = {name: table[name] for name in request.features or ()}
-    ties = Ties(times=table[request.evaluation.order_by].values if request.evaluation.order_by else None)
+    features = {name: column for name, column in table.items() if column is not target}
     if request.task == "regression":
-        return Examples(features, target.values, weights, [], ties)
+        return Examples(features, target.values, weights, [])
     classes, codes = encode_classes(target, weights, request.positive_class, inherited)
-    return Examples(features, codes, weights, classes, ties)
+    return Examples(features, codes, weights, classes)
 
 
 def gather_unseen(

@@ -30,7 +30,7 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
     tested = sample.ties.hold_out(sample.target, _TESTED_SHARE, request.seed, bool(sample.classes))
     if not len(tested):
         return
-    recipe = Recipe(*probe(Shape(sample.task, len(sampled_rows), [])), TrainingOptions(target=request.target))
+    recipe = Recipe(*probe(Shape(sample.task, len(sampled_rows), suspects[:1])), TrainingOptions(target=request.target))
     for name in suspects:
         alone = predict_held_out(recipe, sample.only([name]), [tested], no_progress).measured(sample)
         if _error_left(alone) < (_LEAK_ERRORS if sample.classes else _LEAK_VARIANCE):

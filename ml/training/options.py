@@ -30,14 +30,21 @@ else:
 
 
 class Evaluation(Options):
-    method: Literal["auto", "loo", "kfold", "holdout", "none"] = "auto"
-    """`auto` is leave-one-out up to 50 rows, 5-fold up to 20,000, and a hold-out beyond."""
+    method: Literal["auto", "loo", "kfold", "holdout", "forward", "none"] = "auto"
+    """`auto` is `forward` if a date calls for it. Otherwise it is `loo` up to 50 rows, `kfold` up to 20,000, and
+    `holdout` beyond.
+    """
     folds: int | None = Field(None, ge=2, le=100)
-    """For `kfold`; 5 by default."""
+    """For `kfold`, 5 by default, and for the periods of `forward`, 3 by default."""
     share: float | None = Field(None, gt=0, le=0.9)
     """The share of the rows that `holdout` holds out; 0.2 by default."""
-    order_by: str | None = None
-    """A column of times or numbers. `holdout` then takes the latest rows."""
+    group_by: str | Literal[False] | None = None
+    """A column whose rows stay together in every split, or `false` for none. Left out, the service looks for one."""
+    order_by: str | Literal[False] | None = None
+    """A column of times or numbers, so that models are tested on later rows than they learn from; or `false` for none.
+
+    Left out, the service looks for a date that calls for it.
+    """
 
 
 class Costs(Options):
@@ -73,6 +80,11 @@ class TrainingOptions(Options):
     threshold: Annotated[float, Field(ge=0, le=1)] | Literal["f1", "youden"] | Costs | None = None
     """The least probability at which the positive class is predicted, or what to tune it for."""
     params: AnyParams = AnyParams()
+
+    @property
+    def names_its_features(self) -> bool:
+        """Planning fills `features` in. Where it chose them itself, it says so by an empty `ignore`."""
+        return self.features is not None and self.ignore is None
 
 
 Request = TypeVar("Request", bound=TrainingOptions)

@@ -17,6 +17,7 @@ class Scores(TypedDict):
     evaluation: Metrics | None
     validation: Metrics | None
     out_of_bag: Metrics | None
+    shuffled: Metrics | None
 
 
 @dataclass(frozen=True, kw_only=True)

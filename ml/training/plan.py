@@ -8,15 +8,15 @@ from ml.models.params import Shape
 from ml.table.cells.levels import tidy
 from ml.table.inference.profile import ColumnProfile
 from ml.training.candidates import candidates
-from ml.training.evaluation_plan import invalid_order, plan_evaluation
-from ml.training.options import Evaluation, Request, TrainingOptions
+from ml.training.evaluation_plan import plan_evaluation
+from ml.training.options import Request, TrainingOptions
 from ml.training.target import check_target, choose_task
 
 LARGEST_WEIGHT = 1e15
 
 
 def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple[Request, list[Notice]]:
-    """The request with its task, features and evaluation made explicit."""
+    """The request with its task and features made explicit."""
     profiles = {column.name: column for column in columns}
     notices: list[Notice] = []
     target = _column(profiles, request.target, "target")
@@ -25,17 +25,19 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
         _check_weight(weight, target)
     task = choose_task(request, target, notices)
     check_target(request, target, task)
-    features = _choose_features(request, profiles, [target, weight] if weight else [target], notices)
-    if request.evaluation.order_by is not None and tidy(request.evaluation.order_by) == target.name:
-        raise invalid_order("order_by cannot be the target.", "Order by a column of times or numbers.")
+    evaluation = plan_evaluation(request.evaluation, profiles, target.name, rows - target.missing)
+    taken = [target, weight] if weight else [target]
+    if evaluation.group_by and request.features is None:
+        taken.append(profiles[evaluation.group_by])
+    features = _choose_features(request, profiles, taken, notices)
     candidates(request, Shape(task, rows, features), narrow=False)
     settled = {
         "target": target.name,
         "weight": weight and weight.name,
         "task": task,
         "features": features,
-        "ignore": None,
-        "evaluation": _with_known_order(plan_evaluation(request.evaluation, rows - target.missing), profiles),
+        "ignore": [] if request.features is None else None,
+        "evaluation": evaluation,
     }
     return request.model_copy(update=settled), notices
 
@@ -44,15 +46,6 @@ def _column(profiles: dict[str, ColumnProfile], name: str, role: str) -> ColumnP
     if tidy(name) not in profiles:
         raise unknown_column(name, role, list(profiles))
     return profiles[tidy(name)]
-
-
-def _with_known_order(evaluation: Evaluation, profiles: dict[str, ColumnProfile]) -> Evaluation:
-    if evaluation.order_by is None:
-        return evaluation
-    order = _column(profiles, evaluation.order_by, "order_by")
-    if order.type == "categorical":
-        raise invalid_order(f"{quote(order.name)} holds text.", "Order by a column of times or numbers.")
-    return evaluation.model_copy(update={"order_by": order.name})
 
 
 def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
@@ -74,7 +67,7 @@ def no_usable_feature() -> InputError:
 def _choose_features(
     request: TrainingOptions, profiles: dict[str, ColumnProfile], taken: list[ColumnProfile], notices: list[Notice]
 ) -> list[str]:
-    """`taken` are the target and the weight."""
+    """`taken` are the columns that have another role."""
     if request.features is not None and request.ignore:
         advice = advise("Keep one.", features=None, ignore=None)
         raise InputError("invalid_features", "features and ignore cannot be used together.", advice=advice)

@@ -18,11 +18,12 @@ from ml.training.plan import no_usable_feature
 from ml.training.screening import screen
 from ml.training.target import check_classes
 from ml.training.twins import unfold_counts
+from ml.training.tying.tie import Tied, tie
 
 
 @dataclass(frozen=True)
 class Prepared:
-    examples: Examples
+    tied: Tied
     # The usable rows of the table. A table of counts has more examples than that.
     rows: int
     features: list[Feature]
@@ -33,7 +34,7 @@ class Prepared:
 
     @property
     def is_unfolded(self) -> bool:
-        return len(self.examples.target) > self.rows
+        return len(self.tied.examples.target) > self.rows
 
 
 def prepare(
@@ -42,7 +43,7 @@ def prepare(
     started = time.perf_counter()
     gathered = gather(table, request, inherited, notices)
     rows, classes = len(gathered.target), gathered.classes
-    screened = screen(gathered.features)
+    screened = screen(gathered.only(request.features or []).features)
     notices += screened.notices
     if not screened.features:
         raise no_usable_feature()
@@ -51,9 +52,11 @@ def prepare(
     gathered.require_room_for_outputs(rows)
 
     names = [feature.name for feature in screened.features]
-    examples = unfold_counts(gathered.only(names))
+    unfolded = unfold_counts(gathered, names)
+    preparing = time.perf_counter() - started
+    tied = tie(unfolded.only(names), unfolded.features, request, rows, notices)
+    features = [feature for feature in screened.features if feature.name in tied.examples.features]
     unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
-    shape = Shape(examples.task, len(examples.target), names)
+    shape = Shape(unfolded.task, len(unfolded.target), list(tied.examples.features))
     recipes = [Recipe(*candidate, request, unseen) for candidate in candidates(request, shape)]
-    seconds = time.perf_counter() - started
-    return Prepared(examples, rows, screened.features, screened.empty_or_constant, unseen, recipes, seconds)
+    return Prepared(tied, rows, features, screened.empty_or_constant, unseen, recipes, preparing)

@@ -25,7 +25,7 @@ def train(
     """`inherited` are the classes of the version in production, whose order is kept."""
     notices: list[Notice] = []
     prepared = prepare(table, request, inherited, validation, notices)
-    divided = split(prepared, request, notices)
+    divided = split(prepared, request.seed)
     selected_at = 0.7 if divided.folds else 0.0
     recipes = prepared.recipes
     while True:
@@ -39,4 +39,4 @@ def train(
             notices.append(passed_over(selection.winner, refusal))
             recipes = selection.losers
         else:
-            return report(request, prepared, divided.examples, selection, fitted, notices)
+            return report(request, prepared, selection, fitted, notices)

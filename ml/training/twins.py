@@ -9,9 +9,10 @@ from ml.table.inference.repeats import alike_by_chance, row_hashes
 from ml.training.examples import Examples
 
 _MOST_COUNTED_ROWS, _PIECES = 5000, 40
+_FIRST_COLUMNS = 4
 
 
-def unfold_counts(examples: Examples) -> Examples:
+def unfold_counts(examples: Examples, features: list[str]) -> Examples:
     """A table of counts, where most combinations of values stand with several classes, gets each row in pieces.
 
     Holding out such a row whole would take away all that is known of its class there.
@@ -19,7 +20,7 @@ def unfold_counts(examples: Examples) -> Examples:
     weights = examples.weights
     if not examples.classes or len(weights) > _MOST_COUNTED_ROWS or weights.mean() < 2 or np.any(weights % 1):
         return examples
-    hashes = row_hashes([column.values for column in examples.features.values()])
+    hashes = row_hashes([examples.features[name].values for name in features])
     if len(np.unique(hashes)) > 0.75 * len(hashes):
         return examples
     pieces = np.minimum(weights, _PIECES).astype(np.int64)
@@ -30,13 +31,19 @@ def unfold_counts(examples: Examples) -> Examples:
 
 
 def mark_copies(examples: Examples, notices: list[Notice]) -> Examples:
-    """Rows that are the same, although their columns have too many values for chance, are held out together."""
+    """Rows with the same features, although those have too many values for chance, are held out together.
+
+    Their targets may differ. If those parted them, a row would be judged by the very copies that contradict it.
+    """
     columns = [column.values for column in examples.features.values()]
-    hashes = row_hashes([*columns, examples.target])
+    # As a rule, a few columns are enough to tell all the rows apart.
+    if len(np.unique(row_hashes(columns[:_FIRST_COLUMNS]), return_counts=True)[1]) == len(examples.target):
+        return examples
+    hashes = row_hashes(columns)
     distinct, groups = np.unique(hashes, return_inverse=True)
     if len(distinct) == len(hashes) or len(distinct) < 10 or alike_by_chance(columns):
         return examples
     if (copies := len(hashes) - len(distinct)) > 0.05 * len(hashes):
-        message = f"{counted(copies, 'row')} repeat others. They count in training, and are held out with their like."
+        message = f"{counted(copies, 'row')} repeat the features of others. They count in training, and are held out with their like."
         notices.append(notice("duplicate_rows", message, count=copies))
     return replace(examples, ties=replace(examples.ties, groups=groups))

@@ -69,7 +69,9 @@ def update(
         notices.append(notice("calibration_kept", message))
     return Outcome(
         model=model,
-        metrics=Scores(training=examples.score(model)[0], evaluation=before, validation=None, out_of_bag=None),
+        metrics=Scores(
+            training=examples.score(model)[0], evaluation=before, validation=None, out_of_bag=None, shuffled=None
+        ),
         importances=model.shares_by_input(fit.importances),
         facts=fit.facts,
         fit_seconds=seconds,

@@ -43,6 +43,7 @@ const METHODS = {
   loo: "leave-one-out",
   kfold: "cross-validation",
   holdout: "held-out rows",
+  forward: "later periods",
   prequential: "its parent, on the new rows",
 };
 

@@ -32,6 +32,12 @@ export const TRAINING = {
   threshold: { label: "Threshold", usual: "Most probable class", values: { f1: "Best F1", youden: "Best Youden's J" } },
 };
 
+/** For `evaluation`. Each also takes the name of a column. */
+export const TYING = {
+  group_by: { label: "Keep rows together by", usual: "Detect", values: { false: "Nothing" } },
+  order_by: { label: "Test on later rows by", usual: "Detect", values: { false: "Nothing" } },
+};
+
 /** Its value is empty while the option is left out. */
 export function controlFor({ usual, values }) {
   if (!values) return h("input", { placeholder: usual });
@@ -45,6 +51,7 @@ export function controlFor({ usual, values }) {
 /** An algorithm's settings are labelled by their names. */
 export function describe(option) {
   if (option === "algorithm") return { label: "Algorithm" };
+  if (option.startsWith("evaluation.")) return TYING[option.slice("evaluation.".length)];
   if (option.startsWith("params.")) return { label: sentenceCase(option.slice("params.".length)) };
   return READING[option] ?? TRAINING[option];
 }

@@ -13,6 +13,8 @@ const SENTENCE_OF_CODE = {
   id_column: "To use it, tick it on the data set's page, and train again.",
   target_leak: "If it is known only after the outcome, or is made from it, untick it and train again.",
   no_better_than_baseline: "It does rank the rows, so {}.",
+  grouped_by_entity: "If new rows will have the same values of it, {}.",
+  ordered_by_time: "If new rows will be from the same period, {}.",
   invalid_target: "Predict a number of days, or {}.",
   other_sheets: "For another, {}.",
   title_rows: "If the first row is the header, {}.",

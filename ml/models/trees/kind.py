@@ -48,7 +48,6 @@ TREES = Kind(
         "cart": _one_tree(
             "CART: one tree of two-way splits, pruned by cross-validation.",
             TreeParams,
-            probe={"pruning": "none", "max_depth": 10},
         ),
         "oblique": _one_tree(
             "An oblique tree, whose splits may weigh several numbers at once.",
@@ -66,6 +65,7 @@ TREES = Kind(
             readable=False,
             enters=lambda shape: shape.rows >= 100 and _cells(shape) <= 1_000_000,
             warm_up={"trees": 1},
+            probe={"trees": 10, "min_leaf_weight": 2.0, "max_features": 0.5, "max_depth": 12},
         ),
     },
     load=TreeModel.from_json,

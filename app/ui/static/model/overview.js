@@ -30,7 +30,7 @@ export async function overviewTab({ path: modelPath, version }) {
   const path = `${modelPath}/versions/${version.version}`;
   const honest = honestMetrics(version);
   return [
-    honest ? tiles(honest) : soft("This version was imported, so it has no metrics."),
+    honest ? tiles(honest, version.metrics.shuffled) : soft("This version was imported, so it has no metrics."),
     notes(version.warnings),
     version.plots.includes("tree") && (await treePlot(path, version)),
     h(".pair", plots(path, version)),
@@ -40,7 +40,7 @@ export async function overviewTab({ path: modelPath, version }) {
   ];
 }
 
-function tiles({ metrics, source }) {
+function tiles({ metrics, source }, shuffled) {
   const tile = (key) => {
     const baseline = metrics[`baseline_${key}`];
     const hint = baseline == null ? null : h("span.soft", `${metricValue(key, baseline)} with no model`);
@@ -50,6 +50,7 @@ function tiles({ metrics, source }) {
       h("span.soft", metricName(key)),
       h("span.figure", metricValue(key, metrics[key])),
       hint,
+      shuffled?.[key] != null && h("span.soft", `${metricValue(key, shuffled[key])} with shuffled rows`),
     );
   };
   return [
@@ -97,6 +98,8 @@ function facts(version) {
   const { size, dataset } = version;
   const rows = [
     ["Data set", dataset && link(url`#/datasets/${dataset}`, dataset)],
+    ["Rows kept together by", version.metrics.evaluation?.group_by],
+    ["Tested on later rows by", version.metrics.evaluation?.order_by],
     ["Size", size],
     ["Positive class", version.positive_class?.toString()],
     ["Threshold", version.threshold],

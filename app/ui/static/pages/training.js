@@ -3,7 +3,7 @@
 import { call } from "../api.js";
 import { fill, go, h, url } from "../dom.js";
 import { inline } from "../format.js";
-import { controlFor, describe, TRAINING } from "../options.js";
+import { controlFor, describe, TRAINING, TYING } from "../options.js";
 import { card, curl, field, form, select, soft } from "../parts.js";
 
 const AUTO = { name: "auto", description: "Try several, and keep the best.", params: { properties: {} } };
@@ -16,16 +16,22 @@ export function trainCard(me, dataset, ticks, algorithms) {
   const target = select(names, names.at(-1));
   const algorithm = select(offered.map(({ name }) => name));
   const common = Object.entries(TRAINING).map(([name, option]) => setting(name, option.label, controlFor(option)));
+  const tying = Object.entries(TYING).map(([name, option]) => columnSetting(name, option, names));
   const own = new Map(offered.map(({ name, params }) => [name, settingsOf(params)]));
 
   const request = () => {
     const used = names.filter((name, at) => ticks[at].checked && name !== target.value);
-    const asFound = dataset.columns.every((column, at) => ticks[at].checked === !column.identifier);
+    const unticked = dataset.columns.filter((column, at) => !ticks[at].checked && !column.identifier);
+    // Naming the features would also insist on a column that turns out to name entities.
+    const insists = dataset.columns.some((column, at) => ticks[at].checked && column.identifier);
+    const evaluation = given(tying);
     const body = {
       dataset: dataset.id,
       target: target.value,
       algorithm: algorithm.value,
-      features: asFound ? undefined : used,
+      features: insists ? used : undefined,
+      ignore: insists || !unticked.length ? undefined : unticked.map(({ name }) => name),
+      evaluation: Object.keys(evaluation).length ? evaluation : undefined,
       ...given(common),
       params: given(own.get(algorithm.value)),
     };
@@ -37,7 +43,7 @@ export function trainCard(me, dataset, ticks, algorithms) {
     fill(about, description, tasks?.length === 1 && ` For ${tasks[0]} only.`);
     fill(
       more,
-      [...common, ...own.get(name)].map(({ shown }) => shown),
+      [...tying, ...common, ...own.get(name)].map(({ shown }) => shown),
     );
   };
   algorithm.onchange();
@@ -65,6 +71,12 @@ function nameAfter(dataset) {
 
 /** `read` turns the control's text into the value to send. */
 const setting = (name, label, control, read = String) => ({ name, control, read, shown: field(label, control) });
+
+/** A column's value in the menu is its position, since one may be named “false”. */
+function columnSetting(name, { label, usual, values }, columns) {
+  const control = select([["", usual], ...Object.entries(values), ...columns.map((text, at) => [String(at), text])]);
+  return setting(name, label, control, (value) => columns[value] ?? false);
+}
 
 function given(settings) {
   const filled = settings.filter(({ control }) => control.value.trim());
