@@ -19,13 +19,14 @@ _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical
 def warm_prediction() -> None:
     row = np.zeros((1, 2))
     Gaps(_SCHEMA).settle(row)
-    outputs_of(SOFTMAX, row)
     for kind in all_kinds():
         if kind.specimen:
             most_probable(kind.specimen(_SCHEMA).predict(row), np.arange(2))
 
 
 def warm_training() -> None:
+    # A web worker loads this one only through the specimen of a kind that calls it.
+    outputs_of(SOFTMAX, np.zeros((1, 2)))
     # Enough rows for the radix sort, and a target that needs few nodes.
     one, other = np.random.default_rng(0).random((2, 2000))
     schema = Schema([*_SCHEMA.features, Feature("other", "numeric")])

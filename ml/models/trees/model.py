@@ -29,13 +29,10 @@ class TreeModel(Ensemble[Tree]):
             values[root : root + len(tree.nodes)] = self.outputs(tree)
 
     def outputs(self, tree: Tree) -> Floats:
-        """What each node answers. Smoothing spreads that much weight evenly over the classes, so no vote changes."""
-        totals = tree.filled_totals
+        """What each node answers."""
         if self.regression:
-            return totals[:, MEAN : MEAN + 1].copy()
-        totals += self.smoothing / totals.shape[1]
-        totals /= totals.sum(axis=1, keepdims=True)
-        return totals
+            return tree.filled_totals[:, MEAN : MEAN + 1].copy()
+        return tree.smoothed_shares(self.smoothing)
 
     def to_json(self) -> dict[str, Any]:
         return {"smoothing": self.smoothing, "means": self.means, "trees": [tree.to_json() for tree in self.trees]}

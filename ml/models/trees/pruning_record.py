@@ -6,6 +6,7 @@ from typing_extensions import TypedDict
 
 MOST_DECISIONS = 200
 
+PruningMetric = Literal["accuracy", "log_loss", "rmse"]
 MeasuredOn = Literal["validation", "held_out", "estimate", "cross_validation"]
 
 
@@ -32,7 +33,7 @@ class PruningRecord(TypedDict):
     """`decisions` are the 200 nearest the root, in the order made; a `node` is null if it was later pruned away."""
 
     method: str
-    metric: Literal["accuracy", "rmse"]
+    metric: PruningMetric
     measured_on: MeasuredOn
     before: float
     after: float

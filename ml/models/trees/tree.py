@@ -30,6 +30,13 @@ class Tree(Branching):
         sources = np.where(self.nodes["weight"] > 0, np.arange(len(self.nodes)), self.parents)
         return self.totals[sources].astype(np.float64, copy=False)
 
+    def smoothed_shares(self, smoothing: float) -> Floats:
+        """Each node's class shares, with that much weight spread evenly over the classes, so that no vote changes."""
+        totals = self.filled_totals
+        totals += smoothing / totals.shape[1]
+        totals /= totals.sum(axis=1, keepdims=True)
+        return totals
+
     def cut_at(self, leaves: Flags) -> tuple["Tree", Ints]:
         """The tree with these nodes made leaves, renumbered, and the former number of each node that is left."""
         nodes = self.nodes.copy()

@@ -1,18 +1,22 @@
 """CART's pruning: a penalty for each leaf, chosen by cross-validation inside the training rows."""
 
+import math
+
 import numpy as np
 
-from ml.base.arrays import Floats, Ints
+from ml.base.arrays import Floats
 from ml.base.memory import each_that_fits
-from ml.models.problem import Validation, stage
+from ml.models.problem import stage
+from ml.models.trees.exact.criteria import ENTROPY
 from ml.models.trees.exact.grower import Grower
-from ml.models.trees.exact.losses import training_losses, validation_losses
-from ml.models.trees.exact.pruning import Pruner, collapse
-from ml.models.trees.pruning_record import Complexity, PruningRecord
+from ml.models.trees.exact.held_out import Fold, folds_of
+from ml.models.trees.exact.losses import impurity_masses, training_losses, validation_log_losses, validation_losses
+from ml.models.trees.exact.pruning import Pruner, collapse, metric_of
+from ml.models.trees.pruning_record import Complexity, PruningMetric, PruningRecord
 from ml.models.trees.tree import Tree
 
 _PENALTIES = 80
-# Counts of errors are noisy, so of the penalties within this many standard errors of the best, the strongest is taken.
+# With classes, of the penalties within this many standard errors of the best, the strongest is taken.
 _STANDARD_ERRORS = 0.25
 # Fewer rows than this cannot tell one penalty from another, and get none.
 _FEWEST_ROWS = 10
@@ -20,31 +24,48 @@ _FEWEST_ROWS = 10
 _NODES_WORTH_CUTTING = 5000
 
 
-def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, PruningRecord]:
+def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, PruningRecord | None]:
     problem = grower.problem
-    folds = problem.ties.folds(problem.target, _fold_count(grower), problem.seed)
-    # As shares of the root's loss, so that they mean the same in each fold.
+    folds = folds_of(problem, _fold_count(grower))
+    if not folds:
+        return grower.final_tree(problem.weights, problem.progress), None
+    # As shares of the root's risk, so that they mean the same in each fold.
     penalties = np.append(0.0, np.geomspace(0.1 / problem.rows, 1.0, _PENALTIES))
     by_fold = _cross_validate(grower, folds, penalties)
-    held_out_losses = by_fold.sum(axis=0)
     chosen = _strongest_of_the_best(by_fold, bool(problem.classes)) if problem.rows >= _FEWEST_ROWS else 0
 
     tree = grower.final_tree(problem.weights, stage(problem.progress, len(folds) / (len(folds) + 1), 1.0))
-    risks = training_losses(tree, not problem.classes)
-    pruner = Pruner(tree, grower, risks, float(problem.weights.sum()), "cross_validation")
+    losses, risks = _losses_and_risks(tree, bool(problem.classes))
+    measure: PruningMetric = "log_loss" if problem.classes else "rmse"
+    pruner = Pruner(tree, grower, losses, float(problem.weights.sum()), "cross_validation", measure)
     pruned, record = pruner.bottom_up(risks + penalties[chosen] * risks[0], _tie(risks))
 
+    # Forward in time, not every row is tested.
+    tested_weight = sum(problem.weights[fold.tested].sum() for fold in folds)
+    scores = [metric_of(measure, loss / tested_weight) for loss in by_fold.sum(axis=0)]
     alphas = penalties * risks[0] / pruner.weight
     # If each leaf loses 1, a tree's loss is its number of leaves.
     leaves = _losses_along(tree, risks, np.ones(len(risks)), penalties)
-    record["before"], record["after"] = pruner.metric(held_out_losses[0]), pruner.metric(held_out_losses[chosen])
-    record["alpha"] = alphas[chosen]
+    record["before"], record["after"], record["alpha"] = scores[0], scores[chosen], alphas[chosen]
     record["path"] = [
-        Complexity(alpha=alphas[step], leaves=int(leaves[step]), score=pruner.metric(held_out_losses[step]))
+        Complexity(alpha=alphas[step], leaves=int(leaves[step]), score=scores[step])
         for step in range(len(penalties))
         if step in (0, chosen) or leaves[step] != leaves[step - 1]
     ]
     return pruned, record
+
+
+def _losses_and_risks(tree: Tree, classification: bool) -> tuple[Floats, Floats]:
+    """Each node's log-loss or squared error on its training rows, and its risk, which orders the cuts.
+
+    With classes, the risk is the log-loss in bits plus twice the errors, so that both parts are 1 for a coin toss.
+    The sum is a strictly proper score. By log-loss alone, splits that change the answer would be cut too soon.
+    """
+    if not classification:
+        squares = training_losses(tree, regression=True)
+        return squares, squares
+    bits = impurity_masses(tree, ENTROPY)
+    return bits * math.log(2.0), bits + 2.0 * training_losses(tree, regression=False)
 
 
 def _fold_count(grower: Grower) -> int:
@@ -56,15 +77,15 @@ def _fold_count(grower: Grower) -> int:
     return 5 if work <= 200_000 else 3
 
 
-def _cross_validate(grower: Grower, folds: list[Ints], penalties: Floats) -> Floats:
+def _cross_validate(grower: Grower, folds: list[Fold], penalties: Floats) -> Floats:
     """For each fold and each penalty, the loss on the rows that were held out."""
     problem = grower.problem
+    losses_on = validation_log_losses if problem.classes else validation_losses
 
-    def held_out_losses(held: Ints) -> Floats:
-        tree = grower.plain_tree(problem.weights * problem.ties.learnable(held, problem.rows))
-        rows = Validation(problem.matrix(held), problem.target[held], problem.weights[held])
-        risks = training_losses(tree, not problem.classes)
-        return _losses_along(tree, risks, validation_losses(tree, grower, rows), penalties)
+    def held_out_losses(fold: Fold) -> Floats:
+        tree = grower.plain_tree(fold.weights)
+        _, risks = _losses_and_risks(tree, bool(problem.classes))
+        return _losses_along(tree, risks, losses_on(tree, grower, fold.tested_rows(problem)), penalties)
 
     by_fold = []
     side_by_side = problem.rows > 1000 and not grower.params.oblique
@@ -77,8 +98,12 @@ def _cross_validate(grower: Grower, folds: list[Ints], penalties: Floats) -> Flo
 def _strongest_of_the_best(by_fold: Floats, classification: bool) -> int:
     losses = by_fold.sum(axis=0)
     best = np.argmin(losses)
-    standard_error = by_fold.std(axis=0, ddof=1)[best] * np.sqrt(len(by_fold)) if classification else 0.0
-    as_good = losses <= losses[best] * (1 + 1e-12) + _STANDARD_ERRORS * standard_error
+    allowance = losses[best] * 1e-12
+    if classification and len(by_fold) > 1:
+        # Folds differ far more from each other than penalties do, so each is compared within its fold.
+        differences = by_fold - by_fold[:, [best]]
+        allowance += _STANDARD_ERRORS * differences.std(axis=0, ddof=1) * np.sqrt(len(by_fold))
+    as_good = losses <= losses[best] + allowance
     return int(np.flatnonzero(as_good)[-1])
 
 

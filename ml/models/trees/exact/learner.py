@@ -1,10 +1,11 @@
 """Fitting one tree: ID3, C4.5, CART or an oblique tree."""
 
 from ml.base.messages import InputError, advise
-from ml.models.problem import Fit, Problem, Validation
+from ml.models.problem import Fit, Problem
 from ml.models.trees.exact.cost_complexity import prune_by_cost_complexity
 from ml.models.trees.exact.footprint import stored_characters
 from ml.models.trees.exact.grower import Grower
+from ml.models.trees.exact.held_out import held_out_share
 from ml.models.trees.exact.losses import pessimistic_losses, validation_losses
 from ml.models.trees.exact.pruning import Pruner
 from ml.models.trees.exact.summary import importances_of
@@ -46,20 +47,20 @@ def _prune_pessimistically(grower: Grower) -> tuple[Tree, PruningRecord]:
     problem = grower.problem
     tree = grower.final_tree(problem.weights, problem.progress)
     losses = pessimistic_losses(tree)
-    return Pruner(tree, grower, losses, problem.weights.sum(), "estimate").bottom_up(losses, _PESSIMISTIC_MARGIN)
+    pruner = Pruner(tree, grower, losses, problem.weights.sum(), "estimate", "accuracy")
+    return pruner.bottom_up(losses, _PESSIMISTIC_MARGIN)
 
 
 def _prune_by_validation(grower: Grower) -> tuple[Tree, PruningRecord]:
     problem = grower.problem
     rows, weights = problem.validation, problem.weights
-    if rows is None:
-        held = problem.ties.hold_out(problem.target, _HELD_OUT_SHARE, problem.seed, bool(problem.classes))
-        rows = Validation(problem.matrix(held), problem.target[held], weights[held])
-        weights = weights * problem.ties.learnable(held, problem.rows)
-    if not len(rows.target):
+    if rows is None and (fold := held_out_share(problem, _HELD_OUT_SHARE)):
+        rows, weights = fold.tested_rows(problem), fold.weights
+    if rows is None or not len(rows.target):
         cause = "Every class has one row, so none can be held out to prune on."
         raise InputError("too_few_rows", cause, advice=advise("Give a validation_dataset.", validation_dataset=None))
     tree = grower.final_tree(weights, problem.progress)
     measured_on: MeasuredOn = "validation" if problem.validation else "held_out"
-    pruner = Pruner(tree, grower, validation_losses(tree, grower, rows), rows.weights.sum(), measured_on)
+    losses = validation_losses(tree, grower, rows)
+    pruner = Pruner(tree, grower, losses, rows.weights.sum(), measured_on, "accuracy" if problem.classes else "rmse")
     return pruner.top_down() if grower.params.pruning == "pre" else pruner.bottom_up(pruner.losses)

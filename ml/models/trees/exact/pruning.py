@@ -10,7 +10,7 @@ from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.kernels import kernel
 from ml.models.trees.conditions import feature_name
 from ml.models.trees.exact.grower import Grower
-from ml.models.trees.pruning_record import MOST_DECISIONS, Decision, MeasuredOn, PruningRecord
+from ml.models.trees.pruning_record import MOST_DECISIONS, Decision, MeasuredOn, PruningMetric, PruningRecord
 from ml.models.trees.tree import Tree
 
 _ROUNDING = 1e-12
@@ -36,10 +36,10 @@ class Pruner:
     losses: Floats
     weight: float
     measured_on: MeasuredOn
+    measure: PruningMetric
 
     def metric(self, loss: float) -> float:
-        share = max(float(loss), 0.0) / self.weight
-        return 1.0 - share if self.grower.problem.classes else math.sqrt(share)
+        return metric_of(self.measure, loss / self.weight)
 
     def top_down(self) -> tuple[Tree, PruningRecord]:
         """Pre-pruning. Growing all and then stopping at the same nodes gives the same tree as stopping at once."""
@@ -68,7 +68,7 @@ class Pruner:
         running_losses = review.loss_at_start + np.cumsum(np.append(0.0, changes_made))
         return PruningRecord(
             method=str(self.grower.params.pruning),
-            metric="accuracy" if self.grower.problem.classes else "rmse",
+            metric=self.measure,
             measured_on=self.measured_on,
             before=self.metric(self._unpruned_loss()),
             after=self.metric(running_losses[-1]),
@@ -96,6 +96,17 @@ class Pruner:
                 )
             )
         return decisions
+
+
+def metric_of(measure: PruningMetric, mean_loss: float) -> float:
+    mean_loss = max(float(mean_loss), 0.0)
+    match measure:
+        case "accuracy":
+            return 1.0 - mean_loss
+        case "rmse":
+            return math.sqrt(mean_loss)
+        case "log_loss":
+            return mean_loss
 
 
 def collapse(tree: Tree, costs: Floats, losses: Floats, margin: float = 0.0) -> tuple[Flags, Floats]:

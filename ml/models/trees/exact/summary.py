@@ -1,13 +1,10 @@
 """How much each term counts in fitted trees."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.models.trees.exact.criteria import ENTROPY, GINI
 from ml.models.trees.exact.grower import Grower
-from ml.models.trees.exact.losses import training_losses
+from ml.models.trees.exact.losses import impurity_masses
 from ml.models.trees.layout import OBLIQUE
 from ml.models.trees.tree import Tree
 
@@ -18,7 +15,7 @@ def importances_of(trees: list[Tree], grower: Grower) -> Floats:
 
 def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:
     """The impurity that each feature's splits remove. A combination's is shared by the size of its terms."""
-    masses, features = _masses(tree, grower.rules.criterion), tree.nodes["feature"]
+    masses, features = impurity_masses(tree, grower.rules.criterion), tree.nodes["feature"]
     decreases = np.maximum(masses - tree.sums_of_children(masses), 0.0)
     plain = features >= 0
     totals = np.bincount(features[plain], decreases[plain], len(grower.data.means)).astype(np.float64)
@@ -27,16 +24,3 @@ def _decrease_by_feature(tree: Tree, grower: Grower) -> Floats:
         sizes = np.abs(terms["value"]) * grower.data.deviations[terms["key"]]
         totals[terms["key"]] += decreases[index] * sizes / sizes.sum()
     return totals
-
-
-def _masses(tree: Tree, criterion: int) -> Floats:
-    tree = replace(tree, totals=tree.totals.astype(np.float64, copy=False))
-    if criterion not in (GINI, ENTROPY):
-        return training_losses(tree, regression=True)
-    # From shares to surprises in place, since with many classes they are as large as the tree.
-    values = tree.totals / np.maximum(tree.nodes["weight"], 1e-300)[:, None]
-    if criterion == GINI:
-        np.subtract(1.0, values, out=values)
-    else:
-        np.negative(np.log2(np.maximum(values, 1e-300, out=values), out=values), out=values)
-    return np.asarray(np.einsum("ij,ij->i", tree.totals, values))
