@@ -44,6 +44,7 @@ def mark_copies(examples: Examples, notices: list[Notice]) -> Examples:
     if len(distinct) == len(hashes) or len(distinct) < 10 or alike_by_chance(columns):
         return examples
     if (copies := len(hashes) - len(distinct)) > 0.05 * len(hashes):
-        message = f"{counted(copies, 'row')} repeat the features of others. They count in training, and are held out with their like."
+        repeated = f"{counted(copies, 'row')} repeat the features of others."
+        message = f"{repeated} They count in training, and are held out with their like."
         notices.append(notice("duplicate_rows", message, count=copies))
     return replace(examples, ties=replace(examples.ties, groups=groups))

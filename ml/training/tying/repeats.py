@@ -70,7 +70,7 @@ class Repeats:
     def is_of_individuals(self) -> bool:
         """Whether new rows will surely bring new values."""
         is_measured_again = self.is_even and len(self.sizes) >= _ENTITIES_PER_MEASUREMENT * self.sizes.mean()
-        return self.is_named_as_individual or (is_measured_again and not self.is_named_as_place)
+        return self.is_named_as_individual or (is_measured_again and self.are_labels and not self.is_named_as_place)
 
     @property
     def is_named_as_place(self) -> bool:
@@ -91,11 +91,9 @@ class Repeats:
     @property
     def are_labels(self) -> bool:
         """Whether the values only name things. An age can tell patients apart too, and still is a measurement."""
-        if self.column.type == "categorical" or self.is_named_as_individual:
+        if self.column.type == "categorical" or self.is_named_as_individual or self._words & _ID_WORDS:
             return True
         least, most = self.values[0], self.values[-1]
-        if self.is_even or self._words & _ID_WORDS:
-            return True
         if least < 0 or np.any(self.values % 1):
             return False
         are_years = least >= 1900 and most <= 2100
