@@ -37,7 +37,7 @@ def predict(
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy it into the result, as an id. Repeatable.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add each feature's contribution, and the path.")] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Refuse unseen categories and unexpected gaps.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Refuse unseen categories, new gaps, far values.")] = False,
     spreadsheet: Annotated[bool, typer.Option("--spreadsheet", help="Write CSV that Excel opens safely.")] = False,
     as_json: options.Json = False,
 ) -> None:

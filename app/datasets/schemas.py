@@ -1,13 +1,15 @@
 """The shapes of data sets in the API."""
 
 from datetime import datetime
-from typing import Any
+from typing import Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
 
 from app.base.paging import Page
 from ml.base.messages import Notice
+from ml.table.cells.levels import tidy
 from ml.table.formats.options import ReadOptions
+from ml.table.inference.identifiers import numbers_are_ids
 from ml.table.inference.profile import ColumnProfile
 
 
@@ -28,6 +30,15 @@ class Dataset(BaseModel, from_attributes=True, use_attribute_docstrings=True):
     warnings: list[Notice]
     created_at: datetime
     created_by: str
+
+    @model_validator(mode="after")
+    def _complete_profiles(self) -> Self:
+        """Those that an earlier release stored lack what it did not look for."""
+        declared = set(map(tidy, self.read_options.get("numeric", ())))
+        for column in self.columns:
+            column.identifier = column.identifier or numbers_are_ids(column)
+            column.declared_numeric = column.name in declared
+        return self
 
 
 class DatasetPage(Page[Dataset]):

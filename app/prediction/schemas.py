@@ -16,7 +16,7 @@ class PredictOptions(FileOptions):
     explain: bool = False
     """Add each feature's contribution, and a tree's path."""
     strict: bool = False
-    """Refuse unseen categories and unexpected missing values."""
+    """Refuse unseen categories, unexpected missing values, and values far outside the training range."""
     spreadsheet: bool = False
     """In a CSV answer, guard text that looks like a formula."""
 

@@ -46,9 +46,9 @@ class Costs:
         return in_model + _SECONDS_PER_WRITTEN_BYTE * self._written_bytes
 
     def _may_have_gaps(self, matrix: Floats) -> bool:
-        """The matrix has not been settled: an unseen category or a marked number will become a gap."""
+        """The matrix has not been settled: an unseen category, or a marked or wild number, will become a gap."""
         schema = self._schema
-        return bool(schema.marked_numbers) or has_gaps(matrix, schema.categorical, self._never_missing)
+        return bool(schema.marked_numbers) or has_gaps(matrix, schema.limits, self._never_missing)
 
     def written_bytes(self, rows: int, explain: bool) -> int:
         """About the size of the answer as text."""

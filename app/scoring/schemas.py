@@ -17,7 +17,7 @@ class ScoreRequest(Options):
     keep: list[str] = Field([])
     """Columns to copy into the result, such as an id."""
     strict: bool = False
-    """Fail on unseen categories and unexpected missing values."""
+    """Fail on unseen categories, unexpected missing values, and values far outside the training range."""
     explain: bool = False
     """Add the columns `base`, `contribution_FEATURE` and, for a single tree, `path`."""
     format: Literal["csv", "parquet"] = "csv"

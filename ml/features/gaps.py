@@ -1,4 +1,4 @@
-"""Unseen categories, missing values where training had none, and the count of rows that are warned of."""
+"""Unseen categories, unexpected missing values, numbers out of range, and the count of rows that are warned of."""
 
 from collections.abc import Iterable
 
@@ -18,12 +18,13 @@ from ml.base.messages import (
     notice,
     quote,
 )
-from ml.features.schema import UNSEEN, Schema
+from ml.features.schema import UNSEEN, Feature, Schema
 
 _WARNINGS = {
     "unseen_category": "{name} has a category not seen in training in {rows}, which counted as missing. "
     "The version's schema lists the known ones.",
     "unexpected_missing": "{name} is missing in {rows} but never was in training, so the training average was used.",
+    "out_of_range": "{name} is far outside its training range in {rows}.",
     "date_order_differs": "{name} has the day and month in another order than the model expects in {rows}. "
     "They were read in the order that the file shows.",
     "decimal_differs": "{name} has another decimal mark than the model expects in {rows}. "
@@ -37,6 +38,10 @@ _REFUSALS = {
     "unexpected_missing": (
         "The value is missing, which it never was in training.",
         advise("Send one, or drop strict.", strict=False),
+    ),
+    "out_of_range": (
+        "The value is far outside the training range.",
+        advise("Check it and its unit, or drop strict.", strict=False),
     ),
 }
 
@@ -55,11 +60,11 @@ class Gaps:
         self._counts: dict[tuple[str, str], int] = {}
 
     def settle(self, matrix: Floats, first_row: int = 0) -> None:
-        """Make marked numbers and unseen categories missing, in place."""
+        """Make marked numbers, unseen categories and wild values missing, in place."""
         schema = self._schema
         for index, numbers in schema.marked_numbers:
             matrix[np.isin(matrix[:, index], numbers), index] = np.nan
-        if not has_gaps(matrix, schema.categorical, schema.had_missing):
+        if not has_gaps(matrix, schema.limits, schema.had_missing):
             return
         for feature, values in zip(schema.features, matrix.T, strict=True):
             if not feature.had_missing:
@@ -68,6 +73,11 @@ class Gaps:
                 unseen = values == UNSEEN
                 self.count("unseen_category", feature.name, np.flatnonzero(unseen) + first_row)
                 values[unseen] = np.nan
+            elif feature.range:
+                outside = feature.range.outside(values)
+                self.count("out_of_range", feature.name, np.flatnonzero(outside) + first_row)
+                if feature.range.missing_outside:
+                    values[outside] = np.nan
         if self._strict:
             raise self._refusal()
 
@@ -76,12 +86,21 @@ class Gaps:
         for (code, name), rows in self._rows.items():
             if code in _REFUSALS:
                 message, advice = _REFUSALS[code]
+                message += _trained_range(self._feature(name)) if code == "out_of_range" else ""
                 faults += [(Fault(row=row, column=name, message=message), advice) for row in rows]
         first_code = next(code for code, _ in self._rows if code in _REFUSALS)
         return advised_row_error(first_code, faults)
 
     def notices(self) -> list[Notice]:
-        return [rows_warning(*found) for found in self.tally()]
+        notices = [rows_warning(*found) for found in self.tally()]
+        for found in notices:
+            if found["code"] == "out_of_range":
+                feature = self._feature(found["column"])
+                found["message"] += _trained_range(feature) + _fate_outside(feature)
+        return notices
+
+    def _feature(self, name: str) -> Feature:
+        return self._schema.features[self._schema.positions[name]]
 
     def tally(self) -> list[Tally]:
         return [(*key, self._counts[key], rows) for key, rows in self._rows.items()]
@@ -102,9 +121,21 @@ def rows_warning(code: str, name: str, count: int, rows: list[int], advice: Advi
     return notice(code, message, name, rows, count, advice)
 
 
+def _trained_range(feature: Feature) -> str:
+    assert feature.range
+    least, greatest = feature.cells(np.array([feature.range.least, feature.range.greatest]))
+    return f" Training had {least} to {greatest}."
+
+
+def _fate_outside(feature: Feature) -> str:
+    if feature.range and feature.range.missing_outside:
+        return " Such values count as missing, as its wild cells did."
+    return " Check the value and its unit before you rely on the answer."
+
+
 def settle_gaps(schema: Schema, matrix: Floats, strict: bool) -> list[Notice]:
     """For a request of one batch, which as a rule has nothing to settle."""
-    if not (schema.marked_numbers or has_gaps(matrix, schema.categorical, schema.had_missing)):
+    if not (schema.marked_numbers or has_gaps(matrix, schema.limits, schema.had_missing)):
         return []
     gaps = Gaps(schema, strict)
     gaps.settle(matrix)
@@ -112,11 +143,11 @@ def settle_gaps(schema: Schema, matrix: Floats, strict: bool) -> list[Notice]:
 
 
 @kernel
-def has_gaps(matrix: Floats, categorical: Flags, had_missing: Flags) -> bool:
-    """Usually not, and numpy takes longer to say so than a model to answer."""
+def has_gaps(matrix: Floats, limits: Floats, had_missing: Flags) -> bool:
+    """Or values beyond the `limits`, as UNSEEN is. Numpy takes longer to say no than a model to answer."""
     found = False
     for row in range(len(matrix)):
-        for index in range(len(categorical)):
+        for index in range(len(had_missing)):
             value = matrix[row, index]
-            found |= ((value != value) & ~had_missing[index]) | ((value == UNSEEN) & categorical[index])
+            found |= ((value != value) & ~had_missing[index]) | (value < limits[0, index]) | (value > limits[1, index])
     return found

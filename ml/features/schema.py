@@ -11,6 +11,7 @@ import numpy as np
 
 from ml.base.arrays import Floats, Records
 from ml.base.messages import InputError, quote
+from ml.features.ranges import Range
 from ml.table.cells.columns import Column, ColumnType, Spelling
 from ml.table.cells.levels import ALWAYS_MISSING, as_level
 from ml.table.cells.numbers import as_written, meaning, not_a_number, parse_number
@@ -24,7 +25,7 @@ Cell = str | float | bool | None
 
 @dataclass(frozen=True)
 class Feature:
-    """`spelling` and `currency` are how the training file wrote it."""
+    """`spelling` and `currency` are how the training file wrote it. Only numbers and dates may have a `range`."""
 
     name: str
     type: ColumnType
@@ -33,6 +34,7 @@ class Feature:
     missing_markers: tuple[str, ...] = ()
     spelling: Spelling | None = None
     currency: str | None = None
+    range: Range | None = None
 
     @classmethod
     def of(cls, column: Column) -> "Feature":
@@ -49,7 +51,19 @@ class Feature:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Feature":
-        return cls(**{**stored, "levels": tuple(stored["levels"]), "missing_markers": tuple(stored["missing_markers"])})
+        parsed: dict[str, Any] = {
+            "levels": tuple(stored["levels"]),
+            "missing_markers": tuple(stored["missing_markers"]),
+            "range": Range(**stored["range"]) if stored.get("range") else None,
+        }
+        return cls(**stored | parsed)
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        """The least and the greatest number in a matrix that a model takes without a word."""
+        if self.range:
+            return self.range.lower_limit, self.range.upper_limit
+        return 0.0 if self.type == "categorical" else -math.inf, math.inf
 
     @cached_property
     def codes(self) -> dict[Cell, float]:
@@ -126,8 +140,10 @@ class Schema:
     def __init__(self, features: Sequence[Feature]) -> None:
         self.features = tuple(features)
         self.names = tuple(feature.name for feature in features)
+        self.positions = {name: position for position, name in enumerate(self.names)}
         self.categorical = np.array([feature.type == "categorical" for feature in features])
         self.had_missing = np.array([feature.had_missing for feature in features])
+        self.limits = np.array([feature.limits for feature in features]).reshape(-1, 2).T.copy()
         numeric = [(index, feature) for index, feature in enumerate(features) if feature.type == "numeric"]
         self.marked_numbers = [
             (index, feature.missing_numbers) for index, feature in numeric if feature.missing_numbers

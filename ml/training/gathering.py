@@ -13,6 +13,7 @@ from ml.table.cells.columns import Table
 from ml.training.examples import Examples, copy_rows
 from ml.training.options import TrainingOptions
 from ml.training.plan import LARGEST_WEIGHT
+from ml.training.rounding import is_constant
 from ml.training.target import single_valued_target
 
 
@@ -20,7 +21,7 @@ def gather(table: Table, request: TrainingOptions, inherited: Sequence[Label], n
     """Rows to train a model on, with every column but the target for features."""
     table, weights = _usable_rows(table, request.target, request.weight, "row", notices)
     target = table[request.target]
-    if not len(weights) or target.values.min() == target.values.max():
+    if not len(weights) or is_constant(target.values):
         raise single_valued_target(target.name)
     features = {name: column for name, column in table.items() if column is not target}
     if request.task == "regression":

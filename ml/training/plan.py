@@ -23,7 +23,7 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
     weight = _column(profiles, request.weight, "weight") if request.weight is not None else None
     if weight:
         _check_weight(weight, target)
-    task = choose_task(request, target, notices)
+    task = choose_task(request, target, rows, notices)
     check_target(request, target, task)
     evaluation = plan_evaluation(request.evaluation, profiles, target.name, rows - target.missing)
     taken = [target, weight] if weight else [target]

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from ml.base.messages import Notice
 from ml.features.labels import Label
@@ -10,15 +10,18 @@ from ml.features.schema import Feature
 from ml.models.params import Shape
 from ml.table.cells.columns import Table
 from ml.training.candidates import candidates
+from ml.training.codes import with_codes, with_codes_like
 from ml.training.examples import Examples
 from ml.training.gathering import gather, gather_unseen
 from ml.training.options import TrainingOptions
 from ml.training.pipeline import Recipe
 from ml.training.plan import no_usable_feature
+from ml.training.rounding import without_rounding
 from ml.training.screening import screen
 from ml.training.target import check_classes
 from ml.training.twins import unfold_counts
 from ml.training.tying.tie import Tied, tie
+from ml.training.wild import check_wild_target, tamed
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,9 @@ def prepare(
     table: Table, request: TrainingOptions, inherited: Sequence[Label], validation: Table | None, notices: list[Notice]
 ) -> Prepared:
     started = time.perf_counter()
-    gathered = gather(table, request, inherited, notices)
+    table = with_codes(table, request, notices)
+    gathered = check_wild_target(gather(table, request, inherited, notices), table[request.target], notices)
+    gathered, ranges = tamed(_without_rounding(gathered), table, notices)
     rows, classes = len(gathered.target), gathered.classes
     screened = screen(gathered.only(request.features or []).features)
     notices += screened.notices
@@ -55,8 +60,14 @@ def prepare(
     unfolded = unfold_counts(gathered, names)
     preparing = time.perf_counter() - started
     tied = tie(unfolded.only(names), unfolded.features, request, rows, notices)
-    features = [feature for feature in screened.features if feature.name in tied.examples.features]
+    kept = [feature for feature in screened.features if feature.name in tied.examples.features]
+    features = [replace(feature, range=ranges.get(feature.name)) for feature in kept]
+    validation = validation and with_codes_like(validation, features)
     unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
     shape = Shape(unfolded.task, len(unfolded.target), list(tied.examples.features))
     recipes = [Recipe(*candidate, request, unseen) for candidate in candidates(request, shape)]
     return Prepared(tied, rows, features, screened.empty_or_constant, unseen, recipes, preparing)
+
+
+def _without_rounding(examples: Examples) -> Examples:
+    return replace(examples, features={name: without_rounding(column) for name, column in examples.features.items()})

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.base.messages import Notice, notice, quote
+from ml.base.messages import Notice, advise, notice, quote
 from ml.features.schema import Feature
 from ml.table.cells.columns import Column, Table
+from ml.training.rounding import is_constant, may_be_rounded
 
 # A look at so many rows settles most columns, without reading the rest.
 _SAMPLE_ROWS = 64
@@ -27,10 +28,9 @@ def screen(table: Table) -> Screened:
         values = column.values
         sample = values[:: max(len(values) // _SAMPLE_ROWS, 1)]
         lookalikes = kept_by_signature[_signature(column, sample)]
-        if _all_alike(sample) and _all_alike(values):
-            code, reason = ("empty_column", "is empty") if np.isnan(values[0]) else ("constant_column", "is constant")
+        if _all_alike(sample, column) and _all_alike(values, column):
             screened.empty_or_constant.append(name)
-            screened.notices.append(_left_out(name, code, reason))
+            screened.notices.append(_has_one_value(column))
         elif original := _first_equal(lookalikes, values):
             screened.notices.append(_left_out(name, "duplicate_column", f"repeats {quote(original.name)}"))
         else:
@@ -44,12 +44,25 @@ def _signature(column: Column, sample: Floats) -> tuple[object, ...]:
     return column.type, column.levels, np.where(np.isnan(sample), 0.0, sample).tobytes()
 
 
-def _all_alike(values: Floats) -> bool:
-    return bool(np.isnan(values).all() if np.isnan(values[0]) else (values == values[0]).all())
+def _all_alike(values: Floats, column: Column) -> bool:
+    if np.isnan(values[0]):
+        return bool(np.isnan(values).all())
+    return is_constant(values) if may_be_rounded(column) else bool((values == values[0]).all())
 
 
 def _first_equal(columns: list[Column], values: Floats) -> Column | None:
     return next((column for column in columns if np.array_equal(column.values, values, equal_nan=True)), None)
+
+
+def _has_one_value(column: Column) -> Notice:
+    name, values = column.name, column.values
+    if np.isnan(values[0]):
+        return _left_out(name, "empty_column", "is empty")
+    if values.min() == values.max():
+        return _left_out(name, "constant_column", "is constant")
+    cause = f"Left out {quote(name)}, which is constant but for rounding: {values.min()} to {values.max()}."
+    advice = advise(f"If those digits matter, upload with numeric={name}.", numeric=name)
+    return notice("constant_column", cause, name, advice=advice)
 
 
 def _left_out(name: str, code: str, reason: str) -> Notice:

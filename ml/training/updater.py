@@ -18,6 +18,7 @@ from ml.table.cells.columns import Column, Table
 from ml.training.fit import require_room_to_store
 from ml.training.gathering import gather_unseen
 from ml.training.outcome import Outcome, Scores
+from ml.training.wild import tamed_for_update
 
 
 def update(
@@ -39,7 +40,9 @@ def update(
             "An update cannot add a class: mend the labels, or train anew on all the rows."
         )
         raise InputError("unknown_class", detail)
-    schema = Schema([_widened(feature, examples.features[feature.name], notices) for feature in parent.inputs.features])
+    examples, ranges = tamed_for_update(examples, table, parent.inputs, notices)
+    features = [_widened(feature, examples.features[feature.name], notices) for feature in parent.inputs.features]
+    schema = Schema([replace(feature, range=ranges.get(feature.name)) for feature in features])
     weights = examples.weights * np.array(class_weights)[examples.labels] if class_weights else examples.weights
     require_memory(2 * len(weights) * len(schema.names) * NUMBER, "Encoding the new rows", FEWER_CELLS)
     terms = Terms(schema, parent.terms.derivations)

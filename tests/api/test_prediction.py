@@ -67,6 +67,16 @@ def test_unseen_categories_and_new_gaps_are_reported_or_refused(api, model):
     assert sorted((fault["row"], fault["column"]) for fault in faults) == [(1, "colour"), (2, "colour")]
 
 
+def test_a_value_far_outside_training_is_reported_or_refused(api, model):
+    rows = [{**ROW, "age": 90}, {**ROW, "age": 1985}]
+    table = {name: [row[name] for row in rows] for name in ROW}
+    for how in ({"json": {"rows": rows}}, {"content": to_csv(table), "headers": CSV}):
+        [warning] = expect(post(api, model, **how), 200)["warnings"]
+        assert (warning["code"], warning["column"], warning["rows"]) == ("out_of_range", "age", [1])
+        [fault] = problem(post(api, model, **how, params={"strict": True}), 422, "out_of_range")["errors"]
+        assert (fault["row"], fault["column"]) == (1, "age")
+
+
 def test_an_absent_feature_is_named_with_its_row(api, model):
     short = {name: value for name, value in ROW.items() if name != "income"}
     faults = problem(post(api, model, json={"rows": [ROW, short]}), 422, "missing_feature")["errors"]

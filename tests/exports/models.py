@@ -36,8 +36,15 @@ def _odd(algorithm, **request):
     return lambda: learn({**data, "y": random.choice(["+", "-", "a\"b'c"], 80).tolist()}, algorithm, **request)
 
 
+def _wild():
+    """A wild number in a column that also has a marker, a wild date, and numbers that are codes."""
+    data = {**table(), "zip": [10115, 47474, 80331, 99999] * 40}
+    data["code"][0], data["seen"][1] = 999999999, "9999-12-31"
+    return learn(data, "logistic", reading={"missing": ["code:-999"]})
+
+
 def _pair(low, high):
-    return lambda: unpruned({"x": [low, high], "y": [0, 1]}, features=["x"])
+    return lambda: unpruned({"x": [low, high], "y": [0, 1]}, features=["x"], reading={"numeric": ["x"]})
 
 
 WHOLE = {"pruning": "none"}
@@ -58,6 +65,7 @@ RECIPES = {
     "forest_of_three": _usual("forest", "three", params={"trees": 90, "max_depth": 2}, calibration="platt"),
     "forest_of_numbers": _usual("forest", "number", params={"trees": 4, "missing": "fractional", "max_depth": 4}),
     "forest_with_stumps": lambda: learn({"x": [1.5, 2.5], "y": [True, False]}, "forest", params={"trees": 9}),
+    "wild_logistic": _wild,
     "odd_tree": _odd("id3", params=WHOLE),
     "odd_logistic": _odd("logistic"),
     "huge_logistic": lambda: learn({"x": [1e308, 1.7e308], "t": [1e-200, 3e-200], "y": [0.5, 1.5]}, "logistic"),

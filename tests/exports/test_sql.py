@@ -81,7 +81,7 @@ def trained_on(features, classes):
     rows = max(classes, 6)
     cells = np.random.default_rng(0).normal(size=(rows, features)).round(2)
     columns = numbered(cells, [f"c{row % classes}" for row in range(rows)])
-    return columns, learn(columns, "logistic", params={"max_iterations": 3})
+    return columns, learn(columns, "logistic", task="classification", params={"max_iterations": 3})
 
 
 def test_more_terms_and_classes_than_one_expression_holds(run):

@@ -67,7 +67,7 @@ def test_categories_split_into_the_best_two_sets():
     ],
 )
 def test_any_two_different_numbers_are_separated(pair):
-    learned = unpruned({"x": pair, "y": [0, 1]})
+    learned = unpruned({"x": pair, "y": [0, 1]}, reading={"numeric": ["x"]})
     assert [node["weight"] for node in learned.nodes] == [2, 1, 1]
     assert learned.predict({"x": pair}) == [0, 1]
 

@@ -27,6 +27,9 @@ const SENTENCE_OF_CODE = {
   text_among_numbers: "Mend the cell, or {}.",
   mixed_column: "If that means missing, {}.",
   read_as_codes: "For numbers, {}.",
+  constant_column: "If those digits matter, {}.",
+  wild_cell: "Mend the cell, or if it means missing, {}.",
+  wild_target: "Mend the cell, or if it means missing, {}.",
   short_years: "Otherwise {}.",
 };
 /** For any other code. One as broad as `malformed_file` does not say which option settles it. */

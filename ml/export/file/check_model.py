@@ -60,6 +60,11 @@ def _check_feature(feature: StoredFeature, place: str) -> None:
     require(_are_levels(levels), f"{place}.levels", "must be trimmed, in NFC, and neither empty nor '?'")
     require(set(levels).isdisjoint(feature.missing_markers), f"{place}.levels", "must not be missing markers")
     require(feature.spelling in _SPELLINGS[feature.type], f"{place}.spelling", "must suit the type")
+    if span := feature.range:
+        require(not levels, f"{place}.range", "is only for numbers and dates")
+        is_in_order = span.lower_limit <= span.least < span.greatest <= span.upper_limit
+        require(is_in_order, f"{place}.range", "needs least below greatest, and both within the limits")
+        require(feature.had_missing or not span.missing_outside, f"{place}.range.missing_outside", "needs had_missing")
 
 
 def _check_calibration(calibration: StoredCalibration, classes: int) -> None:

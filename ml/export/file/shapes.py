@@ -28,6 +28,14 @@ class Shape(BaseModel, extra="forbid", strict=True, allow_inf_nan=False, defer_b
     pass
 
 
+class StoredRange(Shape):
+    least: float
+    greatest: float
+    lower_limit: float
+    upper_limit: float
+    missing_outside: bool
+
+
 class StoredFeature(Shape):
     name: Text
     type: ColumnType
@@ -36,6 +44,7 @@ class StoredFeature(Shape):
     missing_markers: Many[Text]
     spelling: Spelling | None = None
     currency: Currency | None = None
+    range: StoredRange | None = None
 
 
 class StoredCurve(Shape):

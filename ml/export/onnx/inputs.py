@@ -46,6 +46,9 @@ def _read(op: Graph, feature: Feature) -> tuple[str, str | None]:
         return op("Gather", np.append(np.arange(count), np.nan), slot), slot
     for marker in feature.missing_numbers if feature.type == "numeric" else ():
         values = op("Where", op("Equal", values, marker), np.nan, values)
+    if feature.range and feature.range.missing_outside:
+        lower, upper = feature.limits
+        values = op("Where", op("Or", op("Less", values, lower), op("Greater", values, upper)), np.nan, values)
     return values, None
 
 

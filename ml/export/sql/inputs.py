@@ -44,12 +44,21 @@ def _cell(dialect: Dialect, feature: Feature) -> str:
 
 
 def _value(dialect: Dialect, feature: Feature) -> str:
-    cell, text = column(feature, "cells"), dialect.text
+    return _level(dialect, feature) if feature.type == "categorical" else _number(dialect, feature)
+
+
+def _number(dialect: Dialect, feature: Feature) -> str:
+    cell, known = column(feature, "cells"), []
     if feature.type == "numeric" and feature.missing_numbers:
-        return case([(f"{cell} NOT IN {listed(map(dialect.number, feature.missing_numbers))}", cell)])
-    if feature.type != "categorical":
-        return cell
-    levels = feature.levels
+        known.append(f"{cell} NOT IN {listed(map(dialect.number, feature.missing_numbers))}")
+    if feature.range and feature.range.missing_outside:
+        lower, upper = map(dialect.number, feature.limits)
+        known.append(f"{cell} BETWEEN {lower} AND {upper}")
+    return case([(" AND ".join(known), cell)]) if known else cell
+
+
+def _level(dialect: Dialect, feature: Feature) -> str:
+    cell, text, levels = column(feature, "cells"), dialect.text, feature.levels
     clauses = [(f"{cell} IN {listed(map(text, levels))}", cell)]
     clauses += [
         (f"{cell} = {text(other)}", text(level)) for level in levels if (other := normalize("NFD", level)) != level

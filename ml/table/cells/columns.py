@@ -27,6 +27,7 @@ class Column:
     missing_markers: tuple[str, ...] = ()
     spelling: Spelling | None = None
     currency: str | None = None
+    declared_numeric: bool = False
 
     def take(self, rows: Ints) -> "Column":
         """These rows, with only the levels that they hold."""

@@ -23,6 +23,11 @@ ISO_TIME_OF_DAY = f"^()[Tt]?{_CLOCK}{_ZONE}$"
 _MATCH_MOMENT, _MATCH_TIME_OF_DAY = re.compile(ISO_MOMENT).fullmatch, re.compile(ISO_TIME_OF_DAY).fullmatch
 # Python reads these rightly, and faster. Among other forms it misreads some, such as 10.5 for an hour.
 _MATCH_USUAL = re.compile(r"....-..-..[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d:[0-5]\d)?").fullmatch
+# Years, 202403 and 20240331; then seconds, milliseconds, microseconds and nanoseconds since 1970.
+_TIMES_AS_NUMBERS = [
+    *((1800 * unit, 2100 * unit) for unit in (1, 100, 10_000)),
+    *((0.9e9 * unit, 4.1e9 * unit) for unit in (1, 1e3, 1e6, 1e9)),
+]
 
 
 def parse_iso(text: str, time_of_day: bool) -> float | None:
@@ -96,3 +101,8 @@ def show_time(days: float, time_of_day: bool = False) -> str:
 def not_a_time(value: object, time_of_day: bool) -> str:
     kind, example = ("time of day", "14:30:00") if time_of_day else ("date", "2024-03-31 or 2024-03-31T14:30:00Z")
     return f"{quote(value)} is not a {kind}. Write it as {example}, or leave it empty or null if it is missing."
+
+
+def last_moment_like(least: float, greatest: float) -> float | None:
+    """If numbers in this range may well be times, the number that stands for about the year 2100."""
+    return next((last for first, last in _TIMES_AS_NUMBERS if first <= least and greatest <= last), None)

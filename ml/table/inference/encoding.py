@@ -104,7 +104,7 @@ def typed_column(cells: pl.Series, profile: ColumnProfile, like: Reading | None 
     feature = Feature(profile.name, kind, levels, missing_markers=markers, spelling=spelling)
     values = np.ascontiguousarray(encode_cells(cells, feature, spelling))
     currency = _currency(cells, values) if kind == "numeric" else None
-    return Column(profile.name, kind, values, levels, markers, spelling, currency)
+    return Column(profile.name, kind, values, levels, markers, spelling, currency, profile.declared_numeric)
 
 
 def _currency(cells: pl.Series, values: Floats) -> str | None:

@@ -35,6 +35,8 @@ class ColumnProfile(BaseModel, use_attribute_docstrings=True):
     """What counts as missing here, besides a blank and `?`."""
     identifier: bool = False
     """Whether it looks like a row counter or a unique id, which training leaves out unless asked."""
+    declared_numeric: bool = False
+    """Whether the upload's `numeric` option names it, so that training takes it for neither codes nor rounding."""
     whole_numbers: bool | None = None
     min: float | str | None = None
     max: float | str | None = None
@@ -42,6 +44,10 @@ class ColumnProfile(BaseModel, use_attribute_docstrings=True):
     quantiles: dict[str, float | str] | None = None
     histogram: Histogram | None = None
     commonest: list[LevelCount] | None = None
+
+    @property
+    def known_numbers(self) -> int:
+        return sum(self.histogram.counts) if self.histogram else 0
 
     @property
     def bounds(self) -> tuple[float, float]:

@@ -1,7 +1,5 @@
 """Summing a column up."""
 
-import re
-
 import numpy as np
 import polars as pl
 
@@ -10,15 +8,12 @@ from ml.base.messages import Notice, notice, quote
 from ml.features.schema import Feature
 from ml.table.cells.level_columns import tidy_levels
 from ml.table.cells.levels import ALWAYS_MISSING
+from ml.table.inference.identifiers import counts_rows, nearly_all_differ, numbers_are_ids
 from ml.table.inference.profile import ColumnProfile, Histogram, LevelCount
 
 _COMMONEST = 10
 _BINS = 20
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
-_FEWEST_IDS = 5
-# A table that is sorted by one of these may count up in it by ones.
-_MEASURE_NAME = re.compile(r"(?i:(^|[\W_])(age|year|month|week|day|hour|minute)s?($|[\W_]))|年")
-_ID_NAME = re.compile(r"(?i:(^|[\W_])(id|no|index|key)\.?$)|[a-z](Id|ID)$|编号|序号")
 
 
 def profile_values(feature: Feature, known: Floats, rows: int) -> ColumnProfile:
@@ -48,20 +43,12 @@ def profile_values(feature: Feature, known: Floats, rows: int) -> ColumnProfile:
     profile.histogram = Histogram(edges=[show(edge) for edge in edges], counts=counts.tolist())
     if feature.type == "numeric":
         profile.whole_numbers = bool(low.is_integer() and np.all(known == np.trunc(known)))
-        if profile.whole_numbers and profile.distinct >= max(0.95 * rows, _FEWEST_IDS):
-            counter = not _MEASURE_NAME.search(feature.name) and _counts_rows(known)
-            profile.identifier = counter or bool(_ID_NAME.search(feature.name))
+        profile.identifier = numbers_are_ids(profile) or counts_rows(profile, known)
     return profile
 
 
 def _blend(low: Floats, high: Floats, shares: Floats) -> Floats:
     return np.asarray(np.clip(low / 2 * (1 - shares) + high / 2 * shares, low / 2, high / 2) * 2)
-
-
-def _counts_rows(values: Floats) -> bool:
-    """Whether the values rise or fall by ones, with gaps where rows were taken out."""
-    steps = np.diff(values / 2) * np.sign(values[-1] / 2 - values[0] / 2)
-    return bool(np.mean(steps > 0) >= 0.95 and np.median(steps) <= (5.0 if len(values) >= 30 else 0.5))
 
 
 def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnProfile, list[Notice]]:
@@ -78,7 +65,7 @@ def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) ->
         missing=len(cells) - known,
         distinct=len(counts),
         missing_markers=sorted(markers),
-        identifier=known >= _FEWEST_IDS and len(counts) >= 0.95 * known,
+        identifier=nearly_all_differ(len(counts), known),
         commonest=[LevelCount(level=text, count=count) for text, count in top.rows()],
     )
     return profile, [] if profile.identifier else _case_variants(name, cells, counts)

@@ -93,7 +93,10 @@ def load_table(
     # Given, so that each column is contiguous whatever the parts' layout. Any other makes the kernels compile anew.
     joined = np.empty((len(plain), sum(part.rows for part, _ in fetched)))
     np.concatenate([numbers for _, (numbers, _) in fetched], axis=1, out=joined)
-    columns = {at: Column(chosen[at].name, "numeric", joined[index]) for index, at in converted}
+    columns = {
+        at: Column(chosen[at].name, "numeric", joined[index], declared_numeric=chosen[at].declared_numeric)
+        for index, at in converted
+    }
     others, stored = [at for at in chosen if at not in columns], [part for part, _ in fetched]
     del fetched
     typed = map_columns(stored, others, lambda at, cells: typed_column(cells, chosen[at], given.get(chosen[at].name)))
