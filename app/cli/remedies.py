@@ -56,6 +56,8 @@ _SENTENCE_OF_CODE = {
     "invalid_target": "Predict a number of days, or add {}.",
     "task_chosen": "For the other task, add {}.",
     "target_leak": "If it is known only after the outcome, or is made from it, add {}.",
+    "single_class_predicted": "To single out the likeliest rows, add {}.",
+    "scores_disagree": "For the ranking alone, add {}.",
     "no_better_than_baseline": "It does rank the rows, so try {}.",
 }
 # For any other code. One as broad as `malformed_file` does not say which option settles it.

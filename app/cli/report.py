@@ -10,14 +10,18 @@ if TYPE_CHECKING:
     from melonserve_client import Client, Version
 
 _METRICS = {
+    "log_loss": "Log loss",
+    "baseline_log_loss": "  of always the classes' shares",
+    "auc": "AUC",
+    "gini": "Gini",
+    "ks": "KS",
+    "average_precision": "Average precision",
     "accuracy": "Accuracy",
     "baseline_accuracy": "  of always the commonest class",
     "balanced_accuracy": "Balanced accuracy",
     "precision": "Precision",
     "recall": "Recall",
     "f1": "F1",
-    "auc": "AUC",
-    "log_loss": "Log loss",
     "rmse": "RMSE",
     "baseline_rmse": "  of always the mean",
     "mae": "MAE",
@@ -59,7 +63,8 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
 def headline(version: "Version") -> str:
     """Its score on rows that it had not seen."""
     block = version.metrics["evaluation"] or version.metrics["validation"] or {}
-    return next((f"{name} {_shown(name, block[name])}" for name in ("accuracy", "rmse") if name in block), "–")
+    names = [name for name in ("log_loss", "auc", "rmse") if block.get(name) is not None]
+    return ", ".join(f"{name} {_shown(name, block[name])}" for name in names) or "–"
 
 
 def _outcomes(version: "Version") -> str:
@@ -81,11 +86,16 @@ def _metrics(metrics: dict[str, Any]) -> None:
         line("It was imported, so it has no metrics.")
         return
     rows = [
-        [title, *(_shown(name, block.get(name)) for block in blocks.values())]
+        [title, *(_with_error(name, block) for block in blocks.values())]
         for name, title in _METRICS.items()
         if any(name in block for block in blocks.values())
     ]
     table(["Metrics", *blocks], [*rows, ["Rows", *(f"{block['rows']:,}" for block in blocks.values())]])
+
+
+def _with_error(name: str, block: dict[str, Any]) -> str:
+    shown, error = _shown(name, block.get(name)), block.get("standard_error", {}).get(name)
+    return shown if error is None else f"{shown} ± {_shown(name, error)}"
 
 
 def _shown(name: str, value: float | None) -> str:

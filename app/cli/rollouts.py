@@ -36,7 +36,7 @@ def promote(
         typer.Option(exists=True, dir_okay=False, help="Only if it is significantly better on these labelled rows."),
     ] = None,
     metric: Annotated[
-        str | None, typer.Option(metavar="NAME", help="For --if-better: accuracy, log_loss, brier, rmse or mae.")
+        str | None, typer.Option(metavar="NAME", help="For --if-better: log_loss, auc, brier, accuracy, rmse or mae.")
     ] = None,
     canary: Annotated[
         float | None, typer.Option(min=0, max=1, metavar="SHARE", help="Give it only this share, such as 0.1.")
@@ -121,7 +121,10 @@ def _verdict(found: "Comparison") -> list[str]:
     seen = f" (without {found.rows_excluded:,} that a version had learned from)" if found.rows_excluded else ""
     interval = f"95% interval {figure(found.ci_low)} to {figure(found.ci_high)}, p = {found.p_value:.2g}"
     winner = f"version {found.winner} is better" if found.winner else "neither is significantly better"
+    if any(warning["code"] == "scores_disagree" for warning in found.warnings):
+        winner = "the loss and the ranking disagree, and neither is better"
+    grouped = f", grouped by {found.group_by}" if found.group_by else ""
     return [
-        f"{found.metric} on {counted(found.rows, 'row')}{seen}: {scores}.",
+        f"{found.metric} on {counted(found.rows, 'row')}{seen}{grouped}: {scores}.",
         f"The difference is {figure(found.difference)} ({interval}), so {winner}.",
     ]

@@ -1,10 +1,9 @@
 """The shapes of a comparison."""
 
-from typing import Literal
-
 from pydantic import BaseModel, Field
 
 from app.registry.schemas import Ref
+from ml.evaluation.comparison import Metric
 from ml.models.params import Options
 
 COMPARE = "compare"
@@ -15,8 +14,8 @@ class CompareRequest(Options):
     """Two numbers, aliases or `latest`."""
     dataset: str
     """The id of a data set with the target. Rows that either version has seen are left out."""
-    metric: Literal["accuracy", "log_loss", "brier", "rmse", "mae"] | None = None
-    """`accuracy`, or `rmse` in regression, by default."""
+    metric: Metric | None = None
+    """`log_loss`, or `rmse` in regression, by default."""
 
 
 class Comparison(BaseModel, use_attribute_docstrings=True):
@@ -30,7 +29,9 @@ class Comparison(BaseModel, use_attribute_docstrings=True):
     p_value: float
     test: str
     winner: int | None
-    """The better version, if the difference is significant at 5%."""
+    """The better version, if the difference is significant at 5% and there is no warning `scores_disagree`."""
     rows: int
     rows_excluded: int
     """The rows that either version learned from or was pruned on."""
+    group_by: str | None = None
+    """The column whose entities, and not the rows, were counted as independent."""

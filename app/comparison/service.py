@@ -8,7 +8,7 @@ from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry
 
-_METRICS = {"classification": ("accuracy", "log_loss", "brier"), "regression": ("rmse", "mae")}
+_METRICS = {"classification": ("log_loss", "auc", "brier", "accuracy"), "regression": ("rmse", "mae")}
 
 
 def submit(database: Database, sender: jobs.Sender, model: str, request: CompareRequest) -> Job:

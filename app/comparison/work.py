@@ -5,16 +5,17 @@ import numpy as np
 from app.auth.callers import ADMIN
 from app.base.errors import ServiceError
 from app.comparison.schemas import Comparison
+from app.comparison.verdict import verdict
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.database import Database
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
-from ml.base.arrays import Flags, Floats
-from ml.base.messages import Notice, counted, notice
-from ml.evaluation.comparison import compare
-from ml.evaluation.metrics import row_losses
+from app.registry.schemas import Version
+from ml.base.arrays import Flags, Ints
+from ml.base.messages import Notice, counted, notice, quote
+from ml.evaluation.comparison import Answers
 from ml.models.model import target_reading
 from ml.table.cells.columns import take_rows
 from ml.table.inference.overlap import rows_in
@@ -54,20 +55,48 @@ def run_comparison(attempt: Attempt) -> None:
             "too few with a target to compare them on. Upload rows that neither was trained or pruned on."
         )
         raise ServiceError(422, "no_unseen_rows", detail)
-    losses: list[Floats] = []
+    answers = []
     for model, table in zip(models, tables, strict=True):
         examples = gather_unseen(take_rows(table, fresh), model.target, None, model.classes, notices)
         outputs = examples.outputs(model)
         notices += [gap for gap in examples.gap_notices(model.inputs) if gap not in notices]
-        losses.append(row_losses(metric, examples.target, outputs, model.decide(outputs) if model.classes else None))
-    found = compare(metric, losses[0], losses[1])._asdict()
+        answers.append(Answers(examples.target, outputs, model.decide(outputs) if model.classes else None))
+    group_by = next((name for version in versions if (name := _group_by(database, version, dataset))), None)
+    entities = _entities(database, dataset, group_by, fresh) if group_by else None
+    found = verdict(metric, versions, answers, entities, notices)._asdict()
     better = found.pop("better")
-    winner = None if better is None else numbers[better]
     result = Comparison(
-        versions=numbers, metric=metric, winner=winner, rows=len(fresh), rows_excluded=int(seen.sum()), **found
+        versions=numbers,
+        metric=metric,
+        winner=None if better is None else numbers[better],
+        rows=len(fresh),
+        rows_excluded=int(seen.sum()),
+        group_by=group_by,
+        **found,
     )
     with attempt.succeed() as (_, row):
         row.result, row.warnings = result.model_dump(), notices
+
+
+def _group_by(database: Database, version: Version, dataset: Dataset) -> str | None:
+    """The column of entities that the version, or the one that it is an update of, was trained with, if it is here."""
+    while version.parent is not None:
+        try:
+            version = registry.get_version(database, version.model, str(version.parent))
+        except ServiceError:
+            return None
+    evaluation = (version.request or {}).get("evaluation") or {}
+    return next((column.name for column in dataset.columns if column.name == evaluation.get("group_by")), None)
+
+
+def _entities(database: Database, dataset: Dataset, name: str, rows: Ints) -> Ints:
+    """A row that names no entity is one by itself."""
+    values = load_table(database, dataset, [name])[name].values[rows]
+    distinct, entities = np.unique(values, return_inverse=True, equal_nan=False)
+    if len(distinct) < 2:
+        detail = f"The unseen rows all have the same {quote(name)}, so they count as one. Upload rows of several."
+        raise ServiceError(422, "no_unseen_rows", detail)
+    return entities
 
 
 def _rows_seen(database: Database, dataset: Dataset, source_id: str, used: set[str]) -> tuple[Flags, bool]:

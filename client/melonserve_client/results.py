@@ -157,6 +157,7 @@ class Comparison(Result):
     winner: int | None
     rows: int
     rows_excluded: int
+    group_by: str | None
     warnings: list[Notice]
 
 

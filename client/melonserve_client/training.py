@@ -77,7 +77,10 @@ class Training(Registry, Jobs):
         read: ReadOptions | None = None,
         progress: Progress | None = None,
     ) -> Comparison:
-        """Test whether two versions differ, on the rows that neither has seen."""
+        """Test whether two versions differ, on the rows that neither has seen.
+
+        `metric` is log_loss (the default), auc, brier or accuracy; in regression, rmse (the default) or mae.
+        """
         with self._lent(data, read, progress) as dataset:
             request = {"dataset": dataset.id, "versions": versions, "metric": metric}
             job = self._finish(self._submit(path("models", model, "compare"), request), progress)

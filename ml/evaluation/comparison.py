@@ -6,11 +6,27 @@ from typing import Literal, NamedTuple
 import numpy as np
 from scipy.special import bdtr, ndtri, stdtr, stdtrit
 
-from ml.base.arrays import Floats
+from ml.base.arrays import Floats, Ints
+from ml.evaluation.metrics import row_losses
+from ml.evaluation.ranking import area_influences
+from ml.evaluation.ties import Ties
 
-Metric = Literal["accuracy", "log_loss", "brier", "rmse", "mae"]
+Metric = Literal["log_loss", "auc", "brier", "accuracy", "rmse", "mae"]
 
 _LEVEL = 0.05
+# As a two-sided p-value.
+_ONE_STANDARD_ERROR = 0.32
+
+
+class Answers(NamedTuple):
+    """A model's, for the rows of a comparison. `target` holds places in its own classes, or -1 for one it lacks."""
+
+    target: Floats
+    outputs: Floats
+    decisions: Ints | None
+
+    def losses(self, metric: Metric) -> Floats:
+        return row_losses(metric, *self)
 
 
 class Difference(NamedTuple):
@@ -25,18 +41,83 @@ class Difference(NamedTuple):
     better: int | None
 
 
-def compare(metric: Metric, first: Floats, second: Floats) -> Difference:
-    """From each row's part in the metric: 1 if right, or its loss. There must be two rows."""
+def compare(metric: Metric, first: Floats, second: Floats, entities: Ints | None = None) -> Difference:
+    """From each row's part in the metric: 1 if right, or its loss. There must be two rows, and two entities if any."""
     scores = float(first.mean()), float(second.mean())
-    low, high, p_value = _mcnemar(first, second) if metric == "accuracy" else _paired_t(second - first)
+    if metric == "accuracy" and entities is None:
+        test, (low, high, p_value) = "mcnemar", _mcnemar(first, second)
+    else:
+        test, (low, high, p_value) = "paired_t", _paired_t(second - first, entities)
     if metric == "rmse":
         # A difference of squares is the difference of their roots times the sum of their roots.
         scores = math.sqrt(scores[0]), math.sqrt(scores[1])
         low, high = (bound / (sum(scores) or 1.0) for bound in (low, high))
+    return _difference(scores, (low, high, p_value), test, higher_is_better=metric == "accuracy")
+
+
+def compare_auc(first: Answers, second: Answers, entities: Ints | None = None) -> Difference | None:
+    """By DeLong's test; for more than two classes, of the mean AUC of each against the rest.
+
+    None unless two classes have two rows each.
+    """
+    # The models may number the classes differently.
+    pairs = (first.target + 1) * (second.outputs.shape[1] + 1) + second.target + 1
+    _, labels, sizes = np.unique(pairs, return_inverse=True, return_counts=True)
+    if np.count_nonzero(sizes > 1) < 2:
+        return None
+    known = np.unique(labels[pairs > 0])
+    (first_area, first_pulls), (second_area, second_pulls) = (_mean_area(one, labels, known) for one in (first, second))
+    pulls = second_pulls - first_pulls
+    # The size of each class is taken as given, so the rows vary only about their own class's mean.
+    deviations = pulls - (np.bincount(labels, pulls) / sizes)[labels]
+    error = math.sqrt(np.bincount(labels, deviations**2) @ (sizes / np.maximum(sizes - 1, 1)))
+    freedom = math.inf
+    if entities is not None:
+        clustered, freedom = _error_of_mean(pulls * len(pulls), entities)
+        error = max(error, clustered)
+    interval = _interval(second_area - first_area, error, freedom)
+    return _difference((first_area, second_area), interval, "delong", higher_is_better=True)
+
+
+def ranks_too_badly_to_win(ranking: Difference, winner: int, loser_is_shifted: bool) -> bool:
+    """Whether a lower loss only shows that the other model's probabilities are too high or too bold.
+
+    That is so if the winner has under half of the other's Gini coefficient, as a constant has. Against probabilities
+    that class weights shifted on purpose, any significant shortfall is enough.
+    """
+    own_gini, other_gini = (2.0 * ranking.scores[index] - 1.0 for index in (winner, 1 - winner))
+    if other_gini <= max(own_gini, 0.0):
+        return False
+    if loser_is_shifted and ranking.better is not None:
+        return True
+    return own_gini < other_gini / 2 and ranking.p_value < _ONE_STANDARD_ERROR
+
+
+def _mean_area(answers: Answers, labels: Ints, known: Ints) -> tuple[float, Floats]:
+    """Over the known classes, with each row's pull on it."""
+    total, pulls, weights = 0.0, np.zeros(len(labels)), np.ones(len(labels))
+    for label in known:
+        positive = labels == label
+        area, influences = area_influences(_scores_for(answers, int(answers.target[positive][0])), positive, weights)
+        total += area
+        pulls += influences
+    return total / len(known), pulls / len(known)
+
+
+def _scores_for(answers: Answers, place: int) -> Floats:
+    if place < 0:
+        return np.zeros(len(answers.target))
+    # Of two classes, the first one's probabilities near 1 would round to ties.
+    return -answers.outputs[:, 1] if (place, answers.outputs.shape[1]) == (0, 2) else answers.outputs[:, place]
+
+
+def _difference(
+    scores: tuple[float, float], interval: tuple[float, float, float], test: str, higher_is_better: bool
+) -> Difference:
+    low, high, p_value = interval
     significant = p_value < _LEVEL and (low > 0 or high < 0)
-    second_is_better = low > 0 if metric == "accuracy" else high < 0
+    second_is_better = low > 0 if higher_is_better else high < 0
     better = int(second_is_better) if significant else None
-    test = "mcnemar" if metric == "accuracy" else "paired_t"
     return Difference(scores, scores[1] - scores[0], low, high, p_value, test, better)
 
 
@@ -50,11 +131,18 @@ def _mcnemar(first: Floats, second: Floats) -> tuple[float, float, float]:
     return max(centre - margin, -1.0), min(centre + margin, 1.0), p_value
 
 
-def _paired_t(differences: Floats) -> tuple[float, float, float]:
-    mean, freedom = float(differences.mean()), len(differences) - 1
-    # Scaled, since the squares of large losses would overflow.
-    unit = float(np.abs(differences).max()) or 1.0
-    error = unit * float((differences / unit).std(ddof=1)) / math.sqrt(len(differences))
-    p_value = 2.0 * float(stdtr(freedom, -abs(mean) / error)) if error else float(mean == 0)
+def _paired_t(differences: Floats, entities: Ints | None) -> tuple[float, float, float]:
+    return _interval(float(differences.mean()), *_error_of_mean(differences, entities))
+
+
+def _error_of_mean(values: Floats, entities: Ints | None) -> tuple[float, float]:
+    """With its degrees of freedom."""
+    independent = len(values) if entities is None else len(np.unique(entities))
+    return Ties(groups=entities).standard_error(values, np.ones(len(values))), independent - 1
+
+
+def _interval(estimate: float, error: float, freedom: float) -> tuple[float, float, float]:
+    """Its bounds, and the p-value."""
+    p_value = 2.0 * float(stdtr(freedom, -abs(estimate) / error)) if error else float(estimate == 0)
     margin = float(stdtrit(freedom, 1 - _LEVEL / 2)) * error
-    return mean - margin, mean + margin, p_value
+    return estimate - margin, estimate + margin, p_value

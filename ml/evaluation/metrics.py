@@ -1,32 +1,27 @@
 """How good a set of predictions is. Every figure respects the row weights."""
 
 import math
+from collections.abc import Callable, Sequence
 from typing import NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
 
-from ml.base.arrays import Flags, Floats, Ints
+from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.threads import run_each
-from ml.evaluation.ties import Ties
+from ml.evaluation.ranking import Counts, RocCurve, counts_above, mean_curve
 
-_CURVE_POINTS = 101
+DECISION_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "confusion_matrix")
+RANKING_METRICS = ("auc", "gini", "ks", "average_precision", "roc")
+
 _CALIBRATION_BINS = 10
 _MOST_CONFUSION_CLASSES = 100
 _PARALLEL_ROWS = 5000
 _LEAST_PROBABILITY = float(np.finfo(np.float64).eps)
 
 
-class RocCurve(TypedDict):
-    """At most 101 points. The first one's threshold is null: nothing is called positive."""
-
-    false_positive_rate: list[float]
-    true_positive_rate: list[float]
-    thresholds: list[float | None]
-
-
 class CalibrationCurve(TypedDict):
-    """The bins of width 0.1 that hold any row: of the positive class, or of the predicted one among several."""
+    """Up to ten bins of equal weight, as ties allow: of the positive class, or of the predicted one among several."""
 
     predicted: list[float]
     observed: list[float]
@@ -51,7 +46,12 @@ class Metrics(TypedDict):
     recall: NotRequired[float | None]
     f1: NotRequired[float | None]
     auc: NotRequired[float | None]
+    gini: NotRequired[float | None]
+    """Twice the AUC, less 1. Like `ks` and `average_precision`, it is given for two classes."""
+    ks: NotRequired[float | None]
+    average_precision: NotRequired[float | None]
     log_loss: NotRequired[float | None]
+    baseline_log_loss: NotRequired[float | None]
     brier: NotRequired[float]
     confusion_matrix: NotRequired[list[list[float]] | None]
     roc: NotRequired[RocCurve | None]
@@ -65,8 +65,13 @@ class Metrics(TypedDict):
     undefined: dict[str, str]
 
 
-def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | None) -> Metrics:
-    """`outputs` are class probabilities with `decisions`, and otherwise predicted values."""
+def measure(
+    target: Floats, weights: Floats, outputs: Floats, decisions: Ints | None, folds: Sequence[slice] = (slice(None),)
+) -> Metrics:
+    """`outputs` are class probabilities with `decisions`, and otherwise predicted values.
+
+    Each of the `folds` was predicted by another model, so a row is ranked only against those of its own.
+    """
     if decisions is None:
         return _regression(target, weights, outputs[:, 0])
     classes, total = outputs.shape[1], weights.sum()
@@ -80,6 +85,7 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
         baseline_accuracy=float(actual[:-1].max() / actual.sum()),
         balanced_accuracy=float(np.mean(hits[actual > 0] / actual[actual > 0])),
         log_loss=float(weights @ row_losses("log_loss", target, outputs, decisions) / total),
+        baseline_log_loss=_entropy(actual),
         brier=float(weights @ row_losses("brier", target, outputs, decisions) / total),
         confusion_matrix=confusion[:-1, :-1].tolist() if classes <= _MOST_CONFUSION_CLASSES else None,
         undefined={},
@@ -87,22 +93,14 @@ def measure(target: Floats, weights: Floats, outputs: Floats, decisions: Ints | 
     if metrics["confusion_matrix"] is None:
         metrics["undefined"]["confusion_matrix"] = f"There are more than {_MOST_CONFUSION_CLASSES} classes."
     _add_precision_and_recall(metrics, confusion)
-    _add_ranking(metrics, labels, weights, outputs, actual[:-1])
     if classes == 2:
-        metrics["calibration"] = _calibration(outputs[:, 1], labels == 1, weights)
+        whole = counts_above(outputs[:, 1], labels == 1, weights)
+        _add_ranking(metrics, [whole] if len(folds) == 1 else _by_fold(outputs[:, 1], labels == 1, weights, folds))
     else:
-        metrics["calibration"] = _calibration(outputs[np.arange(len(labels)), decisions], labels == decisions, weights)
+        whole = counts_above(outputs[np.arange(len(labels)), decisions], labels == decisions, weights)
+        _add_mean_area_against_rest(metrics, labels, weights, outputs, folds)
+    metrics["calibration"] = _calibration(whole)
     return metrics
-
-
-def standard_errors(metrics: Metrics, target: Floats, weights: Floats, outputs: Floats, ties: Ties) -> dict[str, float]:
-    def error_of(metric: str) -> float:
-        return ties.standard_error(row_losses(metric, target, outputs, None), weights)
-
-    if "rmse" in metrics:
-        # A root changes by half as much as its square, in proportion.
-        return {"rmse": error_of("rmse") / (2.0 * metrics["rmse"] or 1.0)}
-    return {metric: error_of(metric) for metric in ("log_loss", "brier")}
 
 
 def row_losses(metric: str, target: Floats, outputs: Floats, decisions: Ints | None) -> Floats:
@@ -124,6 +122,11 @@ def _confusion(labels: Ints, decisions: Ints, weights: Floats, size: int) -> Flo
     """A row for each true class, and a column for each predicted one."""
     cells = np.bincount(labels * size + decisions, weights, size * size)
     return cells.astype(np.float64).reshape(size, size)
+
+
+def _entropy(class_weights: Floats) -> float:
+    shares = class_weights[class_weights > 0] / class_weights.sum()
+    return abs(float(shares @ np.log(shares)))
 
 
 def _regression(target: Floats, weights: Floats, predicted: Floats) -> Metrics:
@@ -158,58 +161,67 @@ def _add_precision_and_recall(metrics: Metrics, confusion: Floats) -> None:
     metrics["f1"] = mean_share("f1", (actual + predicted) / 2, "No row is positive or was predicted to be.")
 
 
-def _add_ranking(metrics: Metrics, labels: Ints, weights: Floats, outputs: Floats, actual: Floats) -> None:
-    metrics["auc"] = metrics["roc"] = None
-    if np.count_nonzero(actual) < 2:
-        metrics["undefined"] |= dict.fromkeys(("auc", "roc"), "These rows are all of one class.")
-    elif len(actual) > 2:
-        metrics["auc"] = _mean_area_against_rest(labels, weights, outputs, np.flatnonzero(actual))
-        metrics["undefined"]["roc"] = "There are more than two classes."
+def _by_fold(scores: Floats, positive: Flags, weights: Floats, folds: Sequence[slice]) -> list[Counts]:
+    return [counts_above(scores[fold], positive[fold], weights[fold]) for fold in folds]
+
+
+def _mean_over_folds(figure: Callable[[Counts], float], folds: list[Counts]) -> float | None:
+    if not (ranked := [fold for fold in folds if fold.say]):
+        return None
+    return float(np.average([figure(fold) for fold in ranked], weights=[fold.say for fold in ranked]))
+
+
+def _add_ranking(metrics: Metrics, folds: list[Counts]) -> None:
+    metrics["auc"] = area = _mean_over_folds(Counts.area, folds)
+    metrics["average_precision"] = _mean_over_folds(Counts.average_precision, folds)
+    if area is None:
+        metrics["gini"] = metrics["ks"] = metrics["roc"] = None
+        metrics["undefined"] |= dict.fromkeys(RANKING_METRICS, _one_class(len(folds)))
     else:
-        scores, false, true = counts_above(outputs[:, 1], labels == 1, weights)
-        metrics["auc"] = _area(false, true)
-        metrics["roc"] = _roc_curve(scores, false / false[-1], true / true[-1])
+        curve = mean_curve([fold for fold in folds if fold.say])
+        metrics["gini"], metrics["ks"], metrics["roc"] = 2.0 * area - 1.0, curve.widest_gap(), curve.roc_curve()
 
 
-def _mean_area_against_rest(labels: Ints, weights: Floats, outputs: Floats, present: Ints) -> float:
-    def area_of(label: int) -> float:
-        _, false, true = counts_above(outputs[:, label], labels == label, weights)
-        return _area(false, true)
+def _add_mean_area_against_rest(
+    metrics: Metrics, labels: Ints, weights: Floats, outputs: Floats, folds: Sequence[slice]
+) -> None:
+    def area_of(label: int) -> float | None:
+        return _mean_over_folds(Counts.area, _by_fold(outputs[:, label], labels == label, weights, folds))
 
-    return float(np.mean(run_each(area_of, present, len(labels) > _PARALLEL_ROWS)))
-
-
-def _roc_curve(scores: Floats, false_rates: Floats, true_rates: Floats) -> RocCurve:
-    points = np.arange(len(scores))
-    if len(scores) > _CURVE_POINTS:
-        # Evenly spaced along the curve, on which the two rates add up to between 0 and 2.
-        points = np.unique(np.searchsorted(false_rates + true_rates, np.linspace(0.0, 2.0, _CURVE_POINTS)))
-    return RocCurve(
-        false_positive_rate=false_rates[points].tolist(),
-        true_positive_rate=true_rates[points].tolist(),
-        thresholds=[None, *scores[points[1:]].tolist()],
-    )
+    # Folds of one row, of which there can be thousands, rank nothing.
+    folds = [fold for fold in folds if np.ptp(labels[fold]) > 0] or folds[:2]
+    present = np.flatnonzero(np.bincount(labels)[: outputs.shape[1]]).tolist()
+    areas = [area for area in run_each(area_of, present, len(labels) > _PARALLEL_ROWS) if area is not None]
+    metrics["auc"], metrics["roc"] = float(np.mean(areas)) if areas else None, None
+    metrics["undefined"]["roc"] = "There are more than two classes."
+    if not areas:
+        metrics["undefined"]["auc"] = _one_class(len(folds))
 
 
-def counts_above(scores: Floats, positive: Flags, weights: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each distinct score, from infinity down, with the weight of negative and of positive rows at or above it."""
-    order = np.argsort(scores)[::-1]
-    ordered = scores[order]
-    ends = np.append(np.flatnonzero(ordered[1:] != ordered[:-1]), len(ordered) - 1)
-    false, true = (np.cumsum((weights * side)[order])[ends] for side in (~positive, positive))
-    return np.append(np.inf, ordered[ends]), np.append(0.0, false), np.append(0.0, true)
+def _one_class(folds: int) -> str:
+    return "These rows are all of one class." if folds == 1 else "The rows of each fold are all of one class."
 
 
-def _area(false: Floats, true: Floats) -> float:
-    return float(np.trapezoid(true / true[-1], false / false[-1]))
-
-
-def _calibration(chances: Floats, happened: Flags, weights: Floats) -> CalibrationCurve:
-    bins = np.searchsorted(np.linspace(0.0, 1.0, _CALIBRATION_BINS + 1)[1:-1], chances)
-    weight, predicted, observed = (np.bincount(bins, weights * factor) for factor in (1.0, chances, happened))
+def _calibration(counts: Counts) -> CalibrationCurve:
+    """From the lowest probability up."""
+    chances = counts.scores[:0:-1]
+    happened, missed = np.diff(counts.true)[::-1], np.diff(counts.false)[::-1]
+    weights = happened + missed
+    bins = np.searchsorted(last_of_each_bin(weights, _CALIBRATION_BINS), np.arange(len(chances)))
+    weight, predicted, observed = (np.bincount(bins, part) for part in (weights, weights * chances, happened))
     held = weight > 0
     return CalibrationCurve(
         predicted=(predicted[held] / weight[held]).tolist(),
         observed=(observed[held] / weight[held]).tolist(),
         weight=weight[held].tolist(),
     )
+
+
+def last_of_each_bin(value_weights: Records, count: int) -> Ints:
+    """The positions of the values that end a bin. The top bin needs no end, and holds at least the highest value."""
+    if len(value_weights) == 1:
+        return np.empty(0, np.int64)
+    reached = np.cumsum(value_weights)
+    shares = np.arange(1, count) / count - 1e-12
+    lasts = np.searchsorted(reached, reached[-1] * shares)
+    return np.unique(np.minimum(lasts, len(value_weights) - 2))

@@ -27,6 +27,7 @@ class Algorithm:
 
     `warm_up` holds settings under which a small fit runs its kernels, if no other algorithm's does.
     `probe` holds settings under which it is quick and flexible, for finding out what the rows can tell.
+    `featureless` holds settings under which it learns a constant, which `auto` serves if every model is worse.
     """
 
     description: str
@@ -42,6 +43,7 @@ class Algorithm:
     against_overfitting: str | None = None
     warm_up: Mapping[str, object] | None = None
     probe: Mapping[str, object] | None = None
+    featureless: Mapping[str, object] | None = None
 
 
 class Outline(NamedTuple):

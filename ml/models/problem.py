@@ -120,5 +120,7 @@ class Fit:
     out_of_bag: Metrics | None = None
     # For the training rows, by the parts of the predictor that did not see them.
     unseen_outputs: Floats | None = None
+    # Which rows those are.
+    unseen_rows: Ints | None = None
     # About how long the predictor's JSON will be. A trial need not say.
     stored_characters: int = 0

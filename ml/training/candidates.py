@@ -1,5 +1,6 @@
 """The algorithms that a request is tried with. For `auto` they follow from the table's size, never from the clock."""
 
+from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 from typing_extensions import TypedDict
@@ -71,8 +72,17 @@ def _own_params(name: str, own: type[Params], given: dict[str, Any]) -> Params:
 
 def probe(shape: Shape) -> Candidate:
     """A quick and flexible learner, for finding out what the rows can tell."""
+    return _first_with(lambda algorithm: algorithm.probe, shape)
+
+
+def featureless(shape: Shape) -> Candidate:
+    """A learner that gives every row the same answer."""
+    return _first_with(lambda algorithm: algorithm.featureless, shape)
+
+
+def _first_with(settings_of: Callable[[Algorithm], Mapping[str, object] | None], shape: Shape) -> Candidate:
     return next(
-        Candidate(name, algorithm, algorithm.params.model_validate(algorithm.probe).filled(shape))
+        Candidate(name, algorithm, algorithm.params.model_validate(settings_of(algorithm)).filled(shape))
         for name, algorithm in algorithms().items()
-        if algorithm.probe is not None and shape.task in algorithm.tasks
+        if settings_of(algorithm) is not None and shape.task in algorithm.tasks
     )

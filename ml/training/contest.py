@@ -1,71 +1,92 @@
 """Choosing among algorithms by their held-out predictions, without flattering the one that is chosen."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from ml.base.arrays import Flags, Floats, Ints
-from ml.evaluation.metrics import row_losses
-from ml.evaluation.resampling import deal
+from ml.base.arrays import Floats, Ints
 from ml.training.balance import rebalance
 from ml.training.examples import Examples
-from ml.training.pipeline import HeldOut, Recipe
+from ml.training.held_out import HeldOut
+from ml.training.pipeline import Recipe
 
-_GROUPS = 5
+_PARTS = 5
 # Fewer rows give no standard error to trust.
 _FEWEST_ROWS = 50
+# In standard errors.
+_CLEAR_LEAD, _LIKELY_LEAD = 2.0, 1.0
+# Shares of the best model's gain over a constant. Below the first, a readable model is never preferred to it.
+_LEAST_SHARE_OF_GAIN, _AS_GOOD_AS_ALL = 0.5, 0.99
 
 
 class Contest:
-    """Ranks by Brier score or squared error, which are steadier than accuracy."""
+    """Ranks by log-loss or squared error."""
 
     def __init__(self, recipes: Sequence[Recipe], held: Sequence[HeldOut], examples: Examples) -> None:
         self._held = held
         self._is_readable = [recipe.algorithm.readable for recipe in recipes]
-        rows = held[0].rows
-        self._target = examples.target[rows]
+        self._yardstick = held[0].yardstick(examples)
         request = recipes[0].request
         # Calibration undoes a rebalancing; otherwise the probabilities are meant for the rebalanced classes.
-        self._weights = (examples.weights if request.calibration else rebalance(examples, request)[0])[rows]
-        metric = "brier" if examples.classes else "rmse"
-        self._losses = np.array([row_losses(metric, self._target, one.outputs, one.decisions) for one in held])
-        self._losses /= self._losses.max() or 1.0
+        if not request.calibration and (factors := rebalance(examples, request)[1]):
+            self._yardstick = self._yardstick.rebalanced(np.array(factors))
+        self._losses = np.array([self._yardstick.losses(one.outputs) for one in held])
+        self._constant_losses = self._yardstick.losses(self._yardstick.baseline)
 
-    def ranking(self, rows: Flags | slice = slice(None)) -> list[int]:
-        """Best first. A model that people cannot read must win by more than two standard errors."""
-        losses, shares = self._losses[:, rows], self._weights[rows] / self._weights[rows].sum()
-        order: list[int] = np.argsort(losses @ shares, kind="stable").tolist()
+    def ranking(self, rows: Ints | None = None) -> list[int]:
+        """Best first, on these of the held-out rows. A readable model goes ahead of one that is not clearly better."""
+        rows = np.arange(len(self._constant_losses)) if rows is None else rows
+        weights = self._yardstick.weights[rows]
+        gains = (self._constant_losses[rows] - self._losses[:, rows]) @ (weights / weights.sum())
+        order: list[int] = np.argsort(-gains, kind="stable").tolist()
         best = order[0]
-        best_readable = next((index for index in order if self._is_readable[index]), best)
-        if not _is_clear_lead(losses[best_readable] - losses[best], shares):
-            order.remove(best_readable)
-            order.insert(0, best_readable)
+        readable = next((index for index in order if self._is_readable[index]), best)
+        if readable != best and self._is_nearly_as_good(readable, best, gains, rows):
+            order.remove(readable)
+            order.insert(0, readable)
         return order
 
-    def fair_predictions(self, folds: list[Ints], seed: int) -> HeldOut:
-        """Each group of rows is predicted by the algorithm that wins on the other groups."""
-        if len(self._held) == 1 or len(self._target) < 2:
-            return self._held[self.ranking()[0]]
-        groups, first = self._groups(folds, seed), self._held[0]
+    def _is_nearly_as_good(self, index: int, best: int, gains: Floats, rows: Ints) -> bool:
+        if gains[index] < _LEAST_SHARE_OF_GAIN * gains[best]:
+            return False
+        # Two models that get every row right still differ steadily in how near to 1 they dare to go.
+        if self._yardstick.has_classes and gains[index] > _AS_GOOD_AS_ALL * gains[best]:
+            return True
+        lead = self._yardstick.lead(self._losses[best], self._losses[index], rows)
+        return len(rows) < _FEWEST_ROWS or lead <= _CLEAR_LEAD
+
+    def beats_constant(self, index: int) -> bool:
+        return self._lead_over_constant(index) > _LIKELY_LEAD
+
+    def all_lose_to_constant(self) -> bool:
+        leads = map(self._lead_over_constant, range(len(self._held)))
+        return len(self._constant_losses) >= _FEWEST_ROWS and max(leads) < -_LIKELY_LEAD
+
+    def _lead_over_constant(self, index: int) -> float:
+        return self._yardstick.lead_over_baseline(self._held[index].outputs)
+
+    def fair_predictions(self, seed: int) -> HeldOut:
+        """Each part of the rows is predicted by the algorithm that wins on the other parts."""
+        first = self._held[0]
+        if len(self._held) == 1:
+            return first
+        if 1 < len(first.sizes) < len(first.rows):
+            return self._by_winners(self._held)
+        # One fold, or folds of one row, are divided anew. Every row needs a part, the earliest too.
+        parts = replace(self._yardstick.ties, times=None).folds(self._yardstick.target, _PARTS, seed)
+        return self._by_winners(self._held, parts) if len(parts) > 1 else self._held[self.ranking()[0]]
+
+    def _by_winners(self, held: Sequence[HeldOut], parts: Sequence[Ints | slice] = ()) -> HeldOut:
+        """The parts are the folds, unless others are given."""
+        first = held[0]
         outputs = first.outputs.copy()
         decisions = None if first.decisions is None else first.decisions.copy()
-        for group in np.unique(groups):
-            own = groups == group
-            chosen = self._held[self.ranking(~own)[0]]
-            outputs[own] = chosen.outputs[own]
+        for part in parts or first.folds:
+            others = np.flatnonzero(~np.isin(self._held[0].rows, first.rows[part]))
+            chosen = held[self.ranking(others)[0]]
+            outputs[part] = chosen.outputs[part]
             if decisions is not None and chosen.decisions is not None:
-                decisions[own] = chosen.decisions[own]
-        return first._replace(outputs=outputs, decisions=decisions)
-
-    def _groups(self, folds: list[Ints], seed: int) -> Ints:
-        """For each held-out row, its fold, or its part of the only one."""
-        if len(folds) == 1:
-            return deal(self._target, _GROUPS, seed)
-        return np.repeat(np.arange(len(folds)), [len(fold) for fold in folds])
-
-
-def _is_clear_lead(leads: Floats, shares: Floats) -> bool:
-    """Whether the weighted mean of the rows' leads is more than two standard errors."""
-    mean = leads @ shares
-    standard_error = np.linalg.norm((leads - mean) * shares)
-    return len(leads) >= _FEWEST_ROWS and bool(mean > 2.0 * standard_error)
+                decisions[part] = chosen.decisions[part]
+        stratified = first.stratified and self._by_winners([one.stratified for one in held if one.stratified])
+        return first._replace(outputs=outputs, decisions=decisions, stratified=stratified)

@@ -1,23 +1,24 @@
 """Warnings about a trained model, each with what to try next."""
 
-import math
 from collections.abc import Iterator
 
 import numpy as np
+from scipy.special import stdtrit
 
-from ml.base.arrays import Ints
+from ml.base.arrays import Floats, Ints
 from ml.base.messages import Notice, advise, counted, notice, quote
 from ml.evaluation.metrics import Metrics
+from ml.evaluation.yardstick import Yardstick
 from ml.models.kind import Algorithm
 from ml.models.model import Model
 from ml.training.examples import Examples
 from ml.training.options import TrainingOptions
+from ml.training.unseen import Evidence
 
-_ONE_SIDED_95 = 1.645
+_CONFIDENCE = 0.95
 _ROWS_FOR_STEPS = 1000
-_OVERFIT_ACCURACY, _OVERFIT_R2 = 0.1, 0.15
-# A model ranks the rows usefully above this AUC, if it was measured on so many.
-_USEFUL_AUC, _ROWS_FOR_AUC = 0.7, 100
+# Shares of a constant's squared error: of the probabilities, and of the values.
+_OVERFIT_BRIER, _OVERFIT_R2 = 0.25, 0.15
 
 
 def rough_calibration(request: TrainingOptions, rows: int) -> Iterator[Notice]:
@@ -27,65 +28,73 @@ def rough_calibration(request: TrainingOptions, rows: int) -> Iterator[Notice]:
 
 
 def one_class_predicted(model: Model, training: Metrics, decisions: Ints | None) -> Iterator[Notice]:
-    if decisions is not None and decisions.min() == decisions.max():
-        ranks = len(model.classes) == 2 and (training["auc"] or 0.5) > 0.5
-        words = 'If the other classes matter, try class_weight "balanced", or'
-        if ranks:
-            article = "a" if model.threshold is None else "another"
-            advice = advise(f"{words} {article} threshold.", class_weight="balanced", threshold=None)
-        else:
-            advice = advise(f"{words} less pruning or penalty.", class_weight="balanced", params=None)
-        cause = f"The model predicts {quote(model.classes[decisions[0]])} for every training row."
-        yield notice("single_class_predicted", cause, advice=advice)
-
-
-def no_better_than_baseline(request: TrainingOptions, examples: Examples, unseen: Metrics) -> Iterator[Notice]:
-    if _beats_baseline(request, examples, unseen):
+    if decisions is None or decisions.min() < decisions.max():
         return
-    if examples.classes:
-        accuracy, baseline = unseen["accuracy"], unseen["baseline_accuracy"]
-        shortfall = f"accuracy is {accuracy:.1%}, and always predicting the commonest class gets {baseline:.1%}"
+    cause = f"The model predicts {quote(model.classes[decisions[0]])} for every training row."
+    if (training["auc"] or 0.5) <= 0.5:
+        advice = advise("Try less pruning or penalty, or more telling columns.", params=None, features=None)
+    elif len(model.classes) > 2:
+        cause, advice = f"{cause} Its probabilities do differ, so use those to find the rarer classes.", None
+    elif model.threshold is None:
+        cause = f"{cause} Its probabilities do differ, but none passes 50%, as is usual with a rare class."
+        advice = advise('To single out the likeliest rows, set a threshold such as "f1".', threshold="f1")
     else:
-        shortfall = f"RMSE is {unseen['rmse']:.4g}, and always predicting the mean gets {unseen['baseline_rmse']:.4g}"
-    tested = counted(unseen["rows"], "unseen row")
-    cause = f"The model is not clearly better than the baseline: on {tested} its {shortfall}."
-    ranks = (unseen.get("auc") or 0.0) > _USEFUL_AUC and unseen["rows"] >= _ROWS_FOR_AUC
-    if ranks and len(examples.classes) == 2 and request.threshold is None:
-        advice = advise('It does rank the rows, so try a threshold such as "f1".', threshold="f1")
+        advice = advise("Its probabilities do differ, so try another threshold.", threshold=None)
+    yield notice("single_class_predicted", cause, advice=advice)
+
+
+def no_better_than_baseline(
+    request: TrainingOptions, unseen: Evidence, class_weights: list[float] | None
+) -> Iterator[Notice]:
+    metrics, yardsticks = unseen.metrics, [unseen.yardstick]
+    is_shifted = class_weights is not None and not unseen.is_calibrated
+    if is_shifted:
+        # Its probabilities are too high for the rare classes on purpose, so it may also win on the terms it was given.
+        yardsticks.append(unseen.yardstick.rebalanced(np.array(class_weights)))
+    lead = max(yardstick.best_lead_over_baseline(unseen.outputs) for yardstick in yardsticks)
+    clear = _clear_lead(metrics)
+    ranks = (metrics.get("auc") or 0.5) - 0.5 > clear * metrics["standard_error"].get("auc", np.inf)
+    # On few rows, a clear ranking shows that a lower loss is no accident.
+    if lead > clear or (ranks and (lead > 0 or is_shifted)):
+        return
+    verdict = "worse than" if lead < -clear else "not clearly better than"
+    shortfall = _shortfall(metrics, yardsticks[-1], unseen.outputs, is_shifted)
+    cause = f"The model is {verdict} the baseline: on {counted(metrics['rows'], 'unseen row')} its {shortfall}."
+    if ranks and not request.calibration:
+        advice = advise('It does rank the rows, so try the calibration "platt".', calibration="platt")
         yield notice("no_better_than_baseline", cause, advice=advice)
+    elif lead < -clear:
+        yield notice("no_better_than_baseline", f"{cause} Make it simpler, or add rows or more telling columns.")
     else:
         yield notice("no_better_than_baseline", f"{cause} Add rows or more telling columns.")
 
 
-def _beats_baseline(request: TrainingOptions, examples: Examples, unseen: Metrics) -> bool:
-    if not examples.classes:
-        return unseen["rmse"] < 0.99 * unseen["baseline_rmse"]
-    if _clearly_above(unseen["accuracy"], unseen["baseline_accuracy"], unseen["rows"]):
-        return True
-    # Whoever shifts the balance trades accuracy for the rare classes on purpose.
-    if request.class_weight or request.oversample or request.threshold is not None:
-        classes = len(examples.classes)
-        rows_of_rarest = np.bincount(examples.labels).min() * unseen["rows"] / len(examples.target)
-        return _clearly_above(unseen["balanced_accuracy"], 1 / classes, 2 * classes * rows_of_rarest)
-    return False
+def _shortfall(metrics: Metrics, yardstick: Yardstick, outputs: Floats, is_shifted: bool) -> str:
+    if "rmse" in metrics:
+        return f"RMSE is {metrics['rmse']:.4g}, and always predicting the mean gets {metrics['baseline_rmse']:.4g}"
+    metric, name = ("brier", "Brier score") if metrics["log_loss"] is None else ("log_loss", "log-loss")
+    own, constant = (yardstick.mean(metric, one) for one in (outputs, yardstick.baseline))
+    weighted = " with the classes reweighted" if is_shifted else ""
+    return f"{name}{weighted} is {own:.4g}, and always giving the classes' shares gets {constant:.4g}"
 
 
-def overfitting(algorithm: Algorithm, training: Metrics, unseen: Metrics) -> Iterator[Notice]:
+def overfitting(algorithm: Algorithm, examples: Examples, training: Metrics, unseen: Metrics) -> Iterator[Notice]:
     # A model that does no better than the baseline on its own rows has memorised nothing, so gaps are measured to that.
-    if "accuracy" in unseen:
-        own, other = training["accuracy"], unseen["accuracy"]
-        gap = own - max(other, unseen["baseline_accuracy"])
-        overfits = gap > _OVERFIT_ACCURACY and _clearly_above(own, other, unseen["rows"])
-        cause = f"Accuracy is {own:.1%} on the training rows but {other:.1%} on unseen ones."
+    if examples.classes:
+        shares, own, other = examples.constant(), training["brier"], unseen["brier"]
+        constant = float(1.0 - shares @ shares) / (2.0 if len(shares) == 2 else 1.0)
+        is_clear = other - own > _clear_lead(unseen) * unseen["standard_error"]["brier"]
+        overfits = is_clear and min(other, constant) - own > _OVERFIT_BRIER * constant
+        cause = f"The Brier score is {own:.3g} on the training rows but {other:.3g} on unseen ones."
     else:
-        gap = (training["r2"] or 0.0) - max(unseen["r2"] or 0.0, 0.0)
-        overfits = gap > _OVERFIT_R2
-        cause = f"RMSE is {training['rmse']:.4g} on the training rows but {unseen['rmse']:.4g} on unseen ones."
+        error, spread = unseen["rmse"], training["baseline_rmse"]
+        overfits = (training["r2"] or 0.0) - (1.0 - (error / spread) ** 2 if error < spread else 0.0) > _OVERFIT_R2
+        cause = f"RMSE is {training['rmse']:.4g} on the training rows but {error:.4g} on unseen ones."
     if overfits and algorithm.against_overfitting:
         words = f"{algorithm.against_overfitting}, use fewer features, or add rows."
         yield notice("overfitting", cause, advice=advise(words, params=None, features=None))
 
 
-def _clearly_above(share: float, baseline: float, rows: float) -> bool:
-    standard_error = math.sqrt(baseline * (1 - baseline) / rows)
-    return share - baseline > _ONE_SIDED_95 * standard_error
+def _clear_lead(unseen: Metrics) -> float:
+    """In standard errors, for a one-sided test."""
+    return float(stdtrit(max(unseen["rows"] - 1, 1), _CONFIDENCE))

@@ -51,6 +51,12 @@ class Examples:
             ties=self.ties.take(rows),
         )
 
+    def constant(self) -> Floats:
+        """All that there is to learn without a feature: the shares of the classes, or the mean."""
+        if self.classes:
+            return np.asarray(np.bincount(self.labels, self.weights, len(self.classes)) / self.weights.sum())
+        return np.array([np.average(self.target, weights=self.weights)])
+
     def gap_notices(self, schema: Schema) -> list[Notice]:
         gaps = Gaps(schema)
         self._encoder(schema, gaps)(slice(None))

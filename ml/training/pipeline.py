@@ -1,14 +1,14 @@
 """Everything that is fitted, in one function, so that an evaluation can repeat all of it inside each fold."""
 
+import math
 import time
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
-from ml.base.arrays import Floats, Ints
+from ml.base.arrays import Ints
 from ml.base.memory import each_that_fits
-from ml.evaluation.metrics import Metrics, measure, standard_errors
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
 from ml.models.kind import Algorithm
@@ -17,6 +17,7 @@ from ml.models.params import Params
 from ml.models.problem import Fit, Problem, Progress, Validation, no_progress, stage
 from ml.training.balance import rebalance
 from ml.training.examples import Examples
+from ml.training.held_out import HeldOut
 from ml.training.options import TrainingOptions
 from ml.training.screening import screen
 from ml.training.tuning import fit_calibrator, tune_threshold
@@ -24,6 +25,8 @@ from ml.training.tuning import fit_calibrator, tune_threshold
 _PARALLEL_ROWS = 500
 # Above this, tuning takes three folds and not five.
 _MANY_ROWS = 20_000
+# The folds that stand in for ones too small to rank in. A small table is dealt out several times, for steadier figures.
+_STRATIFIED_FOLDS, _MOST_DEALS, _FEW_ROWS = 5, 4, 200
 
 
 @dataclass(frozen=True)
@@ -35,22 +38,6 @@ class Recipe:
     params: Params
     request: TrainingOptions
     validation: Examples | None = None
-
-
-class HeldOut(NamedTuple):
-    """Predictions for rows that the model had not seen. `unlearned` counts those whose class it had not seen either."""
-
-    rows: Ints
-    outputs: Floats
-    decisions: Ints | None
-    unlearned: int
-
-    def measured(self, examples: Examples) -> Metrics:
-        target, weights = examples.target[self.rows], examples.weights[self.rows]
-        metrics = measure(target, weights, self.outputs, self.decisions)
-        ties = examples.ties.take(self.rows)
-        metrics["standard_error"] = standard_errors(metrics, target, weights, self.outputs, ties)
-        return metrics
 
 
 class Fitted(NamedTuple):
@@ -100,7 +87,7 @@ def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) 
     request, rows = recipe.request, len(examples.target)
     untuned = replace(recipe, request=request.model_copy(update={"calibration": None, "threshold": None}))
     folds = examples.ties.folds(examples.target, 5 if rows <= _MANY_ROWS else 3, request.seed)
-    held = predict_held_out(untuned, examples, folds, progress)
+    held = _predict_folds(untuned, examples, folds, progress)
     outputs, target, weights = held.outputs, examples.target[held.rows], examples.weights[held.rows]
     if request.calibration:
         examples.require_room_for_outputs(rows, copies=4)
@@ -113,6 +100,26 @@ def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) 
 
 def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
     """For each fold, fit on the rows that it leaves to learn from, and predict its own."""
+    held = _predict_folds(recipe, examples, folds, progress)
+    if stratified := _stratified_folds(examples, folds, recipe.request.seed):
+        return held._replace(stratified=_predict_folds(recipe, examples, stratified, no_progress))
+    return held
+
+
+def _stratified_folds(examples: Examples, folds: list[Ints], seed: int) -> list[Ints]:
+    """None, unless most of the folds hold a single class, and larger ones can be had."""
+    target = examples.target
+    count = min(_STRATIFIED_FOLDS, len(target) // 2)
+    if not examples.classes or not 2 <= count < len(folds):
+        return []
+    if 2 * sum(np.ptp(target[fold]) > 0 for fold in folds) >= len(folds):
+        return []
+    # Never many more fits than the folds themselves took.
+    deals = min(math.ceil(len(folds) / (2 * count)), _MOST_DEALS) if len(target) <= _FEW_ROWS else 1
+    return [fold for deal in range(deals) for fold in examples.ties.folds(target, count, seed + deal)]
+
+
+def _predict_folds(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
     alone = len(folds) == 1
     # Each fold's outputs, and all of them joined.
     examples.require_room_for_outputs(sum(map(len, folds)), copies=2)
@@ -125,9 +132,14 @@ def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], prog
     for part in each_that_fits(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS):
         parts.append(part)
         progress(len(parts) / len(folds))
-    rows, outputs, decisions, unlearned = zip(*parts, strict=True)
-    decided = np.concatenate(decisions) if examples.classes else None
-    return HeldOut(np.concatenate(rows), np.concatenate(outputs), decided, sum(unlearned))
+    return HeldOut(
+        rows=np.concatenate(folds),
+        outputs=np.concatenate([part.outputs for part in parts]),
+        decisions=np.concatenate([part.decisions for part in parts]) if examples.classes else None,
+        sizes=[len(rows) for rows in folds],
+        constants=np.concatenate([part.constants for part in parts]),
+        unlearned=sum(part.unlearned for part in parts),
+    )
 
 
 def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: Ints, progress: Progress) -> HeldOut:
@@ -141,16 +153,7 @@ def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: In
         outputs[:, present] = own_outputs = testing.outputs(model)
         decisions = present[model.decide(own_outputs)] if fitting.classes else None
     else:
-        outputs[:] = _baseline(fitting)
+        outputs[:] = fitting.constant()
         decisions = outputs.argmax(axis=1) if fitting.classes else None
     unlearned = int(np.isin(testing.target, present, invert=True).sum()) if fitting.classes else 0
-    return HeldOut(rows, outputs, decisions, unlearned)
-
-
-def _baseline(examples: Examples) -> Floats:
-    """All that there is to learn without a feature: the shares of the classes, or the mean."""
-    if examples.classes:
-        return np.asarray(
-            np.bincount(examples.labels, examples.weights, len(examples.classes)) / examples.weights.sum()
-        )
-    return np.asarray(np.average(examples.target, weights=examples.weights))
+    return HeldOut(rows, outputs, decisions, [len(rows)], fitting.constant()[None], unlearned)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from ml.base.messages import Notice
-from ml.evaluation.metrics import Metrics
 from ml.models.model import Model
 from ml.models.profiles import profiled
 from ml.training import diagnostics
@@ -14,6 +13,7 @@ from ml.training.pipeline import Fitted, Recipe
 from ml.training.prepare import Prepared
 from ml.training.select import Selection
 from ml.training.tying.telling import shuffled_score, ties_found
+from ml.training.unseen import judge_unseen
 
 
 def report(
@@ -29,27 +29,26 @@ def report(
     importances = model.shares_by_input(fit.importances)
     training, decisions = examples.score(model)
     training["rows"] = prepared.rows
+    unseen = judge_unseen(selection, fitted, examples, validation, training)
     scores = Scores(
         training=training,
-        evaluation=selection.evaluation,
-        validation=validation.score(model)[0] if validation else None,
-        out_of_bag=fit.out_of_bag,
+        evaluation=unseen.evaluation,
+        validation=unseen.validation,
+        out_of_bag=unseen.out_of_bag,
         shuffled=None,
     )
-    if selection.evaluation:
+    if unseen.evaluation:
         group_by, order_by = tied.evaluation.group_by or None, tied.evaluation.order_by or None
-        selection.evaluation["group_by"], selection.evaluation["order_by"] = group_by, order_by
+        unseen.evaluation["group_by"], unseen.evaluation["order_by"] = group_by, order_by
         scores["shuffled"] = shuffled_score(recipe, tied) if group_by or order_by else None
-    if selection.evaluation and training.get("auc") == 0.5:
-        _withhold_ranking(selection.evaluation)
 
     warnings = [*ties_found(request.evaluation, tied, scores["evaluation"], scores["shuffled"]), *notices, *fit.notices]
     warnings += validation.gap_notices(model.inputs) if validation else []
     warnings += diagnostics.rough_calibration(request, prepared.rows)
     warnings += diagnostics.one_class_predicted(model, training, decisions)
-    if unseen := scores["evaluation"] or scores["validation"] or scores["out_of_bag"]:
-        warnings += diagnostics.no_better_than_baseline(request, examples, unseen)
-        warnings += diagnostics.overfitting(recipe.algorithm, training, unseen)
+    if unseen.best:
+        warnings += diagnostics.no_better_than_baseline(request, unseen.best, fitted.class_weights)
+        warnings += diagnostics.overfitting(recipe.algorithm, examples, training, unseen.best.metrics)
     warnings += leaks(request, examples, training, list(importances or ()))
     return Trained(
         model=model,
@@ -66,12 +65,6 @@ def report(
         left_out=prepared.empty_or_constant,
         learned_from_validation=fit.learned_from_validation,
     )
-
-
-def _withhold_ranking(evaluation: Metrics) -> None:
-    """For a model that ranks nothing, it would only show the folds' slightly different class shares."""
-    evaluation["auc"] = evaluation["roc"] = None
-    evaluation["undefined"] |= dict.fromkeys(("auc", "roc"), "The model does not rank the rows.")
 
 
 def _settled(request: Request, evaluation: Evaluation, recipe: Recipe, model: Model) -> Request:

@@ -4,16 +4,23 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
+from ml.base.arrays import Floats
 from ml.base.messages import InputError, Notice, counted, notice
-from ml.evaluation.metrics import Metrics
-from ml.models.problem import Progress, stage
-from ml.training.candidates import Entrant
+from ml.evaluation.metrics import RANKING_METRICS, Metrics
+from ml.models.model import Model
+from ml.models.params import Shape
+from ml.models.problem import Progress, no_progress, stage
+from ml.training.candidates import Entrant, featureless
 from ml.training.contest import Contest
+from ml.training.examples import Examples
+from ml.training.held_out import HeldOut, withhold_metrics
 from ml.training.options import AUTO
-from ml.training.pipeline import HeldOut, Recipe, predict_held_out
+from ml.training.pipeline import Recipe, predict_held_out
 from ml.training.split import Split
 
-_LEADERBOARD_METRICS = ("accuracy", "auc", "log_loss", "brier", "rmse", "mae", "r2")
+_LEADERBOARD_METRICS = ("log_loss", "auc", "average_precision", "brier", "accuracy", "rmse", "mae", "r2")
 
 
 @dataclass(frozen=True)
@@ -24,6 +31,21 @@ class Selection:
     losers: list[Recipe]
     evaluation: Metrics | None = None
     leaderboard: list[Entrant] | None = None
+    # The predictions that `evaluation` was measured on.
+    held: HeldOut | None = None
+    a_loser_learned: bool = False
+
+    def refuse_constant(self, model: Model, examples: Examples) -> None:
+        """A tree that split in the folds can still be pruned to one leaf on all the rows."""
+        if not self.a_loser_learned:
+            return
+        # A sample settles it for nearly every model, at little cost.
+        if _are_alike(model.outputs(examples.sample(model.inputs))) and _are_alike(examples.outputs(model)):
+            raise InputError("nothing_learned", "Fitted to all the rows, it gives each the same answer.")
+
+
+def _are_alike(outputs: Floats) -> bool:
+    return not np.ptp(outputs, axis=0).any()
 
 
 def select(recipes: list[Recipe], split: Split, progress: Progress, notices: list[Notice]) -> Selection:
@@ -32,14 +54,25 @@ def select(recipes: list[Recipe], split: Split, progress: Progress, notices: lis
     request = recipes[0].request
     entered, held = _try_each(recipes, split, progress, notices)
     contest = Contest(entered, held, split.examples)
+    is_free_choice = request.algorithm == AUTO and not request.params.model_dump(exclude_none=True)
+    if is_free_choice and contest.all_lose_to_constant():
+        entered.append(Recipe(*featureless(Shape(split.examples.task, len(split.examples.target), [])), request))
+        held.append(predict_held_out(entered[-1], split.examples, split.folds, no_progress))
+        contest = Contest(entered, held, split.examples)
     ranking = contest.ranking()
     winner = entered[ranking[0]]
-    evaluation = leaderboard = None
-    if request.evaluation.method != "none":
-        evaluation = _measure(contest.fair_predictions(split.folds, request.seed), split)
+    fair = None if request.evaluation.method == "none" else contest.fair_predictions(request.seed)
+    leaderboard = None
     if request.algorithm == AUTO:
         leaderboard = [_entrant(entered[index], _measure(held[index], split), winner) for index in ranking]
-    return Selection(winner, [recipe for recipe in entered if recipe is not winner], evaluation, leaderboard)
+    return Selection(
+        winner,
+        losers=[recipe for recipe in entered if recipe is not winner],
+        evaluation=fair and _measure(fair, split),
+        leaderboard=leaderboard,
+        held=fair,
+        a_loser_learned=any(map(contest.beats_constant, ranking[1:])),
+    )
 
 
 def passed_over(recipe: Recipe, refusal: InputError) -> Notice:
@@ -77,6 +110,5 @@ def _measure(held: HeldOut, split: Split) -> Metrics:
     metrics["method"], metrics["folds"] = split.evaluation.method, len(split.folds)
     if held.unlearned:
         reason = f"Holding out {counted(held.unlearned, 'row')} left none of the same class to learn from. Add more."
-        metrics["log_loss"] = metrics["auc"] = metrics["roc"] = None
-        metrics["undefined"] |= dict.fromkeys(("log_loss", "auc", "roc"), reason)
+        withhold_metrics(metrics, ("log_loss", "baseline_log_loss", *RANKING_METRICS), reason)
     return metrics

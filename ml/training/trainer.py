@@ -32,10 +32,11 @@ def train(
         selection = select(recipes, divided, stage(progress, 0.0, selected_at), notices)
         try:
             fitted = fit(selection.winner, divided.examples, prepared.features, stage(progress, selected_at, 0.95))
+            selection.refuse_constant(fitted.model, divided.examples)
         except InputError as refusal:
             if not selection.losers:
                 raise
-            # The winner is too large on all the rows. The others compete again, so that the score is theirs.
+            # On all the rows, the winner is too large or learns nothing. The others compete again for the score.
             notices.append(passed_over(selection.winner, refusal))
             recipes = selection.losers
         else:

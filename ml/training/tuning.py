@@ -2,9 +2,10 @@
 
 import numpy as np
 
-from ml.base.arrays import Flags, Floats, Ints, Records
+from ml.base.arrays import Flags, Floats
 from ml.evaluation.calibration import Calibrator, Curve, Method, log_odds
-from ml.evaluation.metrics import counts_above
+from ml.evaluation.metrics import last_of_each_bin
+from ml.evaluation.ranking import counts_above
 from ml.models.linear.likelihood import plain_likelihood
 from ml.models.linear.solvers.newton import newton
 from ml.models.linear.solvers.objective import Objective
@@ -42,21 +43,11 @@ def _bins(chances: Floats, happened: Flags, weights: Floats) -> Curve:
     """Equal weight in each bin, as far as ties allow. Edges lie midway between scores."""
     values, value_of = np.unique(chances, return_inverse=True)
     count = min(max(len(chances) // _ROWS_PER_BIN, 2), _MOST_BINS)
-    lasts = _last_of_each_bin(np.bincount(value_of, weights), count)
+    lasts = last_of_each_bin(np.bincount(value_of, weights), count)
     edges = (values[lasts] + values[lasts + 1]) / 2
     bin_of_row = np.searchsorted(lasts, value_of)
     rates = np.bincount(bin_of_row, weights * happened) / np.bincount(bin_of_row, weights)
     return Curve(edges, rates)
-
-
-def _last_of_each_bin(value_weights: Records, count: int) -> Ints:
-    """The positions of the values that end a bin. The top bin needs no end, and holds at least the highest value."""
-    if len(value_weights) == 1:
-        return np.empty(0, np.int64)
-    reached = np.cumsum(value_weights)
-    shares = np.arange(1, count) / count - 1e-12
-    lasts = np.searchsorted(reached, reached[-1] * shares)
-    return np.unique(np.minimum(lasts, len(value_weights) - 2))
 
 
 def _isotonic(chances: Floats, happened: Flags, weights: Floats) -> Curve:

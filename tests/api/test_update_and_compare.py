@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.support.data import mixed, watermelon
@@ -75,7 +76,7 @@ def test_a_comparison_leaves_out_the_rows_that_either_version_has_seen(api, name
 
     # The rows come back renumbered, and in another order of columns.
     everything = {**dict(reversed(joined(fresh, first, second, pruning).items())), "id": range(1600)}
-    job = expect(compare(api, name, everything), 201)
+    job = expect(compare(api, name, everything, metric="accuracy"), 201)
     result = api.fetch(f"/v1/jobs/{job['id']}/result")
     assert (result["metric"], result["winner"], result["rows"] + result["rows_excluded"]) == ("accuracy", 1, 1600)
     assert 1200 <= result["rows_excluded"] < 1210
@@ -84,9 +85,30 @@ def test_a_comparison_leaves_out_the_rows_that_either_version_has_seen(api, name
     right = sum(map(str.__eq__, api.predict(name, rows)["predictions"], fresh["y"]))
     assert result["scores"][0] == pytest.approx(right / 400, abs=0.01)
 
-    assert expect(compare(api, name, fresh, versions=[1, 1], metric="log_loss"), 201)["result"]["winner"] is None
+    assert expect(compare(api, name, fresh, versions=[1, 1]), 201)["result"]["winner"] is None
     problem(compare(api, name, joined(first, pruning)), 422, "no_unseen_rows")
     problem(compare(api, name, fresh, metric="rmse"), 422, "invalid_metric")
+
+
+def test_a_constant_never_wins_over_a_model_that_ranks_a_rare_class(api, name):
+    def loans(seed):
+        random = np.random.default_rng(seed)
+        x = random.normal(size=1500)
+        return {"x": x, "y": (1.2 * x - 3.2 + random.logistic(size=1500) > 0).astype(int)}
+
+    old, new = loans(0), loans(1)
+    api.train(name, old, threshold="f1")
+    api.train(name, old, algorithm="cart", params={"max_depth": 0})
+    api.train(name, old, class_weight="balanced")
+    results = [expect(compare(api, name, new, **asked), 201)["result"] for asked in ({}, {"metric": "auc"})]
+    assert [(one["metric"], one["test"], one["winner"]) for one in results] == [
+        ("log_loss", "paired_t", 1),
+        ("auc", "delong", 1),
+    ]
+    shifted = expect(compare(api, name, new, versions=[3, 2]), 201)
+    assert shifted["result"]["ci_high"] < 0
+    assert (shifted["result"]["winner"], codes(shifted)) == (None, ["scores_disagree"])
+    problem(compare(api, name, {"x": [0.123, 0.456], "y": [0, 0]}, metric="auc"), 422, "invalid_metric")
 
 
 def test_regression_versions_are_compared_by_their_error(api, name):

@@ -158,7 +158,7 @@ def test_diagnostics_speak_only_when_there_is_cause():
         "single_class_predicted",
         "no_better_than_baseline",
     ]
-    assert unpruned(table, evaluation="auto").codes == ["overfitting"]
+    assert unpruned(table, evaluation="auto").codes == ["no_better_than_baseline", "overfitting"]
     assert "overfitting" in unpruned(table, target="age", evaluation="auto").codes
 
 
@@ -242,7 +242,7 @@ def test_calibration_never_turns_a_model_over():
         assert np.diff(learned.outputs({"x": [-2, 2]})[:, 1])[0] * learned.coefficients["x"] >= 0
 
 
-def test_a_single_leaf_has_no_auc_and_is_not_called_overfitted():
+def test_a_single_leaf_ranks_as_chance_does_and_is_not_called_overfitted():
     learned = learn({"x": [0, 1] * 20, "y": [0, 0, 1, 1] * 10}, "cart", evaluation="loo")
-    assert (len(learned.nodes), learned.evaluation["auc"]) == (1, None)
+    assert (len(learned.nodes), learned.evaluation["auc"]) == (1, 0.5)
     assert "overfitting" not in learned.codes

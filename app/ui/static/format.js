@@ -25,17 +25,20 @@ export function inline(value) {
 }
 
 const METRICS = {
+  log_loss: ["Log-loss", number],
+  auc: ["AUC", number],
+  average_precision: ["Average precision", number],
+  ks: ["KS", number],
+  gini: ["Gini", number],
   accuracy: ["Accuracy", percent],
   balanced_accuracy: ["Balanced accuracy", percent],
-  auc: ["AUC", number],
   f1: ["F1", number],
-  log_loss: ["Log-loss", number],
   rmse: ["RMSE", number],
   mae: ["MAE", number],
   r2: ["R²", number],
 };
 
-export const metricName = (key) => METRICS[key]?.[0] ?? key;
+export const metricName = (key) => METRICS[key]?.[0] ?? sentenceCase(key);
 export const metricValue = (key, value) => (METRICS[key]?.[1] ?? number)(value);
 export const metricKeys = (metrics) => Object.keys(METRICS).filter((key) => key in metrics);
 

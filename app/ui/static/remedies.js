@@ -12,6 +12,7 @@ const SENTENCE_OF_CODE = {
   logging_off: "An admin can turn it on under “Prediction log”.",
   id_column: "To use it, tick it on the data set's page, and train again.",
   target_leak: "If it is known only after the outcome, or is made from it, untick it and train again.",
+  single_class_predicted: "To single out the likeliest rows, {}.",
   no_better_than_baseline: "It does rank the rows, so {}.",
   grouped_by_entity: "If new rows will have the same values of it, {}.",
   ordered_by_time: "If new rows will be from the same period, {}.",

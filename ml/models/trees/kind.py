@@ -48,6 +48,7 @@ TREES = Kind(
         "cart": _one_tree(
             "CART: one tree of two-way splits, pruned by cross-validation.",
             TreeParams,
+            featureless={"pruning": "none", "max_depth": 0},
         ),
         "oblique": _one_tree(
             "An oblique tree, whose splits may weigh several numbers at once.",

@@ -89,7 +89,7 @@ function driftOf({ rows, features, score, drifted, warnings }, model) {
 
 function liveCard(versions) {
   const keys = [...new Set(versions.flatMap(({ metrics }) => metricKeys(metrics ?? {})))].filter((key) =>
-    ["accuracy", "auc", "rmse", "r2"].includes(key),
+    ["log_loss", "auc", "accuracy", "rmse", "r2"].includes(key),
   );
   const cellsOf = (live) => [
     `v${live.version}`,

@@ -44,11 +44,13 @@ function tiles({ metrics, source }, shuffled) {
   const tile = (key) => {
     const baseline = metrics[`baseline_${key}`];
     const hint = baseline == null ? null : h("span.soft", `${metricValue(key, baseline)} with no model`);
+    const error = metrics.standard_error?.[key];
     return h(
       ".card.stack.tile",
       { title: metrics.undefined[key] ?? "" },
       h("span.soft", metricName(key)),
       h("span.figure", metricValue(key, metrics[key])),
+      error == null ? null : h("span.soft", { title: "Standard error" }, `± ${metricValue(key, error)}`),
       hint,
       shuffled?.[key] != null && h("span.soft", `${metricValue(key, shuffled[key])} with shuffled rows`),
     );

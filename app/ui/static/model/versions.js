@@ -5,9 +5,14 @@ import { aliasBadge } from "../pages/models.js";
 import { card, field, form, link, notes, select, soft, table } from "../parts.js";
 import { promoteButton } from "./rollout.js";
 
+const ONLY_IN_OVERVIEW = ["ks", "gini", "balanced_accuracy"];
+/** The first of each is the default. */
+const COMPARED_BY = { classification: ["log_loss", "auc", "brier", "accuracy"], regression: ["rmse", "mae"] };
+
 export async function versionsTab(view) {
   const { model, recent, address } = view;
-  const keys = [...new Set(recent.flatMap((version) => metricKeys(honestMetrics(version)?.metrics ?? {})))];
+  const measured = new Set(recent.flatMap((version) => metricKeys(honestMetrics(version)?.metrics ?? {})));
+  const keys = [...measured].filter((key) => !ONLY_IN_OVERVIEW.includes(key));
   const cellsOf = (version) => [
     h(
       ".row",
@@ -53,12 +58,15 @@ async function compareForm({ path, choices, production, version }) {
     version.version === Number(first.value) ? choices.find(([one]) => one !== version.version)[0] : version.version,
   );
   const dataset = select(await datasetChoices());
+  const metric = select(COMPARED_BY[version.task].map((key) => [key, metricName(key)]));
   const compare = async () => {
-    const body = { versions: [first, second].map(({ value }) => Number(value)), dataset: dataset.value };
+    const versions = [first, second].map(({ value }) => Number(value));
+    const body = { versions, dataset: dataset.value, metric: metric.value };
     const { result, warnings } = await finished(await call("POST", `${path}/compare`, body));
+    const disagree = warnings.some(({ code }) => code === "scores_disagree");
     const verdict = result.winner
       ? h("p.note.good", `Version ${result.winner} is better.`)
-      : h("p.note", "The difference could be chance.");
+      : h("p.note", disagree ? "Neither is better in every way." : "The difference could be chance.");
     const scores = result.scores.map((score) => metricValue(result.metric, score));
     const shown = (value) =>
       result.metric === "accuracy" ? `${signed(Number((value * 100).toFixed(1)))} points` : signed(value);
@@ -78,7 +86,13 @@ async function compareForm({ path, choices, production, version }) {
     form(
       "Compare",
       compare,
-      h(".fields", field("First", first), field("Second", second), h(".wider", field("On the data set", dataset))),
+      h(
+        ".fields",
+        field("First", first),
+        field("Second", second),
+        field("Metric", metric),
+        h(".wider", field("On the data set", dataset)),
+      ),
     ),
   ];
 }

@@ -60,6 +60,7 @@ def fit(problem: Problem, params: ForestParams) -> Fit:
     facts = ForestFacts(size=size_of(trees))
     fitted = Fit(grower.model(trees), facts, importances=importances_of(trees, grower), stored_characters=characters)
     if len(scored := np.flatnonzero(voters)):
+        fitted.unseen_rows = scored
         fitted.unseen_outputs = outputs = votes[scored] / voters[scored, None]
         decisions = most_probable(outputs, problem.tie_order) if problem.classes else None
         metrics = measure(problem.target[scored], problem.weights[scored], outputs, decisions)
