@@ -83,13 +83,28 @@ def _coefficients(client: "Client", version: "Version", name: str, whole: bool) 
         columns |= {"95% from": "ci_low", "to": "ci_high", "p": "p_value"}
     table(list(columns), ([term[field] for field in columns.values()] for term in terms), left=1 + several)
     if references := [f"{feature}={level}" for feature, level in found["reference_levels"].items()]:
-        shown = references[: None if whole else _MOST_BRANCHES]
-        line(f"Levels are measured against {', '.join(shown)}{', …' if shown != references else '.'}")
+        line(f"Levels are measured against {_listed(references, whole)}")
     if found["reference_class"] is not None:
         line(f"Classes are measured against {figure(found['reference_class'])}.")
+    if clusters := (found["inference"] or {}).get("clusters"):
+        line(f"Intervals and p-values are clustered over {clusters:,} groups.")
+    if version.chosen_l2:
+        _chosen_penalties(version.chosen_l2, whole)
     if cut:
         command = f"melonserve show {_ref(version)} --all"
         line(f"These are the strongest of {len(found['terms']):,} terms. For the rest: {command}")
+
+
+def _chosen_penalties(chosen: dict[str, Any], whole: bool) -> None:
+    groups = [(name, chosen[name]) for name in ("numbers", "gaps", "products") if chosen[name] is not None]
+    penalties = [f"{name} {penalty:.3g}" for name, penalty in (*groups, *chosen["categories"].items())]
+    line(f"l2 was chosen from the data: {_listed(penalties, whole)}")
+
+
+def _listed(items: list[str], whole: bool) -> str:
+    """The end of a sentence."""
+    shown = items[: None if whole else _MOST_BRANCHES]
+    return ", ".join(shown) + (", …" if shown != items else ".")
 
 
 def _heaviest(nodes: list[Node]) -> set[int]:

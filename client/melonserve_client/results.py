@@ -99,6 +99,7 @@ class Version(Result):
     params: dict[str, Any]
     size: dict[str, int] | None
     coefficient_count: int | None
+    chosen_l2: dict[str, Any] | None
     importances: dict[str, float] | None
     pruning: dict[str, Any] | None
     oob_score: float | None

@@ -73,13 +73,16 @@ class Ties:
         """Of the weighted mean of a value for each row. Rows that are tied count as one."""
         shares = weights / weights.sum()
         deviations = (values - values @ shares) * shares
-        errors = [_error_of_sum(deviations)]
-        if self.groups is not None:
-            errors.append(_error_of_sum(_sums(self.groups, deviations)))
+        sums = [deviations, *(np.bincount(clusters, deviations) for clusters in self.clusterings())]
+        return max(_error_of_sum(np.asarray(one, np.float64)) for one in sums)
+
+    def clusterings(self) -> list[Ints]:
+        """For each way in which rows may err alike, each row's cluster, numbered from 0."""
+        found = [] if self.groups is None else [self.groups]
         if self.times is not None:
             edges = np.quantile(self.times, np.arange(1, _STRETCHES) / _STRETCHES, method="lower")
-            errors.append(_error_of_sum(_sums(np.searchsorted(edges, self.times), deviations)))
-        return max(errors)
+            found.append(np.searchsorted(edges, self.times))
+        return [np.unique(clusters, return_inverse=True)[1] for clusters in found]
 
     def _units(self, target: Floats) -> tuple[Floats, Ints]:
         """The first target of each thing that can be held out, and which of those each row is."""
@@ -111,10 +114,6 @@ class Ties:
         begun = np.random.default_rng(seed).permutation(np.unique(self.groups[period_of < period]))
         tested = begun[1:][period % _TURNS :: _TURNS]
         return np.flatnonzero(inside & ~np.isin(self.groups, np.setdiff1d(begun, tested)))
-
-
-def _sums(clusters: Ints, values: Floats) -> Floats:
-    return np.asarray(np.bincount(np.unique(clusters, return_inverse=True)[1], values), np.float64)
 
 
 def _error_of_sum(deviations: Floats) -> float:

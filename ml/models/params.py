@@ -1,9 +1,11 @@
 """The base of every algorithm's settings."""
 
+from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from ml.features.schema import Feature
 from ml.models.problem import Task
 
 
@@ -23,6 +25,8 @@ class Shape(NamedTuple):
     task: Task
     rows: int
     features: list[str]
+    # The same features with their types and levels, once the rows have been read.
+    inputs: Sequence[Feature] = ()
 
 
 class Params(Options):

@@ -64,7 +64,7 @@ def prepare(
     features = [replace(feature, range=ranges.get(feature.name)) for feature in kept]
     validation = validation and with_codes_like(validation, features)
     unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
-    shape = Shape(unfolded.task, len(unfolded.target), list(tied.examples.features))
+    shape = Shape(unfolded.task, len(unfolded.target), list(tied.examples.features), features)
     recipes = [Recipe(*candidate, request, unseen) for candidate in candidates(request, shape)]
     return Prepared(tied, rows, features, screened.empty_or_constant, unseen, recipes, preparing)
 

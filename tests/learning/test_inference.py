@@ -3,8 +3,10 @@ import pandas as pd
 import pytest
 import statsmodels.formula.api as smf
 
+from ml.evaluation.ties import Ties
+from ml.models.linear.coefficients import coefficient_table
 from tests.support.data import TWO_BY_TWO, mixed, watermelon
-from tests.support.learn import learn
+from tests.support.learn import fit_logistic, learn
 
 
 def unpenalised(table, target="y", params=None, **request):
@@ -124,7 +126,8 @@ def test_separation_is_reported_with_its_column(column, solver):
         table["number"] = [int(y == "yes") for y in table["y"]]
     learned = unpenalised(table, params={"solver": solver})
     assert withheld(learned)[0] == ("separation", column)
-    assert {term.p_value for term in learned.terms} == {None}
+    untested = {term.term for term in learned.terms if term.p_value is None}
+    assert untested == ({"level=only yes"} if column == "level" else set(learned.coefficients))
 
 
 def test_collinear_columns_get_no_errors_and_the_others_keep_theirs():
@@ -137,3 +140,63 @@ def test_collinear_columns_get_no_errors_and_the_others_keep_theirs():
     assert warning["remedies"] == [{"option": "ignore", "value": "months"}, {"option": "params.l2", "value": None}]
     expected = plain | dict.fromkeys(["(intercept)", "age", "months"])
     assert {term.term: term.std_error for term in learned.terms} == pytest.approx(expected)
+
+
+@pytest.mark.parametrize("solver", ["newton", "lbfgs"])
+@pytest.mark.parametrize(
+    ("column", "cell", "term", "words"),
+    [
+        ("income", None, "income=(missing)", "The gaps of 'income' separate"),
+        ("size", None, "size=(missing)", "The gaps of 'size' separate"),
+        ("colour", "teal", "colour=teal", "where it is 'teal' are all of one class"),
+    ],
+)
+def test_rows_that_separate_leave_the_other_terms_the_errors_of_the_other_rows(column, cell, term, words, solver):
+    frame = complete_rows()
+    table, extra = frame.to_dict("list"), frame[:15].to_dict("list") | {column: [cell] * 15, "y": [1] * 15}
+    learned = unpenalised({name: cells + extra[name] for name, cells in table.items()}, params={"solver": solver})
+    assert withheld(learned) == [("separation", column)]
+    assert words in learned.warnings[0]["message"]
+    errors = {one.term: one.std_error for one in learned.terms}
+    assert errors.pop(term) is None
+    assert errors == pytest.approx({one.term: one.std_error for one in unpenalised(table).terms}, rel=1e-4)
+
+
+def test_a_pure_reference_level_withholds_its_own_column_alone():
+    table = mixed()
+    table["colour"] = ["teal" if row < 40 and y == "yes" else "ab"[row % 2] for row, y in enumerate(table["y"])]
+    learned = unpenalised(table, params={"reference": {"colour": "teal"}})
+    assert "'teal'" in learned.warnings[0]["message"]
+    assert {term.term for term in learned.terms if term.p_value is None} == {"(intercept)", "colour=a", "colour=b"}
+
+
+def clustered(frame, groups):
+    fit, problem = fit_logistic(frame.to_dict("list"), Ties(groups, groups), l2=0)
+    return fit, coefficient_table(fit.predictor, list(range(problem.classes))).terms
+
+
+@pytest.mark.parametrize(("classes", "count"), [(2, 200), (3, 40), (2, 12)])
+def test_clustered_errors_equal_statsmodels(classes, count):
+    random = np.random.default_rng(0)
+    groups = random.integers(0, count, 2500)
+    frame = pd.DataFrame({"own": random.normal(50, 9, 2500), "shared": random.normal(size=count)[groups]})
+    frame["y"] = (random.normal(size=(count, classes))[groups] + random.gumbel(size=(2500, classes))).argmax(axis=1)
+    fit, terms = clustered(frame, groups * 7)
+    theirs = (smf.logit if classes == 2 else smf.mnlogit)("y ~ own + shared", frame)
+    theirs = theirs.fit(disp=False, cov_type="cluster", cov_kwds={"groups": groups})
+    assert [term.std_error for term in terms] == pytest.approx(np.ravel(theirs.bse, "F"), rel=1e-5)
+    assert [term.p_value for term in terms] == pytest.approx(np.ravel(theirs.pvalues, "F"), rel=1e-4)
+    assert fit.facts.inference["clusters"] == count
+    assert [notice["code"] for notice in fit.notices] == (["few_clusters"] if count == 12 else [])
+
+
+def test_errors_that_rest_on_too_few_clusters_are_withheld():
+    frame = complete_rows()
+    fit, terms = clustered(frame, np.arange(len(frame)) % 4)
+    assert [reason["code"] for reason in fit.facts.inference["withheld"]] == ["few_clusters"]
+    assert {term.p_value for term in terms} == {None}
+
+    groups = np.arange(len(frame)) % 30
+    fit, terms = clustered(frame.assign(colour=frame["colour"].where(groups > 0, "teal")), groups)
+    assert [reason["code"] for reason in fit.facts.inference["withheld"]] == ["lone_levels"]
+    assert [term.term for term in terms if term.p_value is None] == ["colour=teal"]

@@ -39,7 +39,7 @@ def test_a_sampled_hessian_reaches_the_same_optimum(classes):
     design = (matrix - matrix.mean(axis=0)) / matrix.std(axis=0)
     table = numbered(matrix, target)
     expected = converged_scikit_learn(design, target, 1.0).predict_proba(design)
-    np.testing.assert_allclose(learn(table, "logistic").outputs(table), expected, atol=1e-6, rtol=0)
+    np.testing.assert_allclose(learn(table, "logistic", params={"l2": 1}).outputs(table), expected, atol=1e-6, rtol=0)
 
 
 @pytest.mark.parametrize(("scale", "offset"), [(1, 0), (1e6, 1e9), (1e-200, 0), (1e300, -1e300), (1, 1e15)])
@@ -50,7 +50,7 @@ def test_the_units_of_a_column_do_not_matter(scale, offset):
     assert learned.facts["convergence"]["converged"]
 
 
-@pytest.mark.parametrize("l2", [0, 1])
+@pytest.mark.parametrize("l2", [0, 1, "auto"])
 @pytest.mark.parametrize("target", ["y", "colour"])
 def test_the_coefficients_give_the_probabilities(l2, target):
     table = mixed()

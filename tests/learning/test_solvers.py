@@ -25,7 +25,7 @@ def convergence(learned):
 @pytest.mark.parametrize("solver", ["newton", "lbfgs", "gradient"])
 def test_the_exact_solvers_reach_scikit_learns_optimum(solver, target):
     table, features = split_off(target)
-    learned = learn(table, "logistic", target, params={"solver": solver, "max_iterations": 20_000})
+    learned = learn(table, "logistic", target, params={"l2": 1, "solver": solver, "max_iterations": 20_000})
     expected = converged_scikit_learn(by_hand(features), table[target], 1.0).predict_proba(by_hand(features))
     np.testing.assert_allclose(learned.outputs(table), expected, atol=1e-6, rtol=0)
     report = convergence(learned)
@@ -93,7 +93,7 @@ def test_one_vs_rest_equals_scikit_learn():
     theirs = OneVsRestClassifier(LogisticRegression(solver="newton-cholesky", tol=1e-12)).fit(
         by_hand(features), table["colour"]
     )
-    learned = learn(table, "logistic", "colour", params={"multiclass": "ovr"})
+    learned = learn(table, "logistic", "colour", params={"l2": 1, "multiclass": "ovr"})
     np.testing.assert_allclose(learned.outputs(table), theirs.predict_proba(by_hand(features)), atol=1e-6)
 
 
@@ -119,7 +119,9 @@ def test_many_levels_need_no_dense_matrix():
     # At the optimum, each level's summed residual equals its penalty's pull.
     residuals = np.bincount(shop, table["y"] - learned.outputs(table)[:, 1])
     coefficients = learned.coefficients
-    np.testing.assert_allclose(residuals[shop], [coefficients[f"shop=s{code}"] for code in shop], atol=1e-6)
+    effects = np.array([coefficients.get(f"shop=s{code}", 0.0) for code in shop])
+    pulls = residuals[shop] / learned.facts["chosen_l2"]["categories"]["shop"]
+    np.testing.assert_allclose(pulls - pulls.mean(), effects - effects.mean(), atol=1e-5)
 
 
 @pytest.mark.parametrize(
@@ -196,6 +198,7 @@ def test_an_update_takes_one_row_but_no_new_class():
     learned = learn(mixed(), "logistic")
     updated = learned.updated({**row, "y": ["yes"]})
     assert updated.codes == ["new_categories"]
-    assert updated.coefficients["colour=pink"] > 0
+    # The one row draws its level up from the middle of the others.
+    assert updated.coefficients["colour=pink"] > sum(updated.coefficients[f"colour={c}"] for c in ("blue", "green")) / 3
     with pytest.raises(InputError, match="cannot add a class"):
         learned.updated({**{name: cells * 2 for name, cells in row.items()}, "y": ["yes", "maybe"]})

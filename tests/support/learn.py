@@ -2,12 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import orjson
 
 from ml.features.gaps import Gaps
+from ml.features.schema import Feature, Schema
+from ml.models.linear import logistic
 from ml.models.linear.coefficients import coefficient_table
+from ml.models.linear.params import LogisticParams
 from ml.models.model import Model, target_reading
-from ml.models.problem import no_progress
+from ml.models.params import Shape
+from ml.models.problem import Problem, no_progress
 from ml.models.trees.readable import readable_nodes
 from ml.table.batches.json_batch import BatchDecoder
 from ml.table.formats.options import ReadLimits, ReadOptions
@@ -96,6 +101,16 @@ def learn(data, algorithm, target="y", reading=None, validation=None, evaluation
         validation = load_table(other.parts, other.columns, table, table.values())
     trained = train(table, planned, validation=validation)
     return Learned(trained, Model.load(trained.model.dump()), warnings + trained.notices)
+
+
+def fit_logistic(data, ties, **params):
+    """The learner alone, on rows that are tied in this way. Returns its fit and its problem."""
+    table = dict(read(data)[1])
+    classes, target = np.unique(table.pop("y").values, return_inverse=True)
+    schema, columns = Schema(list(map(Feature.of, table.values()))), [column.values for column in table.values()]
+    problem = Problem(schema, columns, target * 1.0, np.ones(len(target)), len(classes), ties=ties)
+    filled = LogisticParams(**params).filled(Shape("classification", problem.rows, list(table)))
+    return logistic.fit(problem, filled), problem
 
 
 def unpruned(data, algorithm="cart", params=None, **request):

@@ -11,6 +11,8 @@ from ml.models.kind import Guess
 from ml.models.linear.memory import FULL_CURVATURE, Quadratic
 from ml.models.linear.model import LinearModel, link_for
 from ml.models.linear.params import LogisticParams
+from ml.models.linear.penalty.groups import Groups
+from ml.models.linear.references import measured_coefficients
 from ml.models.linear.shapes import StoredLinear, StoredMemory, StoredQuadratic
 from ml.models.links import ONE_VS_REST
 from ml.models.model import Model
@@ -37,7 +39,12 @@ def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
     require(known, "fitted.references", "must be levels of categorical features")
 
     _check_memory(fitted.memory, terms, lines, fit_count=lines if fitted.one_vs_rest else 1)
-    _check_original_units(LinearModel.from_json(stored, schema, classes))
+    model = LinearModel.from_json(stored, schema, classes)
+    groups = Groups.of(model.basis).count
+    require(
+        fitted.penalties is None or len(fitted.penalties) == groups, "fitted.penalties", f"must have {groups} items"
+    )
+    _check_original_units(model)
 
 
 def _count_terms(features: Sequence[Feature], pairs: list[list[int]]) -> int:
@@ -50,7 +57,7 @@ def _count_terms(features: Sequence[Feature], pairs: list[list[int]]) -> int:
 
 def _check_original_units(model: LinearModel) -> None:
     with np.errstate(all="ignore"):
-        original = model.basis.in_original_units(model.coefficients)
+        original = model.basis.in_original_units(measured_coefficients(model))
         in_errors = original if model.standard_errors is None else original / model.standard_errors
     finite = np.isfinite(original).all() and not np.isinf(in_errors).any()
     require(finite, "fitted.coefficients", "must be finite in the columns' own units, and in standard errors")
@@ -78,12 +85,18 @@ def _check_quadratic(stored: StoredQuadratic, size: int, weight: float, place: s
 def check_params(model: Model, params: LogisticParams) -> None:
     link = link_for(len(model.classes), one_vs_rest=params.multiclass == "ovr")
     require(link == model.predictor.link, "origin.params.multiclass", "must agree with the model")
+    is_chosen = model.predictor.penalties is not None
+    require(
+        is_chosen or params.l2 != "auto", "origin.params.l2", "must be a number, since the model holds no penalties"
+    )
     names = set(model.terms.schema.names)
     paired = params.interactions == "all" or all(names.issuperset(pair) for pair in params.interactions)
     require(paired, "origin.params.interactions", "must name features")
 
 
 def guess_origin(fitted: LinearModel) -> Guess:
-    unpenalised = fitted.references or fitted.has_reference_class or fitted.standard_errors is not None
-    params = {"l2": 0.0 if unpenalised else 1.0, "multiclass": "ovr" if fitted.link == ONE_VS_REST else "softmax"}
-    return Guess("logistic", params, f"An update would use l2 = {params['l2']}, and no row or class weights.")
+    holds_references = fitted.references and np.array_equal(measured_coefficients(fitted), fitted.coefficients)
+    unpenalised = holds_references or fitted.has_reference_class or fitted.standard_errors is not None
+    l2 = "auto" if fitted.penalties is not None else 0.0 if unpenalised else 1.0
+    params = {"l2": l2, "multiclass": "ovr" if fitted.link == ONE_VS_REST else "softmax"}
+    return Guess("logistic", params, f"An update would use l2 = {l2}, and no row or class weights.")

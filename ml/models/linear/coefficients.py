@@ -6,12 +6,14 @@ from itertools import product
 from statistics import NormalDist
 from typing import Any, NamedTuple
 
+import numpy as np
 from pydantic import BaseModel, Field
 
 from ml.features.labels import Label
 from ml.models.kind import Outline
 from ml.models.linear.basis import CATEGORY, GAP, NUMBER
 from ml.models.linear.model import LinearModel
+from ml.models.linear.references import measured_coefficients, reference_levels, references_of
 from ml.models.linear.report import Inference
 from ml.models.model import Model
 from ml.models.params import QueryOptions
@@ -55,9 +57,9 @@ class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attrib
 class Coefficients(BaseModel, use_attribute_docstrings=True):
     terms: list[Term]
     reference_levels: dict[str, str]
-    """In an unpenalised fit, the level of each category that the others are measured against."""
+    """The level of each category that the others are measured against. It has no term."""
     reference_class: Label | None
-    """In an unpenalised softmax, the class that the others are measured against."""
+    """The class that an unpenalised softmax measures the others against. A penalised one uses their average."""
     inference: Inference | None
     imputed: dict[str, float | str]
     """The value that stands in for a missing number, besides any `(missing)` term."""
@@ -68,13 +70,14 @@ def coefficient_view(model: Model, outline: Outline, _: QueryOptions) -> Coeffic
 
 
 def coefficient_table(model: LinearModel, classes: Sequence[Label], inference: Inference | None = None) -> Coefficients:
-    basis = model.basis
-    original = basis.in_original_units(model.coefficients)
+    basis, standardised = model.basis, measured_coefficients(model)
+    original, named = basis.in_original_units(standardised), list(named_terms(model))
     class_of_line = classes[-original.shape[1] :]
+    errors = np.full(original.shape, np.nan) if model.standard_errors is None else model.standard_errors
     rows = [
-        _row(model, term, slots, line, class_of_line[line], float(original[term, line]))
+        _row(slots, class_of_line[line], float(original[term, line]), standardised[term, line], errors[term, line])
         for line in shown_lines(model)
-        for term, slots in named_terms(model)
+        for term, slots in named
     ]
     means = zip(basis.schema.features, basis.means, strict=True)
     return Coefficients(
@@ -86,29 +89,23 @@ def coefficient_table(model: LinearModel, classes: Sequence[Label], inference: I
     )
 
 
-def _row(model: LinearModel, term: int, slots: list[Slot], line: int, label: Label, coefficient: float) -> Term:
+def _row(slots: list[Slot], label: Label, coefficient: float, standardised: float, error: float) -> Term:
     levels = [slot.level for slot in slots if slot.level is not None]
-    test = {} if model.standard_errors is None else wald(coefficient, model.standard_errors[term, line])
     return Term(
         term=term_name(slots),
         feature=":".join(slot.feature for slot in slots) or None,
         level=":".join(levels) or None,
         class_=label,
         coefficient=coefficient,
-        standardized=model.coefficients[term, line],
+        standardized=standardised,
         odds_ratio=_odds(coefficient),
-        **test,
+        **wald(coefficient, error),
     )
 
 
 def shown_lines(model: LinearModel) -> range:
     """All but a reference class's, which is 0."""
     return range(1 if model.has_reference_class else 0, model.coefficients.shape[1])
-
-
-def reference_levels(model: LinearModel) -> dict[str, str]:
-    measured = (feature for feature in model.basis.schema.features if feature.name in model.references)
-    return {feature.name: feature.levels[model.references[feature.name]] for feature in measured}
 
 
 def term_name(slots: list[Slot]) -> str:
@@ -136,7 +133,7 @@ def wald(coefficient: float, error: float) -> dict[str, Any]:
 
 def named_terms(model: LinearModel) -> Iterator[tuple[int, list[Slot]]]:
     """The terms in the order of their features, with products last."""
-    factors = model.basis.factors
+    factors, references = model.basis.factors, references_of(model)
 
     def order(block: tuple[int, int, int, int]) -> tuple[bool, bool, int]:
         first, second, _, _ = block
@@ -144,12 +141,12 @@ def named_terms(model: LinearModel) -> Iterator[tuple[int, list[Slot]]]:
         return follows_intercept, is_product, factors["feature"][first]
 
     for first, second, offset, _ in sorted(model.basis.blocks.tolist(), key=order):
-        for left, right in product(_slots(model, first), _slots(model, second)):
+        for left, right in product(_slots(model, first, references), _slots(model, second, references)):
             term = offset + left.position * int(factors["width"][second]) + right.position
             yield term, [slot for slot in (left, right) if slot.name]
 
 
-def _slots(model: LinearModel, factor: int) -> list[Slot]:
+def _slots(model: LinearModel, factor: int, references: dict[str, int]) -> list[Slot]:
     kind = model.basis.factors["kind"][factor]
     feature = model.basis.schema.features[model.basis.factors["feature"][factor]]
     name = feature.name
@@ -157,6 +154,6 @@ def _slots(model: LinearModel, factor: int) -> list[Slot]:
         return [Slot(0, name, name, None)]
     if kind in (GAP, CATEGORY):
         levels = [*feature.levels, MISSING_LEVEL] if feature.had_missing else feature.levels
-        reference = model.references.get(name)
+        reference = references.get(name)
         return [Slot(code, f"{name}={level}", name, level) for code, level in enumerate(levels) if code != reference]
     return [Slot(0, "", "", None)]

@@ -41,6 +41,10 @@ class Design:
             sums[:, : len(dense)] += by_row @ dense.T
         else:
             _add_squares(self.dense, rows.start, by_row, sums)
+        self.add_level_sums(by_row, rows, sums, power)
+
+    def add_level_sums(self, by_row: Floats, rows: slice, sums: Floats, power: int = 1) -> None:
+        """The same for the wide blocks alone."""
         if len(self.codes):
             _exchange(self.dense, self.codes, self.amounts, rows.start, sums, by_row, power)
 

@@ -18,8 +18,11 @@ from ml.models.linear.losses import Loss
 from ml.models.linear.memory import Memory, Quadratic
 from ml.models.linear.model import LinearModel
 from ml.models.linear.params import LinearParams
+from ml.models.linear.penalty.choice import choose_penalties
+from ml.models.linear.penalty.groups import Groups
+from ml.models.linear.references import named_references
 from ml.models.linear.solvers.objective import Objective
-from ml.models.linear.solvers.solving import Solved, choose_solver, run_solver
+from ml.models.linear.solvers.solving import Solved, approach, choose_solver, run_solver
 from ml.models.links import ONE_VS_REST, Link
 from ml.models.problem import Problem, stage
 
@@ -29,11 +32,12 @@ _PARALLEL_ROWS = 20_000
 
 
 class Outset(NamedTuple):
-    """What is settled before a fit. An update also has its parent's memory and reference levels."""
+    """What is settled before a fit. An update also has its parent's memory, reference levels and penalties."""
 
     basis: Basis
     past: Memory | None
     references: dict[str, int]
+    penalties: Floats | None = None
 
 
 @dataclass(frozen=True)
@@ -61,11 +65,11 @@ def afresh(problem: Problem, params: LinearParams) -> Outset:
     by_feature = run_each(mean_and_scale, range(len(problem.columns)), problem.rows > _PARALLEL_ROWS)
     means, scales = np.array(by_feature).T.copy()
     basis = Basis(problem.schema, means, scales, params.pairs(list(problem.schema.names)))
-    return Outset(basis, past=None, references={})
+    return Outset(basis, past=None, references=named_references(problem.schema, params.reference or {}))
 
 
 def estimate(problem: Problem, params: LinearParams, loss: Loss, link: Link, outset: Outset) -> Estimate:
-    basis, past, references = outset
+    basis, past, references, penalties = outset
     fit_count = problem.classes if link == ONE_VS_REST else 1
     _check_size(problem, basis, basis.count * loss.lines * fit_count)
     solver = choose_solver(params, basis.count * loss.lines, problem.rows)
@@ -79,11 +83,21 @@ def estimate(problem: Problem, params: LinearParams, loss: Loss, link: Link, out
     if has_reference_class:
         free[0] = False
 
+    likelihoods = [Likelihood(loss, design, _target(problem, link, fit), problem.weights) for fit in range(fit_count)]
+    starts = [_start(one, past.quadratics[fit] if past else None) for fit, one in enumerate(likelihoods)]
+    l2: float | Floats
+    if params.l2 == "auto":
+        groups = Groups.of(basis)
+        if penalties is None:
+            penalties, starts = _choose_l2(problem, params, groups, likelihoods, free, starts)
+        l2 = groups.by_term(penalties)
+    else:
+        l2, penalties = params.l2, None
+
     fits = []
-    for index in range(fit_count):
-        likelihood = Likelihood(loss, design, _target(problem, link, index), problem.weights)
+    for index, likelihood in enumerate(likelihoods):
         earlier = past.quadratics[index] if past else None
-        objective, start = _pose(likelihood, free, params, solver, earlier)
+        objective, start = _pose(likelihood, free, l2, params.l1, solver, starts[index], earlier)
         progress = stage(problem.progress, index / fit_count, (index + 1) / fit_count)
         fits.append(run_solver(solver, objective, start, basis, params, problem.seed, progress))
 
@@ -92,7 +106,7 @@ def estimate(problem: Problem, params: LinearParams, loss: Loss, link: Link, out
         intercepts = coefficients[0]
         intercepts -= intercepts.mean()
     fill_unseen_slots(basis, coefficients, identified.support)
-    model = LinearModel(basis, coefficients, link, identified.references, has_reference_class)
+    model = LinearModel(basis, coefficients, link, identified.references, has_reference_class, penalties=penalties)
     return Estimate(model, solver, identified, fits)
 
 
@@ -115,20 +129,53 @@ def _target(problem: Problem, link: Link, fit_index: int) -> Records:
     return problem.labels if problem.classes else problem.target
 
 
-def _pose(
-    likelihood: Likelihood, free: Flags, params: LinearParams, solver: str, earlier: Quadratic | None
-) -> tuple[Objective, Floats]:
-    """The objective and the point to start from: the parent's optimum, or the best model of intercepts alone."""
+def _start(likelihood: Likelihood, earlier: Quadratic | None) -> Floats:
+    """The parent's optimum, or the best model of intercepts alone."""
+    start = np.zeros((likelihood.loss.lines, likelihood.design.count))
     if earlier:
-        start = earlier.centre.reshape(free.shape).copy()
-    else:
-        start = np.zeros(free.shape)
-        start[:, 0] = likelihood.loss.best_intercepts(likelihood.target, likelihood.weights)
+        return earlier.centre.reshape(start.shape)
+    start[:, 0] = likelihood.loss.best_intercepts(likelihood.target, likelihood.weights)
+    return start
+
+
+def _choose_l2(
+    problem: Problem,
+    params: LinearParams,
+    groups: Groups,
+    likelihoods: list[Likelihood],
+    free: Flags,
+    starts: list[Floats],
+) -> tuple[Floats, list[Floats]]:
+    """The penalties, which are the same for any solver, and where the solver is to start."""
+    solver = choose_solver(params.model_copy(update={"solver": "auto"}), free.size, problem.rows)
+    reached = list(starts)
+
+    def advance(l2: Floats) -> list[Floats]:
+        for index, likelihood in enumerate(likelihoods):
+            objective, start = _pose(likelihood, free, l2, params.l1, solver, reached[index])
+            reached[index] = approach(solver, objective, start, groups.basis)
+        return reached
+
+    penalties = choose_penalties(problem, groups, likelihoods, advance, sparse=params.l1 > 0)
+    # A solver that is named shows its own way down.
+    return penalties, reached if params.solver == "auto" else starts
+
+
+def _pose(
+    likelihood: Likelihood,
+    free: Flags,
+    l2: float | Floats,
+    l1: float,
+    solver: str,
+    start: Floats,
+    earlier: Quadratic | None = None,
+) -> tuple[Objective, Floats]:
+    """The objective, and these coefficients as a point of it."""
     if likelihood.loss.lines > 1 and solver == "newton":
         # Adding one number to every intercept changes nothing, which would make the Hessian singular.
-        free = free.copy()
+        free, start = free.copy(), start.copy()
         free[0, 0] = False
         start[:, 0] -= start[0, 0]
         if earlier:
             earlier = replace(earlier, centre=start.ravel())
-    return Objective(likelihood, free, params.l2, params.l1, earlier), start[free]
+    return Objective(likelihood, free, l2, l1, earlier), start[free]

@@ -14,7 +14,7 @@ class LinearExplainer:
 
     def __init__(self, model: LinearModel) -> None:
         self._basis, self._centred = model.basis, model.coefficients.copy()
-        support = model.stored_memory.get("support", np.ones(model.basis.count))
+        support = model.support
         for span in model.basis.category_spans():
             average = support[span] @ self._centred[span] / (support[span].sum() or 1.0)
             self._centred[span] -= average

@@ -7,6 +7,8 @@ from ml.base.messages import Notice, advise, notice, quote, quote_some
 from ml.models.linear.basis import CATEGORY
 from ml.models.linear.estimation import Estimate
 from ml.models.linear.report import Convergence
+from ml.models.linear.separation import separation_by
+from ml.models.problem import Problem
 
 _COLUMNS_NAMED = 10
 _WORST_FIRST = ("diverged", "separation", "stalled", "max_iterations", "early_stopped", "converged")
@@ -28,21 +30,15 @@ def convergence_of(estimated: Estimate) -> Convergence:
     )
 
 
-def warnings_of(estimated: Estimate, convergence: Convergence) -> list[Notice]:
+def warnings_of(problem: Problem, estimated: Estimate, convergence: Convergence) -> list[Notice]:
     basis, identified = estimated.model.basis, estimated.identified
     separating = basis.names_of([term for fit in estimated.fits for term in fit.runaway])
     collinear, entangled = basis.names_of(identified.collinear), basis.names_of(identified.entangled)
     return [
-        *(_separation(name) for name in separating[:_COLUMNS_NAMED]),
+        *(separation_by(name, problem) for name in separating[:_COLUMNS_NAMED]),
         *(_collinearity(name, entangled) for name in collinear[:_COLUMNS_NAMED]),
         *_solver_warnings(convergence),
     ]
-
-
-def _separation(name: str) -> Notice:
-    cause = f"{quote(name)} separates the classes, alone or with other columns, so its coefficient has no bound."
-    words = "Set l2 above 0, merge its rare levels, or ignore it if it gives the target away."
-    return notice("separation", cause, name, advice=advise(words, **{"params.l2": None, "ignore": name}))
 
 
 def _collinearity(name: str, entangled: list[str]) -> Notice:

@@ -11,6 +11,7 @@ from ml.models.linear.design import Design
 from ml.models.linear.likelihood import Likelihood
 from ml.models.linear.losses import BinaryLogLoss
 from ml.models.linear.memory import Memory
+from ml.models.linear.references import by_factor, settled_references
 
 _DEPENDENT_BELOW = 1e-11
 _MOST_TERMS_COMPARED = 3000
@@ -25,7 +26,7 @@ class Identified:
 
     free: Flags
     support: Floats
-    references: dict[str, int] = field(default_factory=dict)
+    references: dict[str, int]
     collinear: list[int] = field(default_factory=list)
     entangled: list[int] = field(default_factory=list)
 
@@ -33,31 +34,21 @@ class Identified:
 def identify(
     basis: Basis, design: Design, weights: Floats, penalised: bool, past: Memory | None, references: dict[str, int]
 ) -> Identified:
-    """`references` are the levels that an earlier version chose."""
+    """`references` are the levels that the request or an earlier version chose."""
     support = past.support.copy() if past else np.zeros(basis.count)
     for rows in spans(len(weights), 4096):
         design.add_sums(weights[None, rows], rows, support[None], power=2)
     free = support > 0.0
+    references = settled_references(basis, support, references)
     if penalised:
-        return Identified(free, support)
+        return Identified(free, support, references)
 
-    level_of_factor = _reference_levels(basis, support, references)
-    _hold_levels(basis, free, level_of_factor)
-    references = {basis.schema.names[factor - 1]: level for factor, level in level_of_factor.items()}
+    _hold_levels(basis, free, by_factor(basis, references))
     if basis.count > _MOST_TERMS_COMPARED:
         return Identified(free, support, references)
     collinear, entangled = _dependent_terms(_gram(design, weights, past), free)
     free[collinear] = False
     return Identified(free, support, references, collinear, entangled)
-
-
-def _reference_levels(basis: Basis, support: Floats, chosen: dict[str, int]) -> dict[int, int]:
-    level_of_factor = {}
-    for factor in np.flatnonzero(basis.factors["kind"] == CATEGORY).tolist():
-        # Levels are in order of name, so the first of the commonest is taken.
-        commonest = int(np.argmax(basis.grid(support, factor)[:-1]))
-        level_of_factor[factor] = chosen.get(basis.schema.names[factor - 1], commonest)
-    return level_of_factor
 
 
 def _hold_levels(basis: Basis, free: Flags, level_of_factor: dict[int, int]) -> None:

@@ -1,11 +1,14 @@
 """Standard errors and the likelihood of an unpenalised logistic fit, or the reasons why they would mislead."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from ml.base.arrays import Floats
+from ml.base.arrays import Flags, Floats
 from ml.base.messages import Notice, advise, notice
 from ml.base.threads import spans
 from ml.models.linear.basis import Basis
+from ml.models.linear.clusters import Clusters
 from ml.models.linear.estimation import Estimate
 from ml.models.linear.params import LinearParams
 from ml.models.linear.report import Inference
@@ -13,29 +16,47 @@ from ml.models.linear.solvers.newton import solve
 from ml.models.linear.solvers.solving import Solved
 from ml.models.problem import Problem
 
+# As shares of a term's sum of squares: a curvature that changes no sound error, and one that swamps a vanishing one.
+_FAINT, _FIRM = 1e-10, 1e-7
 
-def infer(
-    problem: Problem, params: LinearParams, estimated: Estimate, warnings: list[Notice]
-) -> tuple[Inference, Floats | None]:
-    """The summary, and the standard errors in original units, with NaN where there is none."""
-    basis, fits = estimated.model.basis, estimated.fits
-    unsound = _biases(problem, params, fits) + _with_code("separation", warnings)
-    if reasons := unsound or _shortfalls(fits):
-        return _without_likelihood(reasons), None
-    errors = np.concatenate([_standard_errors(basis, fit) for fit in fits]).T.copy()
-    errors[_undetermined_terms(basis, estimated.identified.entangled)] = np.nan
-    withheld = _with_code("collinear", warnings)
-    if len(fits) > 1:
-        return _without_likelihood(withheld), errors
-    return _with_likelihood(problem, fits[0], withheld), errors
+
+class Inferred(NamedTuple):
+    """`errors` are in original units, with NaN where there is none. `doubts` are warnings about the others."""
+
+    summary: Inference
+    errors: Floats | None
+    doubts: list[Notice]
+
+
+def infer(problem: Problem, params: LinearParams, estimated: Estimate, warnings: list[Notice]) -> Inferred:
+    basis, fits, identified = estimated.model.basis, estimated.fits, estimated.identified
+    separation = _with_code("separation", warnings)
+    if biases := _biases(problem, params, fits):
+        return _withheld(biases + separation)
+    if shortfalls := _shortfalls(fits):
+        return _withheld(separation + shortfalls)
+    clusters = None if problem.ties.entities is None else Clusters(problem, problem.ties.entities)
+    if clusters and clusters.are_too_few:
+        return _withheld(separation + clusters.doubts())
+
+    errors = np.concatenate([_standard_errors(basis, fit, identified.support, clusters) for fit in fits]).T.copy()
+    lone_terms, lone_levels = clusters.lone_levels(basis, identified.references) if clusters else ([], [])
+    errors[_undetermined_terms(basis, identified.entangled) + lone_terms] = np.nan
+    reasons = separation + _with_code("collinear", warnings) + lone_levels
+    if separation and np.isnan(errors).all():
+        return _withheld(reasons)
+    summary = _with_likelihood(problem, fits[0], reasons) if len(fits) == 1 else _withheld(reasons).summary
+    summary["clusters"] = clusters.count if clusters else None
+    return Inferred(summary, errors, clusters.doubts() if clusters else [])
 
 
 def _with_code(code: str, warnings: list[Notice]) -> list[Notice]:
     return [warning for warning in warnings if warning["code"] == code]
 
 
-def _without_likelihood(withheld: list[Notice]) -> Inference:
-    return Inference(log_likelihood=None, null_log_likelihood=None, aic=None, withheld=withheld)
+def _withheld(reasons: list[Notice]) -> Inferred:
+    summary = Inference(log_likelihood=None, null_log_likelihood=None, aic=None, clusters=None, withheld=reasons)
+    return Inferred(summary, None, [])
 
 
 def _with_likelihood(problem: Problem, fit: Solved, withheld: list[Notice]) -> Inference:
@@ -70,7 +91,7 @@ def _biases(problem: Problem, params: LinearParams, fits: list[Solved]) -> list[
 
 def _shortfalls(fits: list[Solved]) -> list[Notice]:
     """Why the curvature at the optimum is not at hand."""
-    if any(fit.solution.status != "converged" for fit in fits):
+    if any(fit.solution.status not in ("converged", "separation") for fit in fits):
         advice = advise("Use the solver newton.", **{"params.solver": "newton"})
         return [notice("not_converged", "The solver did not reach the exact optimum.", advice=advice)]
     if any(fit.hessian is None for fit in fits):
@@ -87,17 +108,34 @@ def _undetermined_terms(basis: Basis, entangled: list[int]) -> list[int]:
     return [0, *(term for term in range(1, basis.count) if columns.intersection(basis.names_of([term])))]
 
 
-def _standard_errors(basis: Basis, fit: Solved) -> Floats:
-    assert fit.hessian is not None
+def _standard_errors(basis: Basis, fit: Solved, support: Floats, clusters: Clusters | None) -> Floats:
+    """Under separation the loss is flat in some directions. A term that has no part in those keeps its error."""
     free = fit.objective.free
+    inverse = _inverse_hessian(fit, _FAINT * support if fit.runaway else np.zeros(basis.count))
+    variances = _variances(basis, free, inverse)
+    usable = free
+    if fit.runaway:
+        # Only a term whose variance comes from the added curvature notices how much of that there is.
+        usable = free & (variances < 1.1 * _variances(basis, free, _inverse_hessian(fit, _FIRM * support)))
+    if clusters:
+        variances = _variances(basis, free, clusters.covariance(fit, inverse))
+    return np.sqrt(np.where(usable & (variances > 0) & np.isfinite(variances), variances, np.nan))
+
+
+def _inverse_hessian(fit: Solved, added_curvature: Floats) -> Floats:
+    assert fit.hessian is not None
+    _, terms = np.nonzero(fit.objective.free)
+    return solve(fit.hessian + np.diag(added_curvature[terms]), np.eye(len(terms)))
+
+
+def _variances(basis: Basis, free: Flags, of_free: Floats) -> Floats:
+    """In original units, from the covariance of the free coefficients."""
     covariance = np.zeros((free.size, free.size))
-    covariance[np.ix_(free.ravel(), free.ravel())] = solve(fit.hessian, np.eye(len(fit.hessian)))
+    covariance[np.ix_(free.ravel(), free.ravel())] = of_free
     # Variances can overflow where a column's units are extreme; those errors are left out.
     with np.errstate(over="ignore", invalid="ignore"):
         lines = spans(free.size, basis.count)
-        variances = np.array([_variances_in_original_units(basis, covariance[line, line]) for line in lines])
-    usable = free & (variances > 0) & np.isfinite(variances)
-    return np.sqrt(np.where(usable, variances, np.nan))
+        return np.array([_variances_in_original_units(basis, covariance[line, line]) for line in lines])
 
 
 def _variances_in_original_units(basis: Basis, covariance: Floats) -> Floats:

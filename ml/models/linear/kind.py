@@ -5,7 +5,7 @@ from ml.models.kind import Algorithm, Kind, Offer, View, lazily
 from ml.models.linear import check, plots, sql
 from ml.models.linear.coefficients import Coefficients, coefficient_view
 from ml.models.linear.explain import LinearExplainer
-from ml.models.linear.model import LinearModel, specimen
+from ml.models.linear.model import LinearModel, facts_of, specimen
 from ml.models.linear.params import LogisticParams
 from ml.models.linear.report import LogisticFacts
 
@@ -51,7 +51,7 @@ LINEAR = Kind(
     exports={"onnx": onnx_export("ml.models.linear.onnx:linear_outputs"), "sql": sql_export(sql.write, sql.fits)},
     terrain=plots.terrain,
     specimen=specimen,
-    facts_of=lambda fitted: LogisticFacts(coefficient_count=fitted.coefficients.size),
+    facts_of=facts_of,
     guess_origin=check.guess_origin,
     check_params=check.check_params,
 )

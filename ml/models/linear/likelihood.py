@@ -49,6 +49,12 @@ class Likelihood:
         total = self._sum(add, coefficients.size + 1, self._row_cost(len(coefficients)))
         return float(total[-1]), total[:-1].reshape(coefficients.shape)
 
+    def gradients_by_row(self, coefficients: Floats) -> Floats:
+        """Of a few rows: a column for each, in the order of `coefficients.ravel()`."""
+        rows = slice(0, self.rows)
+        slopes = self.loss.losses_and_slopes(self.design.scores(coefficients, rows), self.target)[1] * self.weights
+        return (slopes[:, None] * self.design.written_out(rows)).reshape(coefficients.size, self.rows)
+
     def hessian(self, coefficients: Floats) -> Floats:
         """Rows and columns are in the order of `coefficients.ravel()`."""
         lines, terms = coefficients.shape

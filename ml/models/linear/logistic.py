@@ -5,10 +5,9 @@ from ml.models.linear.findings import convergence_of, importances_of, warnings_o
 from ml.models.linear.footprint import stored_characters
 from ml.models.linear.inference import infer
 from ml.models.linear.losses import BinaryLogLoss, SoftmaxLogLoss
-from ml.models.linear.model import LinearModel, link_for
+from ml.models.linear.model import LinearModel, facts_of, link_for
 from ml.models.linear.online import carried_over
 from ml.models.linear.params import LogisticParams
-from ml.models.linear.report import LogisticFacts
 from ml.models.links import SOFTMAX
 from ml.models.problem import Fit, Problem
 
@@ -31,8 +30,9 @@ def _fit_from(outset: Outset, problem: Problem, params: LogisticParams) -> Fit:
     if problem.trial:
         return Fit(model)
     convergence = convergence_of(estimated)
-    notices = warnings_of(estimated, convergence)
-    inference, model.standard_errors = infer(problem, params, estimated, notices)
+    notices = warnings_of(problem, estimated, convergence)
+    inference, model.standard_errors, doubts = infer(problem, params, estimated, notices)
+    notices += doubts
     model.stored_memory = estimated.memory().to_json()
-    facts = LogisticFacts(convergence=convergence, inference=inference, coefficient_count=model.coefficients.size)
+    facts = facts_of(model).model_copy(update={"convergence": convergence, "inference": inference})
     return Fit(model, facts, notices, importances_of(estimated), stored_characters=stored_characters(model.to_json()))

@@ -10,6 +10,8 @@ from ml.base.kernels import inlined, kernel
 from ml.features.schema import Schema
 from ml.models.linear.basis import NUMBER, Basis, read_block, standardise
 from ml.models.linear.memory import with_arrays
+from ml.models.linear.penalty.groups import Groups
+from ml.models.linear.report import LogisticFacts
 from ml.models.links import IDENTITY, LOGIT, ONE_VS_REST, SOFTMAX, Link, link_row, output_count
 
 # Rows that stay in the fastest cache while each term is added to them.
@@ -20,7 +22,8 @@ _TILE = 64
 class LinearModel:
     """`coefficients` are for standardised terms: a line for each term, and one column or one for each class.
 
-    In an unpenalised fit, `references` holds each category's reference level, and a softmax has a reference class.
+    `references` holds the categories' reference levels. Only an unpenalised fit holds their coefficients at 0, and
+    gives a softmax a reference class.
     """
 
     kind = "logistic"
@@ -31,8 +34,15 @@ class LinearModel:
     references: dict[str, int] = field(default_factory=dict)
     has_reference_class: bool = False
     standard_errors: Floats | None = None
+    # What `l2: "auto"` chose for each group of terms, which an update keeps.
+    penalties: Floats | None = None
     # Laid out as it is stored, which is half the size. Only an update unfolds it.
     stored_memory: dict[str, Any] = field(default_factory=dict)
+
+    @property
+    def support(self) -> Floats:
+        """Each term's weighted sum of squares in the training rows: for a level, its weight."""
+        return np.asarray(self.stored_memory.get("support", np.ones(self.basis.count)))
 
     def predict(self, matrix: Floats) -> Floats:
         outputs = np.zeros((len(matrix), output_count(self.link, self.coefficients.shape[1])))
@@ -50,6 +60,7 @@ class LinearModel:
             "has_reference_class": self.has_reference_class,
             "standard_errors": None if self.standard_errors is None else self.standard_errors.ravel(),
             "memory": self.stored_memory,
+            **({} if self.penalties is None else {"penalties": self.penalties}),
         }
 
     @classmethod
@@ -65,8 +76,15 @@ class LinearModel:
             stored["references"],
             stored["has_reference_class"],
             None if errors is None else np.array(errors, np.float64).reshape(coefficients.shape),
+            None if stored.get("penalties") is None else np.array(stored["penalties"], np.float64),
             with_arrays(stored["memory"]),
         )
+
+
+def facts_of(model: LinearModel) -> LogisticFacts:
+    """Those that the model holds by itself."""
+    chosen = None if model.penalties is None else Groups.of(model.basis).shown(model.penalties)
+    return LogisticFacts(chosen_l2=chosen, coefficient_count=model.coefficients.size)
 
 
 def link_for(classes: int, one_vs_rest: bool) -> Link:

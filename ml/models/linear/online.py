@@ -8,18 +8,15 @@ from ml.models.linear.basis import CATEGORY, Basis
 from ml.models.linear.estimation import Outset
 from ml.models.linear.memory import Memory
 from ml.models.linear.model import LinearModel
+from ml.models.linear.references import named_references, reference_levels
 
 
 def carried_over(parent: LinearModel, schema: Schema) -> Outset:
     """The schema is the parent's, with any new levels and gaps. The standardisation stays the parent's."""
     old = parent.basis
     new = Basis(schema, old.means, old.scales, old.pairs)
-    references = {}
-    for before, after in zip(old.schema.features, schema.features, strict=True):
-        if before.name in parent.references:
-            level = before.levels[parent.references[before.name]]
-            references[after.name] = after.levels.index(level)
-    return Outset(new, _widened(Memory.from_json(parent.stored_memory), old, new), references)
+    references = named_references(schema, reference_levels(parent))
+    return Outset(new, _widened(Memory.from_json(parent.stored_memory), old, new), references, parent.penalties)
 
 
 def _widened(memory: Memory, old: Basis, new: Basis) -> Memory:

@@ -5,7 +5,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from ml.base.messages import InputError, advise, unknown_column
+from ml.base.messages import InputError, advise, quote, quote_some, unknown_column
 from ml.models.params import Params, Shape
 
 _MOST_PAIRS = 5000
@@ -21,8 +21,9 @@ _SOLVERS_OF = {
 class LinearParams(Params):
     """The settings that do not depend on the loss."""
 
-    l2: float = Field(1.0, ge=0, le=1e15)
-    """The ridge penalty on standardised coefficients. With `l1` 0 too, 0 is plain maximum likelihood."""
+    l2: Annotated[float, Field(ge=0, le=1e15)] | Literal["auto"] = "auto"
+    """The ridge penalty on standardised coefficients. `auto` chooses one from the data for the numbers, and one for
+    each category. With `l1` 0 too, 0 is plain maximum likelihood."""
     l1: float = Field(0.0, ge=0, le=1e15)
     """The lasso penalty, which makes coefficients exactly 0."""
     solver: Literal["auto", "newton", "lbfgs", "gradient", "sgd"] = "auto"
@@ -39,14 +40,17 @@ class LinearParams(Params):
     """The most iterations; for `sgd`, passes over the rows."""
     interactions: Literal["all"] | list[Annotated[list[str], Field(min_length=2, max_length=2)]] = Field([])
     """Pairs of features whose products the model computes and uses."""
+    reference: dict[str, str | int | float | bool] | None = None
+    """The level that a category's others are measured against, as `{"plan": "basic"}`. By default, the commonest."""
 
     @property
     def is_penalised(self) -> bool:
-        return self.l2 > 0 or self.l1 > 0
+        return self.l2 != 0 or self.l1 > 0
 
     def filled(self, shape: Shape) -> Self:
         self._check_solver_settings()
         self._check_interactions(shape.features)
+        self._check_reference(shape)
         defaults: dict[str, float] = {"max_iterations": _USUAL_ITERATIONS[self.solver]}
         if self.solver == "gradient":
             defaults["decay"] = 0.0
@@ -73,11 +77,27 @@ class LinearParams(Params):
         if any(first == second for first, second in self.interactions):
             raise InputError("invalid_params", "An interaction needs two different features. Change the pair.")
 
+    def _check_reference(self, shape: Shape) -> None:
+        levels = self.reference or {}
+        if unknown := levels.keys() - set(shape.features):
+            raise unknown_column(min(unknown), "reference", shape.features, "feature")
+        for feature in (feature for feature in shape.inputs if feature.name in levels):
+            name, level = quote(feature.name), levels[feature.name]
+            if feature.type != "categorical":
+                words = "Take it out, or upload the table again with this column as categorical."
+                advice = advise(words, **{"params.reference": None})
+                raise InputError("invalid_params", f"reference names {name}, which has no levels.", advice=advice)
+            if not feature.code(level) >= 0:
+                advice = advise(f"Use one of {quote_some(feature.levels)}.", **{"params.reference": None})
+                raise InputError(
+                    "unknown_level", f"reference names {quote(level)}, which is no level of {name}.", advice=advice
+                )
+
     def narrowed(self, features: list[str]) -> Self:
-        if self.interactions == "all":
-            return self
-        kept = [pair for pair in self.interactions if set(pair) <= set(features)]
-        return self.model_copy(update={"interactions": kept})
+        left = set(features)
+        reference = {name: level for name, level in (self.reference or {}).items() if name in left}
+        pairs = "all" if self.interactions == "all" else [pair for pair in self.interactions if left.issuperset(pair)]
+        return self.model_copy(update={"interactions": pairs, "reference": reference or None})
 
     def pairs(self, features: list[str]) -> list[tuple[int, int]]:
         """The interactions among these features by position, each once, and one more than the most at most."""

@@ -8,8 +8,9 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import counted
 from ml.models.kind import Outline, Terrain
-from ml.models.linear.coefficients import Slot, named_terms, reference_levels, shown_lines, term_name, wald
+from ml.models.linear.coefficients import Slot, named_terms, shown_lines, term_name, wald
 from ml.models.linear.model import LinearModel
+from ml.models.linear.references import measured_coefficients, reference_levels
 from ml.models.linear.report import Convergence, Inference
 from ml.models.links import output_count
 from ml.models.model import Model
@@ -29,7 +30,7 @@ _MOST_DOTS = 40
 class _Shown(NamedTuple):
     """A coefficient that gets a bar."""
 
-    name: str
+    slots: list[Slot]
     line: int
     value: float
     interval: tuple[float, float] | None
@@ -48,14 +49,18 @@ def coefficient_plot(model: Model, outline: Outline, options: QueryOptions) -> s
         ends += [bar.value, *(bar.interval or ())]
     axis = Axis("Change in log-odds" if binary else "Change in the class's score", min(ends), max(ends), 0.05)
     extent = [f"The largest {len(bars)} of {total:,} coefficients."] if total > len(bars) else []
-    notes = [" ".join(extent + _how_to_read(fitted, names, own_units)), *_why_no_intervals(outline.facts.inference)]
+    notes = [
+        " ".join(extent + _how_to_read(fitted, shown, names, own_units)),
+        *_about_intervals(outline.facts.inference, bars),
+    ]
     title = f"Coefficients for {model.target}" + (f" = {names[1]}" if binary else "")
     return picture(title, outline.title, bar_chart(bars, axis, marked=True), legend, notes)
 
 
 def _largest_coefficients(fitted: LinearModel, own_units: bool) -> tuple[list[_Shown], int]:
     """And how many there are in all, without the intercepts."""
-    values = fitted.basis.in_original_units(fitted.coefficients) if own_units else fitted.coefficients
+    standardised = measured_coefficients(fitted)
+    values = fitted.basis.in_original_units(standardised) if own_units else standardised
     named, lines = [(term, slots) for term, slots in named_terms(fitted) if slots], shown_lines(fitted)
     sizes = np.abs(values[[term for term, _ in named], lines.start :])
     shown = []
@@ -65,7 +70,7 @@ def _largest_coefficients(fitted: LinearModel, own_units: bool) -> tuple[list[_S
         if fitted.standard_errors is not None:
             unit = 1.0 if own_units else _standard_unit(fitted, slots[0])
             interval = _interval(value, float(fitted.standard_errors[term, line]) * unit)
-        shown.append(_Shown(term_name(slots), line, value, interval))
+        shown.append(_Shown(slots, line, value, interval))
     return shown, sizes.size
 
 
@@ -89,8 +94,8 @@ def _bars_and_legend(
     bars_of_class = np.bincount([one.line for one in shown], minlength=len(names))
     styles, key = class_key(names, bars_of_class.astype(np.float64))
     bars = []
-    for name, line, value, interval in shown:
-        label = name if binary else f"{names[line]}: {name}"
+    for slots, line, value, interval in shown:
+        label = term_name(slots) if binary else f"{names[line]}: {term_name(slots)}"
         style = styles[int(value > 0) if binary else line]
         bars.append(Bar(label, value, figure(value, 3), style, interval))
     if binary:
@@ -103,21 +108,25 @@ def _bars_and_legend(
     return bars, legend
 
 
-def _how_to_read(fitted: LinearModel, names: Sequence[str], own_units: bool) -> list[str]:
+def _how_to_read(fitted: LinearModel, shown: list[_Shown], names: Sequence[str], own_units: bool) -> list[str]:
     sentences = ["A number's coefficient is for one " + ("of its own units." if own_units else "standard deviation.")]
     if fitted.has_reference_class:
         sentences.append(f"Classes are measured against {names[0]}.")
-    if levels := [f"{name}={level}" for name, level in reference_levels(fitted).items()]:
+    drawn = {slot.feature for one in shown for slot in one.slots}
+    if levels := [f"{name}={level}" for name, level in reference_levels(fitted).items() if name in drawn]:
         sentences.append(f"Levels are measured against {', '.join(levels)}.")
     return sentences
 
 
-def _why_no_intervals(inference: Inference | None) -> list[str]:
-    for reason in inference["withheld"] if inference else ():
-        # A penalty is the default, and goes without saying.
-        if reason["code"] != "penalty":
-            return [f"Intervals are withheld. {reason['message']}"]
-    return []
+def _about_intervals(inference: Inference | None, bars: list[Bar]) -> list[str]:
+    if not inference:
+        return []
+    has_some, clusters = any(bar.interval for bar in bars), inference.get("clusters")
+    notes = [f"Intervals are clustered over {clusters:,} groups."] if has_some and clusters else []
+    # A penalty is the default, and goes without saying.
+    if reasons := [reason for reason in inference["withheld"] if reason["code"] != "penalty"]:
+        notes.append(f"{'Some intervals' if has_some else 'Intervals'} are withheld. {reasons[0]['message']}")
+    return notes
 
 
 def _largest(sizes: Floats) -> list[tuple[int, int]]:

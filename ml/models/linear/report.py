@@ -1,6 +1,6 @@
 """What a version shows of a logistic fit."""
 
-from typing import Literal
+from typing import Literal, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -21,15 +21,31 @@ class Convergence(TypedDict):
 
 
 class Inference(TypedDict):
-    """`withheld` gives the reasons why standard errors are missing, with the column where there is one."""
+    """`withheld` gives the reasons why standard errors are missing, with the column where there is one.
+
+    `clusters` is the number of groups over which the standard errors are clustered, if they are.
+    """
 
     log_likelihood: float | None
     null_log_likelihood: float | None
     aic: float | None
+    clusters: NotRequired[int | None]
     withheld: list[Notice]
 
 
+class ChosenPenalties(TypedDict):
+    """What `l2: "auto"` chose: for the numbers, their `(missing)` terms and their products, where there are any,
+    and for each category or interaction with one.
+    """
+
+    numbers: float | None
+    gaps: float | None
+    products: float | None
+    categories: dict[str, float]
+
+
 class LogisticFacts(Facts):
+    chosen_l2: ChosenPenalties | None = None
     convergence: Convergence | None = None
     inference: Inference | None = None
     coefficient_count: int | None = None

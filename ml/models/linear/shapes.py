@@ -30,3 +30,4 @@ class StoredLinear(Shape):
     has_reference_class: bool
     standard_errors: Many[Annotated[float, Field(gt=0, le=1e250)] | None] | None
     memory: StoredMemory
+    penalties: Many[Annotated[float, Field(gt=0, le=1e100)]] | None = None

@@ -96,6 +96,11 @@ function leaderboard(entrants) {
   return card("What was tried", table(["Algorithm", ...keys.map(metricName)], entrants.map(cellsOf)));
 }
 
+function chosenPenalties({ categories, ...numbers }) {
+  const chosen = [...Object.entries(numbers), ...Object.entries(categories)].filter(([, penalty]) => penalty != null);
+  return chosen.map(([name, penalty]) => `${name} ${number(penalty)}`).join(", ");
+}
+
 function facts(version) {
   const { size, dataset } = version;
   const rows = [
@@ -108,6 +113,7 @@ function facts(version) {
     ["Calibration", version.calibration],
     ["Time to fit", dataset && `${number(version.fit_seconds)} s`],
     ...Object.entries(version.params),
+    ["Chosen l2", version.chosen_l2 && chosenPenalties(version.chosen_l2)],
   ];
   const known = rows.filter(([, value]) => value != null && value.length !== 0);
   return card(

@@ -17,7 +17,7 @@ export function viewCards(path, version) {
   return Promise.all(names.map(cardOf));
 }
 
-function coefficients({ terms }) {
+function coefficients({ terms, reference_levels, reference_class, inference }) {
   const tested = terms.some((term) => term.p_value != null);
   const cellsOf = (term) => [
     term.term,
@@ -35,7 +35,13 @@ function coefficients({ terms }) {
     "Odds ratio",
     ...(tested ? ["95% interval", "p"] : []),
   ];
-  return firstRows(headings, terms, cellsOf, "term");
+  const references = Object.entries(reference_levels).map(([feature, level]) => `${feature}=${level}`);
+  const notes = [
+    references.length > 0 && `Levels are measured against ${references.join(", ")}.`,
+    reference_class != null && `Classes are measured against ${reference_class}.`,
+    inference?.clusters && `Intervals and p-values are clustered over ${counted(inference.clusters, "group")}.`,
+  ];
+  return [...firstRows(headings, terms, cellsOf, "term"), ...notes.filter(Boolean).map((note) => soft(note))];
 }
 
 function firstRows(headings, items, cellsOf, noun = "row") {

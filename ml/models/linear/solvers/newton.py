@@ -40,6 +40,8 @@ def newton(objective: Objective, point: Floats, max_iterations: int, progress: P
         sample_misleads = slow_steps > 2
         if sample_misleads:
             sample = None
+        if iteration + 1 == max_iterations:
+            return Solution(moved, "max_iterations", [*losses, new_loss])
         if exact or far or sample_misleads:
             hessian, slow_steps = objective.hessian(moved, sample), 0
         else:

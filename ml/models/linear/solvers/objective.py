@@ -26,15 +26,16 @@ class Solution:
 class Objective:
     """A point is the vector of free coefficients. The others, such as a reference level's, stay 0.
 
+    `l2` is one number, or one for each term.
     `past` stands in for the loss of rows that an earlier version learned from.
     """
 
     def __init__(
-        self, likelihood: Likelihood, free: Flags, l2: float, l1: float = 0.0, past: Quadratic | None = None
+        self, likelihood: Likelihood, free: Flags, l2: float | Floats, l1: float = 0.0, past: Quadratic | None = None
     ) -> None:
         self.likelihood, self.free, self.past = likelihood, free, past
         penalised = np.nonzero(free)[1] != 0
-        self.l2, self.l1 = l2 * penalised, l1 * penalised
+        self.l2, self.l1 = np.broadcast_to(l2, free.shape)[free] * penalised, l1 * penalised
         self.sparse = l1 > 0
         # The least gain worth another step: a trillionth of a typical row's weight.
         self.tolerance = 1e-12 * float(likelihood.weights.mean())

@@ -14,12 +14,13 @@ from ml.models.linear.solvers.descent import batch_gradient, stochastic_gradient
 from ml.models.linear.solvers.lbfgs import lbfgs
 from ml.models.linear.solvers.newton import newton, solve
 from ml.models.linear.solvers.objective import Objective, Solution
-from ml.models.problem import Progress
+from ml.models.problem import Progress, no_progress
 
 MOST_FOR_A_HESSIAN = 6000
 # Past these counts of coefficients, with a penalty and without, `auto` takes L-BFGS.
 _NEWTON_PENALISED, _NEWTON_UNPENALISED = 300, 3000
 _STILL_MOVING = 0.01
+_ROUGH_NEWTON, _ROUGH_LBFGS = 2, 10
 
 
 @dataclass(frozen=True)
@@ -72,6 +73,15 @@ def choose_solver(params: LinearParams, coefficients: int, rows: int) -> str:
     return "newton" if coefficients <= most_for_newton else "lbfgs"
 
 
+def approach(solver: str, objective: Objective, start: Floats, basis: Basis) -> Floats:
+    """Coefficients that are a few steps of an exact solver nearer to the optimum."""
+    if solver == "newton":
+        solution = newton(objective, start, _ROUGH_NEWTON, no_progress)
+    else:
+        solution = lbfgs(objective, start, _ROUGH_LBFGS, no_progress, basis.category_spans())
+    return objective.coefficients(solution.point)
+
+
 def run_solver(
     solver: str,
     objective: Objective,
@@ -98,7 +108,7 @@ def run_solver(
     may_be_separated = came_to_rest and objective.likelihood.loss.can_separate
     if may_be_separated and (runaway := _runaway_terms(objective, solution.point, hessian)):
         solution.status = "separation"
-        return Solved(objective, solution, None, runaway)
+        return Solved(objective, solution, hessian, runaway)
     return Solved(objective, solution, hessian, [])
 
 
