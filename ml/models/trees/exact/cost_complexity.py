@@ -10,6 +10,7 @@ from ml.models.problem import stage
 from ml.models.trees.exact.criteria import ENTROPY
 from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.held_out import Fold, folds_of
+from ml.models.trees.exact.importances import importances_from_folds
 from ml.models.trees.exact.losses import impurity_masses, training_losses, validation_log_losses, validation_losses
 from ml.models.trees.exact.pruning import Pruner, collapse, metric_of
 from ml.models.trees.pruning_record import Complexity, PruningMetric, PruningRecord
@@ -22,16 +23,19 @@ _STANDARD_ERRORS = 0.25
 _FEWEST_ROWS = 10
 # A smaller tree is quicker to visit again than to cut.
 _NODES_WORTH_CUTTING = 5000
+# A fold's tree is kept for the importances, but not the splits of nodes under this share of its weight.
+_LIGHTEST_KEPT = 0.002
 
 
-def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, PruningRecord | None]:
+def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, PruningRecord | None, Floats | None]:
+    """The tree, its record, and its importances if the folds' trees could tell them."""
     problem = grower.problem
     folds = folds_of(problem, _fold_count(grower))
     if not folds:
-        return grower.final_tree(problem.weights, problem.progress), None
+        return grower.final_tree(problem.weights, problem.progress), None, None
     # As shares of the root's risk, so that they mean the same in each fold.
     penalties = np.append(0.0, np.geomspace(0.1 / problem.rows, 1.0, _PENALTIES))
-    by_fold = _cross_validate(grower, folds, penalties)
+    by_fold, fold_trees = _cross_validate(grower, folds, penalties)
     chosen = _strongest_of_the_best(by_fold, bool(problem.classes)) if problem.rows >= _FEWEST_ROWS else 0
 
     tree = grower.final_tree(problem.weights, stage(problem.progress, len(folds) / (len(folds) + 1), 1.0))
@@ -52,7 +56,16 @@ def prune_by_cost_complexity(grower: Grower) -> tuple[Tree, PruningRecord | None
         for step in range(len(penalties))
         if step in (0, chosen) or leaves[step] != leaves[step - 1]
     ]
-    return pruned, record
+    if problem.trial:
+        return pruned, record, None
+    tried = zip(folds, (_pruned(each, penalties[chosen], bool(problem.classes)) for each in fold_trees), strict=True)
+    return pruned, record, importances_from_folds(pruned, grower, tried)
+
+
+def _pruned(tree: Tree, penalty: float, classification: bool) -> Tree:
+    _, risks = _losses_and_risks(tree, classification)
+    leaves, _ = collapse(tree, risks + penalty * risks[0], risks, _tie(risks))
+    return tree.cut_at(leaves)[0]
 
 
 def _losses_and_risks(tree: Tree, classification: bool) -> tuple[Floats, Floats]:
@@ -77,22 +90,25 @@ def _fold_count(grower: Grower) -> int:
     return 5 if work <= 200_000 else 3
 
 
-def _cross_validate(grower: Grower, folds: list[Fold], penalties: Floats) -> Floats:
-    """For each fold and each penalty, the loss on the rows that were held out."""
+def _cross_validate(grower: Grower, folds: list[Fold], penalties: Floats) -> tuple[Floats, list[Tree]]:
+    """For each fold and each penalty, the loss on the rows that were held out. Also the top of each fold's tree."""
     problem = grower.problem
     losses_on = validation_log_losses if problem.classes else validation_losses
 
-    def held_out_losses(fold: Fold) -> Floats:
+    def held_out_losses(fold: Fold) -> tuple[Floats, Tree | None]:
         tree = grower.plain_tree(fold.weights)
         _, risks = _losses_and_risks(tree, bool(problem.classes))
-        return _losses_along(tree, risks, losses_on(tree, grower, fold.tested_rows(problem)), penalties)
+        losses = _losses_along(tree, risks, losses_on(tree, grower, fold.tested_rows(problem)), penalties)
+        weights = tree.nodes["weight"]
+        return losses, None if problem.trial else tree.cut_at(weights < _LIGHTEST_KEPT * weights[0])[0]
 
-    by_fold = []
+    by_fold, tops = [], []
     side_by_side = problem.rows > 1000 and not grower.params.oblique
-    for losses in each_that_fits(held_out_losses, folds, side_by_side):
+    for losses, top in each_that_fits(held_out_losses, folds, side_by_side):
         by_fold.append(losses)
+        tops += [top] if top else []
         problem.progress(len(by_fold) / (len(folds) + 1))
-    return np.array(by_fold)
+    return np.array(by_fold), tops
 
 
 def _strongest_of_the_best(by_fold: Floats, classification: bool) -> int:

@@ -8,7 +8,7 @@ from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.held_out import held_out_share
 from ml.models.trees.exact.losses import pessimistic_losses, validation_losses
 from ml.models.trees.exact.pruning import Pruner
-from ml.models.trees.exact.summary import importances_of
+from ml.models.trees.exact.importances import importances_from_pilots
 from ml.models.trees.facts import TreeFacts, size_of
 from ml.models.trees.params import TreeParams
 from ml.models.trees.pruning_record import MeasuredOn, PruningRecord
@@ -21,11 +21,17 @@ _PESSIMISTIC_MARGIN = 0.1
 
 def fit(problem: Problem, params: TreeParams) -> Fit:
     grower = Grower(problem, params)
-    tree, pruning = _pruned_tree(grower)
+    importances = None
+    if params.pruning == "cost_complexity":
+        tree, pruning, importances = prune_by_cost_complexity(grower)
+    else:
+        tree, pruning = _pruned_tree(grower)
+    if importances is None and not problem.trial:
+        importances = importances_from_pilots(tree, grower)
     return Fit(
         grower.model([tree]),
         TreeFacts(size=size_of([tree]), pruning=pruning),
-        importances=importances_of([tree], grower),
+        importances=importances,
         learned_from_validation=pruning is not None and pruning["measured_on"] == "validation",
         stored_characters=stored_characters(tree),
     )
@@ -37,8 +43,6 @@ def _pruned_tree(grower: Grower) -> tuple[Tree, PruningRecord | None]:
             return grower.final_tree(grower.problem.weights, grower.problem.progress), None
         case "pessimistic":
             return _prune_pessimistically(grower)
-        case "cost_complexity":
-            return prune_by_cost_complexity(grower)
         case _:
             return _prune_by_validation(grower)
 
