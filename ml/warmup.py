@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from ml.features.calendar.course import Moment, Periods
+from ml.features.calendar.parts import Part
 from ml.features.gaps import Gaps
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
@@ -12,6 +14,7 @@ from ml.models.links import SOFTMAX, outputs_of
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import Problem
+from ml.table.cells.times import UTC_ZONE
 
 _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical", ("a", "b"))])
 
@@ -19,6 +22,8 @@ _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical
 def warm_prediction() -> None:
     row = np.zeros((1, 2))
     Gaps(_SCHEMA).settle(row)
+    for term in (Part("hour", UTC_ZONE), Moment(0.0), Periods((0.0,), 0.0, "hold")):
+        term.derive(row, 0)
     for kind in all_kinds():
         if kind.specimen:
             most_probable(kind.specimen(_SCHEMA).predict(row), np.arange(2))

@@ -1,7 +1,7 @@
 """The model file in the OpenAPI example: a tree with one split."""
 
 MODEL_FILE = {
-    "format_version": 1,
+    "format_version": 2,
     "target": "好瓜",
     "classes": ["否", "是"],
     "tie_order": [1, 0],

@@ -10,6 +10,7 @@ from app.base.names import VERSION_REF
 from app.base.paging import Page
 from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
+from ml.features.calendar.derivation import DateUse
 from ml.features.labels import Label
 from ml.models.kinds import algorithms
 from ml.models.merging import merged
@@ -71,6 +72,8 @@ class VersionRecord(_AnyFacts):
     seen_datasets: list[str]
     """The data sets that it learned from or was pruned on."""
     features: list[FeatureSummary]
+    dates: list[DateUse] = Field([])
+    """What the model makes of each date: parts of the calendar, and what becomes of later dates."""
     params: dict[str, Any]
     importances: dict[str, float] | None = None
     """Each feature's share, largest first: of the impurity that trees remove, or of the spread of the scores."""
@@ -96,6 +99,7 @@ class VersionRecord(_AnyFacts):
             threshold=model.threshold,
             calibration=model.calibrator.method if model.calibrator else None,
             features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.inputs.features],
+            dates=model.terms.date_uses(),
             software_version=__version__,
             **facts,
         )

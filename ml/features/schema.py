@@ -117,6 +117,15 @@ class Feature:
             return self.levels[int(value)]
         return show_time(value, self.spelling == "time") if self.type == "datetime" else float(value)
 
+    def listed(self, levels: Sequence[str]) -> list[str]:
+        """Some of its levels as people read them. A term may join neighbours into ranges."""
+        return list(levels)
+
+    @property
+    def absence(self) -> str:
+        """What to say of a row that has no value."""
+        return "is missing"
+
     def cells(self, values: Floats) -> list[Cell]:
         """Values as a caller would send them."""
         numbers: list[float] = values.tolist()

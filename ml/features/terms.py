@@ -1,15 +1,17 @@
 """From a model's inputs, which callers send, to its terms, which kernels see.
 
-An input is one term as it is, unless a derivation makes other terms of it. Those are fitted with the model, so inside
-each fold, and stored with it.
+An input is one term as it is, unless a derivation makes other terms of it, or none. `ml.training.terms` chooses those
+with the model, so inside each fold, and they are stored with it.
 """
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol, Self
 
 import numpy as np
 
 from ml.base.arrays import Floats
+from ml.features.calendar.derivation import Calendar, DateUse
 from ml.features.schema import Feature, Schema
 
 if TYPE_CHECKING:
@@ -18,16 +20,9 @@ if TYPE_CHECKING:
 
 
 class Derivation(Protocol):
-    """Makes one or more terms of one input. A category's values are its codes, and a missing value is NaN."""
+    """Makes terms of one input. A category's values are its codes, and a missing value is NaN."""
 
     name: ClassVar[str]
-
-    @property
-    def features(self) -> Sequence[Feature]: ...
-
-    @classmethod
-    def fit(cls, feature: Feature, values: Floats, target: Floats, weights: Floats) -> Self | None:
-        """None to leave this input alone."""
 
     @classmethod
     def from_json(cls, feature: Feature, stored: dict[str, Any]) -> Self:
@@ -35,7 +30,14 @@ class Derivation(Protocol):
 
     def to_json(self) -> dict[str, Any]: ...
 
-    def columns(self, values: Floats) -> Sequence[Floats]: ...
+    def features(self, feature: Feature) -> Sequence[Feature]:
+        """The terms of this input."""
+
+    def extended(self, values: Floats) -> Self:
+        """For an update with these values. Earlier rows must keep their terms, and levels their names."""
+
+    def derive(self, matrix: Floats, first: int) -> None:
+        """From the column `first` on, the matrix has a copy of the input for each term. Make them the terms."""
 
     def sql(self, dialect: "Dialect", value: str) -> Sequence[str]:
         """An expression for each term. Here a category is its level's text, and a missing value is NULL."""
@@ -43,32 +45,28 @@ class Derivation(Protocol):
     def onnx(self, op: "Graph", values: str) -> Sequence[str]:
         """The name of a vector of doubles for each term."""
 
+    def describe(self, feature: Feature) -> str:
+        """What a reader must know to get from the input to its terms."""
 
-# An input gets the first of these that takes it.
-DERIVATIONS: list[type[Derivation]] = []
+
+DERIVATIONS: list[type[Derivation]] = [Calendar]
 
 
 class Terms:
     """`derivations` are by the input's position. An input's terms are neighbours in `schema`."""
 
     def __init__(self, inputs: Schema, derivations: Mapping[int, Derivation] | None = None) -> None:
-        self.inputs, self.derivations = inputs, dict(derivations or {})
-        by_input = [
-            self.derivations[index].features if index in self.derivations else [feature]
-            for index, feature in enumerate(inputs.features)
-        ]
-        counts = np.array([len(features) for features in by_input])
+        self.inputs, self.derivations = inputs, dict(sorted((derivations or {}).items()))
+        self.by_input = [[feature] for feature in inputs.features]
+        taken = {name.casefold() for name in inputs.names}
+        for index, derivation in self.derivations.items():
+            own = inputs.features[index]
+            self.by_input[index] = [_named_apart(term, own, taken) for term in derivation.features(own)]
+        counts = np.array([len(features) for features in self.by_input])
         self.first_term, self.input_of = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
-        self.schema = Schema([term for features in by_input for term in features]) if self.derivations else inputs
-
-    @classmethod
-    def fit(cls, inputs: Schema, columns: Sequence[Floats], target: Floats, weights: Floats) -> "Terms":
-        derivations: dict[int, Derivation] = {}
-        for candidate in DERIVATIONS:
-            for index, (feature, values) in enumerate(zip(inputs.features, columns, strict=True)):
-                if index not in derivations and (found := candidate.fit(feature, values, target, weights)):
-                    derivations[index] = found
-        return cls(inputs, derivations)
+        self.schema = Schema([term for terms in self.by_input for term in terms]) if self.derivations else inputs
+        self.used_inputs = np.flatnonzero(counts)
+        self._placed = [(derivation, int(self.first_term[index])) for index, derivation in self.derivations.items()]
 
     @classmethod
     def from_json(cls, inputs: Schema, stored: Sequence[dict[str, Any]]) -> "Terms":
@@ -82,19 +80,50 @@ class Terms:
     def to_json(self) -> list[dict[str, Any]]:
         return [
             {"input": index, "derivation": derivation.name, "fitted": derivation.to_json()}
-            for index, derivation in sorted(self.derivations.items())
+            for index, derivation in self.derivations.items()
         ]
+
+    def extended(self, inputs: Schema, columns: Sequence[Floats]) -> "Terms":
+        """For an update with these rows, whose `inputs` have any new levels and gaps."""
+        return Terms(inputs, {index: old.extended(columns[index]) for index, old in self.derivations.items()})
 
     def columns(self, inputs: Sequence[Floats]) -> list[Floats]:
         """From an array for each input, one for each term."""
         terms: list[Floats] = []
         for index, values in enumerate(inputs):
-            terms += self.derivations[index].columns(values) if index in self.derivations else [values]
+            if derivation := self.derivations.get(index):
+                copies = np.repeat(values[:, None], len(self.by_input[index]), axis=1)
+                derivation.derive(copies, 0)
+                terms += list(copies.T.copy())
+            else:
+                terms.append(values)
         return terms
 
     def matrix(self, inputs: Floats) -> Floats:
-        return np.stack(self.columns(list(inputs.T)), axis=1) if self.derivations else inputs
+        if not self._placed:
+            return inputs
+        terms = inputs.take(self.input_of, axis=1)
+        for derivation, first in self._placed:
+            derivation.derive(terms, first)
+        return terms
 
     def summed_by_input(self, amounts: Floats) -> Floats:
         """Along the last axis, which is that of the terms."""
-        return np.add.reduceat(amounts, self.first_term, axis=-1) if self.derivations else amounts
+        if not self.derivations:
+            return amounts
+        sums = np.zeros((*amounts.shape[:-1], len(self.by_input)))
+        sums[..., self.used_inputs] = np.add.reduceat(amounts, self.first_term[self.used_inputs], axis=-1)
+        return sums
+
+    def date_uses(self) -> list[DateUse]:
+        features = self.inputs.features
+        return [one.use(features[index]) for index, one in self.derivations.items() if isinstance(one, Calendar)]
+
+
+def _named_apart(term: Feature, own: Feature, taken: set[str]) -> Feature:
+    """A table may have a column of a term's name already. SQLite takes names for one whatever their case."""
+    name = term.name
+    while name != own.name and name.casefold() in taken:
+        name += "_"
+    taken.add(name.casefold())
+    return term if name == term.name else replace(term, name=name)

@@ -26,6 +26,7 @@ class Algorithm:
     """One way to fit a kind. `enters` says for which tables `auto` tries it.
 
     `warm_up` holds settings under which a small fit runs its kernels, if no other algorithm's does.
+    `fits_lines` says that a number has the same effect at any size, and that no term changes another's effect.
     `probe` holds settings under which it is quick and flexible, for finding out what the rows can tell.
     `featureless` holds settings under which it learns a constant, which `auto` serves if every model is worse.
     """
@@ -37,6 +38,7 @@ class Algorithm:
     update: Callable[[Any, Problem, Any], Fit] | None = None
     tasks: tuple[Task, ...] = ("classification", "regression")
     readable: bool = True
+    fits_lines: bool = False
     # What messages call it, if not by its name.
     title: str | None = None
     enters: Callable[[Shape], bool] = _always

@@ -21,7 +21,7 @@ from ml.models.kinds import kind_named
 if TYPE_CHECKING:
     from ml.models.kind import Kind
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 def answer_names(classes: list[Label]) -> list[str]:

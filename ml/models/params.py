@@ -37,3 +37,11 @@ class Params(Options):
     def narrowed(self, features: list[str]) -> Self:
         """These settings once only these features are left."""
         return self
+
+    def for_terms(self, inputs: int, terms: int) -> Self:
+        """These filled settings, which speak of so many inputs, for a learner that sees so many terms."""
+        return self
+
+    def depends_on(self, feature: str) -> bool:
+        """Whether these settings need this input to be a term as it is."""
+        return False

@@ -19,15 +19,16 @@ def terrain_of(model: Model) -> Terrain:
         return Terrain(decoding + _UNKNOWN_NANOSECONDS, np.full(count, np.nan), np.zeros(count))
     own = model.kind.terrain(model.predictor)
     derived = np.isin(np.arange(count), list(terms.derivations))
+    own_term = np.where(derived, 0, terms.first_term)
 
     def cuts(index: int) -> Floats:
-        return own.cuts(terms.first_term[index]) if own.cuts and not derived[index] else np.empty(0)
+        return own.cuts(own_term[index]) if own.cuts and not derived[index] else np.empty(0)
 
     return Terrain(
         decoding + own.nanoseconds,
-        np.where(derived, np.nan, own.means[terms.first_term]),
+        np.where(derived, np.nan, own.means[own_term]),
         terms.summed_by_input(own.influence),
-        None if own.scales is None else own.scales[terms.first_term],
+        None if own.scales is None else np.where(derived, np.nan, own.scales[own_term]),
         cuts,
         own.has_upright_regions,
     )

@@ -30,7 +30,9 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
     tested = sample.ties.hold_out(sample.target, _TESTED_SHARE, request.seed, bool(sample.classes))
     if not len(tested):
         return
-    recipe = Recipe(*probe(Shape(sample.task, len(sampled_rows), suspects[:1])), TrainingOptions(target=request.target))
+    # The calendar is known beforehand, so a target that follows it has not leaked.
+    options = TrainingOptions(target=request.target, calendar=False)
+    recipe = Recipe(*probe(Shape(sample.task, len(sampled_rows), suspects[:1])), options)
     for name in suspects:
         alone = predict_held_out(recipe, sample.only([name]), [tested], no_progress).measured(sample)
         if _error_left(alone) < (_LEAK_ERRORS if sample.classes else _LEAK_VARIANCE):

@@ -69,6 +69,8 @@ class TrainingOptions(Options):
     """A column of row weights. A weight of 2 is the same as the row twice."""
     positive_class: Label | None = None
     """Of two classes, the one that comes last and that binary metrics speak of."""
+    calendar: bool = True
+    """Whether dates give terms such as the hour and the weekday. If not, a date is a plain number."""
     seed: int = Field(0, ge=0, lt=2**32)
     evaluation: Evaluation = Evaluation()
     class_weight: Literal["balanced"] | dict[str, Positive] | None = None

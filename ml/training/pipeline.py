@@ -10,7 +10,6 @@ import numpy as np
 from ml.base.arrays import Ints
 from ml.base.memory import each_that_fits
 from ml.features.schema import Feature, Schema
-from ml.features.terms import Terms
 from ml.models.kind import Algorithm
 from ml.models.model import Model
 from ml.models.params import Params
@@ -20,6 +19,7 @@ from ml.training.examples import Examples
 from ml.training.held_out import HeldOut
 from ml.training.options import TrainingOptions
 from ml.training.screening import screen
+from ml.training.terms import choose_terms
 from ml.training.tuning import fit_calibrator, tune_threshold
 
 _PARALLEL_ROWS = 500
@@ -57,7 +57,7 @@ def fit_model(
     is_tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
     weights, class_weights = rebalance(examples, request)
     columns = [examples.features[name].values for name in inputs.names]
-    terms = Terms.fit(inputs, columns, examples.target, weights)
+    terms = choose_terms(inputs, examples, recipe.algorithm, recipe.params, request)
     validation = None
     if unseen := recipe.validation:
         validation = Validation(terms.matrix(unseen.matrix(inputs)), unseen.target, unseen.weights)
@@ -74,7 +74,7 @@ def fit_model(
         trial=trial,
         ties=examples.ties,
     )
-    fit = recipe.algorithm.fit(problem, recipe.params)
+    fit = recipe.algorithm.fit(problem, recipe.params.for_terms(len(columns), len(problem.columns)))
     fixed_threshold = request.threshold if isinstance(request.threshold, float) else None
     model = Model(terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, fixed_threshold)
     if is_tuned:

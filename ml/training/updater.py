@@ -9,7 +9,6 @@ import numpy as np
 from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.base.messages import InputError, Notice, counted, notice, quote, quote_some
 from ml.features.schema import UNSEEN, Feature, Schema
-from ml.features.terms import Terms
 from ml.models.kinds import algorithms
 from ml.models.model import Model
 from ml.models.problem import Problem, Progress
@@ -45,11 +44,11 @@ def update(
     schema = Schema([replace(feature, range=ranges.get(feature.name)) for feature in features])
     weights = examples.weights * np.array(class_weights)[examples.labels] if class_weights else examples.weights
     require_memory(2 * len(weights) * len(schema.names) * NUMBER, "Encoding the new rows", FEWER_CELLS)
-    terms = Terms(schema, parent.terms.derivations)
-    columns = terms.columns(list(examples.matrix(schema).T.copy()))
+    inputs = list(examples.matrix(schema).T.copy())
+    terms = parent.terms.extended(schema, inputs)
     problem = Problem(
         terms.schema,
-        columns,
+        terms.columns(inputs),
         examples.target,
         weights,
         len(parent.classes),

@@ -116,7 +116,7 @@ SMALL = "stored_oblique"
         (SMALL, {"classes": [1, "1"]}, "one type"),
         (SMALL, {"features.1.name": "age"}, "differ in name"),
         (SMALL, {"target": "a\0b"}, "NUL"),
-        (SMALL, {"format_version": 2}, "newer"),
+        (SMALL, {"format_version": 3}, "newer"),
         ("softmax", {"threshold": 0.5}, "two classes"),
         ("softmax", {"calibration.curves.0.x.0": 1}, "must rise"),
         ("softmax", {"profile.features.2.levels.0": "pink"}, "known levels"),

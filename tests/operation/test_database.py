@@ -113,7 +113,7 @@ def test_a_kill_in_mid_migration_is_recovered_from(server):
     assert killed.returncode == -9
     assert server.start().api.train("after", mixed())["version"] == 1
     [(stored,)] = query(server.data_dir / "melonserve.db", "SELECT model_json FROM versions")
-    assert json.loads(stored)["format_version"] == 1
+    assert json.loads(stored)["format_version"] == 2
 
 
 @pytest.mark.parametrize(

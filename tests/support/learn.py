@@ -45,7 +45,9 @@ class Learned:
     @property
     def nodes(self):
         model = self.model
-        return readable_nodes(model.predictor, model.predictor.trees[0], model.inputs, model.classes, model.tie_order)
+        return readable_nodes(
+            model.predictor, model.predictor.trees[0], model.terms.schema, model.classes, model.tie_order
+        )
 
     @property
     def terms(self):

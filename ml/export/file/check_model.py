@@ -45,7 +45,8 @@ def checked_terms(file: StoredModel) -> Terms:
         terms = Terms.from_json(inputs, [stored.model_dump() for stored in file.terms])
     except (ValueError, LookupError):
         raise invalid("terms", "must be derivations that this release makes, of the file's features") from None
-    require(distinct(terms.schema.names), "terms", "must differ in name")
+    require(terms.schema.names, "terms", "must leave the model a term")
+    require(file.format_version > 1 or not file.terms, "terms", "need format_version 2")
     return terms
 
 

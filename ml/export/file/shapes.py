@@ -86,7 +86,7 @@ class Origin(Shape):
 
 
 class StoredModel(Shape):
-    format_version: Literal[1]
+    format_version: Literal[1, 2]
     target: Text
     classes: Many[Text | bool | Whole | float] = Field(max_length=MAX_CLASSES)
     tie_order: Many[Count]

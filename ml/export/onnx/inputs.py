@@ -23,7 +23,7 @@ def read_terms(op: Graph, terms: Terms) -> Inputs:
     for index, feature in enumerate(terms.inputs.features):
         values, slot = _read(op, feature)
         if derivation := terms.derivations.get(index):
-            for term, line in zip(derivation.features, derivation.onnx(op, values), strict=True):
+            for term, line in zip(terms.by_input[index], derivation.onnx(op, values), strict=True):
                 if term.levels:
                     filled = op("Where", op("IsNaN", line), float(len(term.levels)), line)
                     slots[len(lines)] = op("Cast", filled, to=INT64)

@@ -1,6 +1,7 @@
 """From a table's cells to terms: doubles and levels, with NULL for all that the service counts as missing."""
 
 from collections.abc import Sequence
+from hashlib import sha256
 from unicodedata import normalize
 
 from ml.export.sql.dialect import Dialect
@@ -12,23 +13,31 @@ from ml.table.cells.levels import ALWAYS_MISSING
 from ml.table.cells.numbers import parse_number
 from ml.table.cells.times import MICROSECONDS_A_DAY
 
+_LONGEST_ALIAS = 63
+
 
 def column(feature: Feature, step: str = "x") -> str:
     # Qualified, since SQLite takes an unknown name in double quotes for a text.
-    return f"{step}.{identifier(feature.name)}"
+    return f"{step}.{identifier(feature.name) if step == 't' else _alias(feature)}"
+
+
+def _alias(feature: Feature) -> str:
+    """PostgreSQL cuts long names short, and the terms of one input differ only in their endings."""
+    name = feature.name.encode()
+    return identifier(feature.name if len(name) <= _LONGEST_ALIAS else sha256(name).hexdigest()[:_LONGEST_ALIAS])
 
 
 def read_terms(steps: Steps, terms: Terms, inputs: Sequence[int]) -> None:
     """Reads these inputs of the row `t`, and ends with the step `x`, which has their terms."""
     dialect, features = steps.dialect, {index: terms.inputs.features[index] for index in inputs}
-    steps.add("cells", {identifier(feature.name): _cell(dialect, feature) for feature in features.values()})
+    steps.add("cells", {_alias(feature): _cell(dialect, feature) for feature in features.values()})
     values: dict[str, str] = {}
     for index, feature in features.items():
         if derivation := terms.derivations.get(index):
-            names = (identifier(term.name) for term in derivation.features)
+            names = map(_alias, terms.by_input[index])
             values |= zip(names, derivation.sql(dialect, f"({_value(dialect, feature)})"), strict=True)
         else:
-            values[identifier(feature.name)] = _value(dialect, feature)
+            values[_alias(feature)] = _value(dialect, feature)
     steps.add("x", values)
 
 

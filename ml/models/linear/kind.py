@@ -21,6 +21,7 @@ LINEAR = Kind(
             update=lazily("ml.models.linear.logistic:update"),
             title="logistic regression",
             tasks=("classification",),
+            fits_lines=True,
             against_overfitting="Raise l2",
             warm_up={"l1": 1.0},
         )

@@ -99,6 +99,9 @@ class LinearParams(Params):
         pairs = "all" if self.interactions == "all" else [pair for pair in self.interactions if left.issuperset(pair)]
         return self.model_copy(update={"interactions": pairs, "reference": reference or None})
 
+    def depends_on(self, feature: str) -> bool:
+        return self.interactions == "all" or any(feature in pair for pair in self.interactions)
+
     def pairs(self, features: list[str]) -> list[tuple[int, int]]:
         """The interactions among these features by position, each once, and one more than the most at most."""
         if self.interactions == "all":

@@ -49,14 +49,15 @@ def _by_level(feature: Feature, entries: list[tuple[int, float]], weights: list[
         if not weight and few_are_unlisted:
             listed = {code for code, _ in entries}
             levels.extend(level for code, level in enumerate(feature.levels) if code not in listed)
-        branches.append(Branch(f"{feature.name} {_among(levels, weight)}", levels))
+        branches.append(Branch(f"{feature.name} {_among(feature, levels, weight)}", levels))
     return branches
 
 
-def _among(levels: list[str], weight: float) -> str:
+def _among(feature: Feature, levels: list[str], weight: float) -> str:
     if not levels:
-        return "is missing" if weight else "is any other level"
+        return feature.absence if weight else "is any other level"
+    listed = feature.listed(levels)
     if len(levels) == 1:
-        return f"= {levels[0]}"
-    named, others = ", ".join(levels[:_LEVELS_IN_WORDS]), len(levels) - _LEVELS_IN_WORDS
+        return f"= {listed[0]}"
+    named, others = ", ".join(listed[:_LEVELS_IN_WORDS]), len(listed) - _LEVELS_IN_WORDS
     return f"∈ {{{named}, … {others} more}}" if others > 0 else f"∈ {{{named}}}"

@@ -100,6 +100,11 @@ class ForestParams(TreeParams):
             raise _unsuitable("A forest's trees are not pruned.", "pruning", "none")
         return super().filled(shape).model_copy(update={"max_features": self._features_tried(shape)})
 
+    def for_terms(self, inputs: int, terms: int) -> Self:
+        """A node tries the same share of the terms as of the inputs."""
+        assert isinstance(self.max_features, int)
+        return self.model_copy(update={"max_features": max(round(self.max_features * terms / inputs), 1)})
+
     def _features_tried(self, shape: Shape) -> int:
         features = len(shape.features)
         wanted = self.max_features or ("sqrt" if shape.task == "classification" else 0.5)

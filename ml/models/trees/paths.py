@@ -47,7 +47,7 @@ class PathWriter:
             value = matrix.item(row, index)
             if value != value or (listed is not None and value not in listed):
                 feature = self._schema.features[index]
-                fact = f"{feature.name} " + ("is missing" if value != value else f"= {feature.show(value)}")
+                fact = f"{feature.name} " + (feature.absence if value != value else f"= {feature.show(value)}")
                 if fact != path[step]:
                     path = [*path[:step], f"{fact} (taken as {path[step]})", *path[step + 1 :]]
         return path
@@ -58,7 +58,8 @@ def _trace(
 ) -> tuple[list[str], list[_Doubt]]:
     nodes, path, doubts = tree.nodes, list[str](), list[_Doubt]()
     if nodes["children"][end]:
-        path.append(f"{schema.names[nodes['feature'][end]]} is missing (its branches are blended)")
+        feature = schema.features[nodes["feature"][end]]
+        path.append(f"{feature.name} {feature.absence} (its branches are blended)")
     while end:
         parent = int(parents[end])
         branch = end - nodes["first_child"].item(parent)

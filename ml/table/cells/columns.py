@@ -7,6 +7,7 @@ from typing import Literal, Protocol
 import numpy as np
 
 from ml.base.arrays import Floats, Ints
+from ml.table.cells.times import UTC_ZONE, Zone
 
 MAX_ROWS = 50_000_000
 
@@ -28,6 +29,8 @@ class Column:
     spelling: Spelling | None = None
     currency: str | None = None
     declared_numeric: bool = False
+    # Where its times were written. They are in UTC all the same.
+    zone: Zone = UTC_ZONE
 
     def take(self, rows: Ints) -> "Column":
         """These rows, with only the levels that they hold."""

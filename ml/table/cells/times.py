@@ -1,11 +1,12 @@
 """Times as models hold them: days since 1970 in UTC, or for a time of day the fraction of the day."""
 
 import re
+from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
 from ml.base.messages import quote
 
-MICROSECONDS_A_DAY = 86_400_000_000
+SECONDS_A_DAY, MICROSECONDS_A_DAY = 86_400, 86_400_000_000
 _EPOCH, _EPOCH_WITHOUT_ZONE = datetime(1970, 1, 1, tzinfo=UTC), datetime(1970, 1, 1)
 _MICROSECOND = timedelta(microseconds=1)
 _DAYS_IN_400_YEARS = 146_097
@@ -28,6 +29,18 @@ _TIMES_AS_NUMBERS = [
     *((1800 * unit, 2100 * unit) for unit in (1, 100, 10_000)),
     *((0.9e9 * unit, 4.1e9 * unit) for unit in (1, 1e3, 1e6, 1e9)),
 ]
+
+
+@dataclass(frozen=True)
+class Zone:
+    """All in seconds. `offsets` are ahead of UTC: one for the time before the `changes`, and one from each of them."""
+
+    name: str
+    changes: tuple[int, ...]
+    offsets: tuple[int, ...]
+
+
+UTC_ZONE = Zone("UTC", (), (0,))
 
 
 def parse_iso(text: str, time_of_day: bool) -> float | None:

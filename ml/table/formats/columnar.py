@@ -41,7 +41,12 @@ def read_columnar(data: bytes, limits: ReadLimits) -> Cells:
             yield frame
 
     declared = {place for place, dtype in enumerate(schema.values()) if dtype in (pl.Categorical, pl.Enum)}
-    return Cells(list(schema), frames(), {"format": kind}, categorical=declared)
+    zones = {
+        place: dtype.time_zone
+        for place, dtype in enumerate(schema.values())
+        if isinstance(dtype, pl.Datetime) and dtype.time_zone
+    }
+    return Cells(list(schema), frames(), {"format": kind}, categorical=declared, zones=zones)
 
 
 def _simple(cells: pl.Series) -> pl.Series:

@@ -18,7 +18,8 @@ NAME_THE_ENCODING = advise("Save the file as UTF-8, or name its encoding with en
 class Cells:
     """A table in pieces. A frame's columns are named by their positions, since `names` may repeat.
 
-    They hold text, or numbers where the format has its own. `categorical` are those that the format declares so.
+    They hold text, or numbers where the format has its own. `categorical` are those that the format declares so,
+    and `zones` are the time zones that it names.
     """
 
     names: list[str]
@@ -26,6 +27,7 @@ class Cells:
     reading: dict[str, Any]
     notices: list[Notice] = field(default_factory=list)
     categorical: set[int] = field(default_factory=set)
+    zones: dict[int, str] = field(default_factory=dict)
 
 
 def text_schema(width: int) -> dict[str, type[pl.String]]:

@@ -13,6 +13,8 @@ from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS, tidy_level
 from ml.table.cells.number_columns import currency_signs, parse_numbers
 from ml.table.cells.spelling import Clues, settle_spelling
 from ml.table.cells.time_columns import parse_times
+from ml.table.cells.time_zones import zone_of
+from ml.table.cells.times import UTC_ZONE
 from ml.table.inference.profile import ColumnProfile
 
 # For so few, the fixed cost of each call to polars outweighs its speed.
@@ -104,7 +106,8 @@ def typed_column(cells: pl.Series, profile: ColumnProfile, like: Reading | None 
     feature = Feature(profile.name, kind, levels, missing_markers=markers, spelling=spelling)
     values = np.ascontiguousarray(encode_cells(cells, feature, spelling))
     currency = _currency(cells, values) if kind == "numeric" else None
-    return Column(profile.name, kind, values, levels, markers, spelling, currency, profile.declared_numeric)
+    zone = zone_of(cells, values, profile.zone) if kind == "datetime" else UTC_ZONE
+    return Column(profile.name, kind, values, levels, markers, spelling, currency, profile.declared_numeric, zone)
 
 
 def _currency(cells: pl.Series, values: Floats) -> str | None:

@@ -29,6 +29,8 @@ class ColumnProfile(BaseModel, use_attribute_docstrings=True):
     """Its place in the file, from 0."""
     spelling: Spelling | None = None
     """How the file writes it, where that is not as programs do."""
+    zone: str | None = None
+    """The time zone that a Parquet or Arrow file names for it."""
     could_have_decimal_commas: bool = False
     """Whether cells such as 1.234 left the mark open, so that a model trained on decimal commas assumes them."""
     missing_markers: list[str] = []

@@ -56,6 +56,7 @@ def ingest(data: bytes, options: ReadOptions, limits: ReadLimits) -> Ingested:
     for position, finding in enumerate(findings):
         finding.profile.position = position
         finding.profile.declared_numeric = forced.get(names[position]) == "numeric"
+        finding.profile.zone = cells.zones.get(position)
         finding.profile.could_have_decimal_commas = _could_have_decimal_commas(finding, clues)
     findings = [
         found for found, name in zip(findings, cells.names, strict=True) if name or not _is_litter(found.profile)

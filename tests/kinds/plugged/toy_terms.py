@@ -12,14 +12,8 @@ class Capped:
     name = "capped"
     cap: float
 
-    @property
-    def features(self):
+    def features(self, feature):
         return Feature("dose, capped", "numeric", (), True), Feature("dose, side", "categorical", ("a", "b"), True)
-
-    @classmethod
-    def fit(cls, feature, values, target, weights):
-        known = ~np.isnan(values)
-        return cls(float(np.average(values[known], weights=weights[known]))) if feature.name == "dose" else None
 
     @classmethod
     def from_json(cls, feature, stored):
@@ -30,8 +24,16 @@ class Capped:
     def to_json(self):
         return {"cap": self.cap}
 
-    def columns(self, values):
-        return np.minimum(values, self.cap), np.where(np.isnan(values), np.nan, values > self.cap)
+    def extended(self, values):
+        return self
+
+    def derive(self, matrix, first):
+        values = matrix[:, first].copy()
+        matrix[:, first] = np.minimum(values, self.cap)
+        matrix[:, first + 1] = np.where(np.isnan(values), np.nan, values > self.cap)
+
+    def describe(self, feature):
+        return f"The dose is capped at {self.cap}."
 
     def sql(self, dialect, value):
         cap = dialect.number(self.cap)
@@ -44,3 +46,11 @@ class Capped:
         above = op("Greater", values, self.cap)
         side = op("Where", op("IsNaN", values), np.nan, op("Where", above, 1.0, 0.0))
         return [op("Where", above, self.cap, values), side]
+
+
+def cap_doses(examples, *_):
+    if "dose" not in examples.features:
+        return {}
+    values = examples.features["dose"].values
+    known = ~np.isnan(values)
+    return {"dose": Capped(float(np.average(values[known], weights=examples.weights[known])))}

@@ -54,8 +54,8 @@ class Wording:
             return f"{subject} is missing"
         if isinstance(known, Levels):
             assert isinstance(condition.subject, int)
-            known, levels = known.shortest(), self.schema.features[condition.subject].levels
-            listed = ", ".join(word(levels[code]) for code in sorted(known.codes))
+            known, feature = known.shortest(), self.schema.features[condition.subject]
+            listed = ", ".join(map(word, feature.listed([feature.levels[code] for code in sorted(known.codes)])))
             if len(known.codes) == 1 and not known.others:
                 return f"{subject} = {listed}"
             return f"{subject} {'∉' if known.others else '∈'} {{{listed}}}"
@@ -85,7 +85,9 @@ class Wording:
             yield f"A tie goes to the first of {', '.join(map(word, model.labels(model.tie_order)))}."
         yield "A row with missing values can reach several leaves. Its answer is their average, by its shares."
         yield "A category that training did not have is missing."
-        for feature in self.schema.features:
+        for index, derivation in model.terms.derivations.items():
+            yield word(derivation.describe(model.inputs.features[index]))
+        for feature in model.inputs.features:
             if feature.missing_markers:
                 yield f"{word(feature.name)} is missing if it is {', '.join(map(word, feature.missing_markers))}."
         for index in self.tree.combined_features.tolist():

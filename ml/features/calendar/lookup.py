@@ -1,0 +1,46 @@
+"""Which of several stretches a value lies in, by halving: in a kernel, in SQL and in ONNX. An edge starts a stretch."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from ml.base.arrays import Floats
+from ml.base.kernels import inlined
+
+if TYPE_CHECKING:
+    from ml.export.onnx.graph import Graph
+
+
+@inlined
+def stretch_of(edges: Floats, value: float) -> int:
+    low, high = 0, len(edges)
+    while low < high:
+        middle = (low + high) // 2
+        if value < edges[middle]:
+            high = middle
+        else:
+            low = middle + 1
+    return low
+
+
+def by_stretch_in_sql(edges: Sequence[str], results: Sequence[str], value: str) -> str:
+    """The result for the value's stretch. NULL gets the last one."""
+    if not edges:
+        return results[0]
+    middle = len(edges) // 2
+    earlier = by_stretch_in_sql(edges[:middle], results[: middle + 1], value)
+    later = by_stretch_in_sql(edges[middle + 1 :], results[middle + 1 :], value)
+    return f"CASE WHEN {value} < {edges[middle]} THEN {earlier} ELSE {later} END"
+
+
+def stretch_in_onnx(op: "Graph", edges: Sequence[float], values: str) -> str:
+    """As whole numbers. NaN gets the first one."""
+    halvings = max(len(edges).bit_length(), 1)
+    # No value reaches a start that is NaN.
+    starts = op.constant(np.pad(np.array(edges, np.float64), (1, 2**halvings - len(edges)), constant_values=np.nan))
+    stretch = op.constant(0)
+    for power in reversed(range(halvings)):
+        further = op("Add", stretch, 2**power)
+        stretch = op("Where", op("GreaterOrEqual", values, op("Gather", starts, further)), further, stretch)
+    return stretch
