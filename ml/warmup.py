@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ml.evaluation.ties import Ties
 from ml.features.calendar.course import Moment, Periods
 from ml.features.calendar.parts import Part
 from ml.features.gaps import Gaps
@@ -35,7 +36,8 @@ def warm_training() -> None:
     # Enough rows for the radix sort, and a target that needs few nodes.
     one, other = np.random.default_rng(0).random((2, 2000))
     schema = Schema([*_SCHEMA.features, Feature("other", "numeric")])
-    problem = Problem(schema, [one, other.round(), other], one.round(), np.ones(len(one)), 2)
+    ties = Ties.of_entities(np.arange(len(one)) // 2)
+    problem = Problem(schema, [one, other.round(), other], one.round(), np.ones(len(one)), 2, ties=ties)
     shape = Shape("classification", problem.rows, list(schema.names))
     for algorithm in algorithms().values():
         if algorithm.warm_up is not None:

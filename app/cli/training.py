@@ -57,6 +57,7 @@ def train(
     order_by: Annotated[
         str | None, typer.Option(metavar="COLUMN", help="Test on the later rows by this column, or false.")
     ] = None,
+    calendar: Annotated[bool, typer.Option(help="Whether dates give terms such as the hour and the weekday.")] = True,
     class_weight: Annotated[
         str | None, typer.Option(metavar="WEIGHTS", help='balanced, or JSON such as {"yes": 5}.')
     ] = None,
@@ -76,6 +77,7 @@ def train(
         "weight": weight,
         "positive_class": positive_class,
         "seed": seed,
+        "calendar": calendar,
         "evaluation": {name: value for name, value in held_out.items() if value is not None},
         "class_weight": class_weight and _value(class_weight),
         "oversample": oversample,

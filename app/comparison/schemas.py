@@ -3,7 +3,7 @@
 from pydantic import BaseModel, Field
 
 from app.registry.schemas import Ref
-from ml.evaluation.comparison import Metric
+from ml.evaluation.metrics import Metric
 from ml.models.params import Options
 
 COMPARE = "compare"

@@ -6,7 +6,8 @@ from app.base.errors import ServiceError
 from app.registry.schemas import Version
 from ml.base.arrays import Ints
 from ml.base.messages import Notice, advise, notice
-from ml.evaluation.comparison import Answers, Difference, Metric, compare, compare_auc, ranks_too_badly_to_win
+from ml.evaluation.comparison import Answers, Difference, compare, compare_auc, ranks_too_badly_to_win
+from ml.evaluation.metrics import Metric
 
 
 def verdict(

@@ -76,7 +76,7 @@ class VersionRecord(_AnyFacts):
     """What the model makes of each date: parts of the calendar, and what becomes of later dates."""
     params: dict[str, Any]
     importances: dict[str, float] | None = None
-    """Each feature's share, largest first: of the impurity that trees remove, or of the spread of the scores."""
+    """Each feature's share, largest first: of what its splits gain on unseen rows, or of the spread of the scores."""
     leaderboard: list[Entrant] | None = None
     """What `auto` tried, with its choice first."""
     metrics: VersionMetrics

@@ -96,6 +96,7 @@ class Version(Result):
     parent: int | None
     seen_datasets: list[str]
     features: list[Feature]
+    dates: list[dict[str, Any]]
     params: dict[str, Any]
     size: dict[str, int] | None
     coefficient_count: int | None

@@ -106,6 +106,7 @@ class TrainingOptions(TypedDict, total=False):
     task: Task
     weight: str
     positive_class: Label
+    calendar: bool
     seed: int
     evaluation: dict[str, Any]
     class_weight: Literal["balanced"] | dict[Any, float]

@@ -1,17 +1,15 @@
 """Whether one model is better than another on the same rows."""
 
 import math
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtr, ndtri, stdtr, stdtrit
 
 from ml.base.arrays import Floats, Ints
-from ml.evaluation.metrics import row_losses
+from ml.evaluation.metrics import Metric, row_losses
 from ml.evaluation.ranking import area_influences
 from ml.evaluation.ties import Ties
-
-Metric = Literal["log_loss", "auc", "brier", "accuracy", "rmse", "mae"]
 
 _LEVEL = 0.05
 # As a two-sided p-value.

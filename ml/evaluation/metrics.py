@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import NotRequired
+from typing import Literal, NotRequired
 
 import numpy as np
 from typing_extensions import TypedDict
@@ -10,6 +10,9 @@ from typing_extensions import TypedDict
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.threads import run_each
 from ml.evaluation.ranking import Counts, RocCurve, counts_above, mean_curve
+
+# Those by which versions can be compared.
+Metric = Literal["log_loss", "auc", "brier", "accuracy", "rmse", "mae"]
 
 DECISION_METRICS = ("accuracy", "balanced_accuracy", "precision", "recall", "f1", "confusion_matrix")
 RANKING_METRICS = ("auc", "gini", "ks", "average_precision", "roc")
@@ -61,7 +64,8 @@ class Metrics(TypedDict):
     mae: NotRequired[float]
     r2: NotRequired[float | None]
     standard_error: NotRequired[dict[str, float]]
-    """Of the scores of held-out rows. The rows of an entity, or of a stretch of time, count as one."""
+    """Of the scores of held-out rows. An entity's rows count as one. Forward in time, a loss's also covers how much
+    one period differs from another."""
     undefined: dict[str, str]
 
 

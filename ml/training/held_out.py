@@ -1,6 +1,7 @@
 """Predictions for rows that a model had not seen, and their scores."""
 
 import math
+import statistics
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,7 +100,11 @@ class HeldOut(NamedTuple):
         target, ties = examples.target[self.rows], examples.ties.take(self.rows)
 
         def error_of(metric: str) -> float:
-            return ties.standard_error(row_losses(metric, target, self.outputs, None), self._weights(examples))
+            losses, weights = row_losses(metric, target, self.outputs, None), self._weights(examples)
+            error = ties.standard_error(losses, weights)
+            if ties.times is None:
+                return error
+            return max(error, _error_for_next([np.average(losses[fold], weights=weights[fold]) for fold in self.folds]))
 
         if not examples.classes:
             # A root changes by half as much as its square, in proportion.
@@ -119,6 +124,11 @@ class HeldOut(NamedTuple):
         rows, row_of = np.unique(self.rows, return_inverse=True)
         by_row = np.bincount(row_of, influences / total_say).astype(np.float64)
         return examples.ties.take(rows).standard_error(by_row * len(rows), np.ones(len(rows)))
+
+
+def _error_for_next(losses: list[float]) -> float:
+    """New rows are one more period, which differs from the mean of these as they differ from each other."""
+    return statistics.stdev(losses) * math.sqrt(1 + 1 / len(losses)) if len(losses) > 1 else 0.0
 
 
 def _undo_tipping(one_out: Metrics, stratified: Metrics) -> None:

@@ -1,5 +1,6 @@
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 from tests.support.data import mixed, slow_to_fit, watermelon
@@ -161,3 +162,21 @@ def test_every_kind_of_tree_is_served_and_readable(api, name, algorithm):
     assert api.predict(name, [{"age": 70, "income": None, "colour": "red", "size": "L"}])["predictions"] == ["yes"]
     assert api.fetch(f"/v1/models/{name}/versions/1/tree")["nodes"][0]["children"]
     problem(api.get(f"/v1/models/{name}/versions/1/tree", params={"index": 100}), 404, "tree_not_found")
+
+
+def test_a_version_names_the_columns_that_tied_its_rows(api, name):
+    random = np.random.default_rng(0)
+    member, day = np.arange(600) // 6, np.sort(random.integers(0, 300, 600))
+    table = {
+        "member": [f"m{one}" for one in member],
+        "day": (np.datetime64("2024-01-01") + day).astype(str),
+        "x": (random.normal(size=100)[member] + random.normal(0, 0.01, 600)).round(3),
+        "y": random.integers(2, size=100)[member],
+    }
+    asked = {"method": "forward", "group_by": "member", "order_by": "day", "folds": 4}
+    version = api.train(name, table, algorithm="cart", evaluation=asked)
+    assert {option: version["metrics"]["evaluation"][option] for option in asked} == asked
+    assert version["metrics"]["shuffled"]["auc"] > version["metrics"]["evaluation"]["auc"] + 0.2
+    assert [feature["name"] for feature in version["features"]] == ["day", "x"]
+    plain = api.train(name, table, algorithm="cart", evaluation={"group_by": False, "order_by": False})["metrics"]
+    assert (plain["evaluation"]["group_by"], plain["evaluation"]["order_by"], plain["shuffled"]) == (None, None, None)

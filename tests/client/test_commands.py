@@ -139,7 +139,7 @@ def test_a_large_model_is_printed_in_part(run, name):
     assert len(done.stdout.splitlines()) < 80
     assert run(f"show {name} --all").stdout.count("→") == 1100
     write("wide.csv", {"a,b": [f"level {n % 200}" for n in range(1000)], "y": [0, 1] * 500})
-    for algorithm, sign in [("id3", "188 more branches"), ("logistic", "of 201 terms"), ("forest", "Importance")]:
+    for algorithm, sign in [("id3", "188 more branches"), ("logistic", "of 200 terms"), ("forest", "Importance")]:
         printed = run(f"train wide.csv --model {name} --algorithm {algorithm} --features a,b {QUICK}").stdout
         assert sign in printed
         assert len(printed.splitlines()) < 80

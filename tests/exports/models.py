@@ -1,7 +1,9 @@
 """Models of every kind, and the rows on which an export is likeliest to go wrong."""
 
 import math
-from functools import cache
+from datetime import UTC, datetime, timedelta
+from functools import cache, partial
+from zoneinfo import ZoneInfo
 
 import numpy as np
 
@@ -11,6 +13,13 @@ from tests.support.data import mixed
 from tests.support.learn import learn, unpruned
 
 ODD = ["<script>", "a\"b'c", "=1+1", "$x$", "model_config", "_id", "back\\", "&lt;\\N", "a\nb", "%s; --", "纹理, 好"]
+START = datetime(2022, 1, 1, tzinfo=UTC)
+# Around changes of the clocks and of the year, on a leap day, and far from any training date.
+ODD_TIMES = [
+    *(f"{day}T{time}Z" for day in ("2023-03-26", "2023-10-29", "2031-10-26") for time in ("00:59:59", "01:00:00")),
+    *("2023-12-31T22:59:59.999Z", "2023-12-31T23:00:00Z", "2024-02-29T07:59:59Z", "2024-02-29T08:00:00Z"),
+    *("1969-12-31T23:30:00Z", "2100-03-01T12:00:00Z"),
+]
 
 
 def table(target="binary", rows=160):
@@ -43,6 +52,23 @@ def _wild():
     return learn(data, "logistic", reading={"missing": ["code:-999"]})
 
 
+def _dated(algorithm, course, **request):
+    """Local times across two changes of summer time, with a gap if the level is to be held."""
+    random, rows = np.random.default_rng(3), 2500
+    hours = np.sort(random.integers(0, 24 * 800, rows))
+    local = [(START + timedelta(hours=int(hour), minutes=20)).astimezone(ZoneInfo("Europe/Berlin")) for hour in hours]
+    by_parts = [2 * (9 <= time.hour < 17) + 2 * (time.weekday() > 4) + 3 * (time.month == 12) for time in local]
+    levels = {
+        "trend": hours / 5000,
+        "spells": random.normal(size=800)[hours // 120],
+        "steps": 2.0 * (hours // 5000 % 2),
+    }
+    scores = by_parts + levels[course] + random.logistic(size=rows)
+    when = [time.isoformat() for time in local]
+    when[5] = None if course == "steps" else when[5]
+    return learn({"when": when, "y": (scores > np.median(scores)).tolist()}, algorithm, **request)
+
+
 def _pair(low, high):
     return lambda: unpruned({"x": [low, high], "y": [0, 1]}, features=["x"], reading={"numeric": ["x"]})
 
@@ -66,13 +92,18 @@ RECIPES = {
     "forest_of_numbers": _usual("forest", "number", params={"trees": 4, "missing": "fractional", "max_depth": 4}),
     "forest_with_stumps": lambda: learn({"x": [1.5, 2.5], "y": [True, False]}, "forest", params={"trees": 9}),
     "wild_logistic": _wild,
+    **{
+        f"{course}_{algorithm}": partial(_dated, algorithm, course)
+        for algorithm in ("logistic", "cart")
+        for course in ("trend", "spells", "steps")
+    },
     "odd_tree": _odd("id3", params=WHOLE),
     "odd_logistic": _odd("logistic"),
     "huge_logistic": lambda: learn({"x": [1e308, 1.7e308], "t": [1e-200, 3e-200], "y": [0.5, 1.5]}, "logistic"),
     **{f"pair_{index}": _pair(*pair) for index, pair in enumerate(PAIRS)},
 }
 FORESTS = [name for name in RECIPES if name.startswith("forest")]
-LOGISTIC = ["logistic", "unpenalised", "softmax", "ovr", "odd_logistic", "huge_logistic"]
+LOGISTIC = ["unpenalised", "softmax", "ovr", *(name for name in RECIPES if name.endswith("logistic"))]
 SINGLE = [name for name in RECIPES if name not in FORESTS]
 
 
@@ -100,7 +131,8 @@ def probes_for(model):
         [*feature.levels] or [feature.show(edge) for edge in (spread and spread.edges) or (0.0, 1.0)]
         for feature, spread in zip(features, spreads, strict=True)
     ]
-    odd = {"categorical": [None, "never seen", ""], "numeric": [None, None, 1e300, -1e300, 5e-324], "datetime": [None]}
+    odd = {"categorical": [None, "never seen", ""], "numeric": [None, None, 1e300, -1e300, 5e-324]}
+    odd["datetime"] = [None, None, *ODD_TIMES]
 
     def pick(choices):
         return choices[random.integers(len(choices))]
@@ -112,12 +144,18 @@ def probes_for(model):
         ]
 
     rows = [[None] * len(features), *(row(gaps) for gaps in (0, 0.15, 0.5) for _ in range(40))]
+    for at in (at for at, feature in enumerate(features) if feature.type == "datetime"):
+        rows += [[*rows[1][:at], time, *rows[1][at + 1 :]] for time in ODD_TIMES]
+    terms = model.terms
     for tree in fitted.trees[:3] if isinstance(fitted, TreeModel) else ():
         reaching = {0: row(0)}
         for index in np.flatnonzero(tree.inner):
             node, here = tree.nodes[index], reaching[index]
             reaching |= {node["first_child"] + branch: list(here) for branch in range(node["children"])}
-            if (at := node["feature"]) < 0 or (threshold := float(node["threshold"])) == ANY_VALUE:
+            if node["feature"] < 0 or (threshold := float(node["threshold"])) == ANY_VALUE:
+                continue
+            at = terms.input_of[node["feature"]]
+            if terms.schema.names[node["feature"]] != features[at].name:
                 continue
             if features[at].type == "categorical":
                 for code, branch in tree.entries[node["first_entry"] :][: node["entries"]].tolist():

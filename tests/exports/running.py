@@ -2,7 +2,7 @@
 
 import sqlite3
 from contextlib import closing
-from datetime import datetime
+from datetime import UTC, datetime
 
 import numpy as np
 import onnx
@@ -44,6 +44,10 @@ def in_postgres(connection, query, columns, types, table="data"):
         return _answers(cursor.execute(query), columns)
 
 
+def _days_since_1970(time):
+    return (time - datetime(1970, 1, 1, tzinfo=time.tzinfo and UTC)).total_seconds() / 86400
+
+
 def in_onnx(file, columns, types):
     """The predictions and the probabilities."""
     onnx.checker.check_model(file, full_check=True)
@@ -53,7 +57,7 @@ def in_onnx(file, columns, types):
     feeds = {}
     for name, cells in columns.items():
         if types[name] == "datetime":
-            cells = [c and (datetime.fromisoformat(c) - datetime(1970, 1, 1)).total_seconds() / 86400 for c in cells]
+            cells = [cell and _days_since_1970(datetime.fromisoformat(cell)) for cell in cells]
         text = types[name] == "categorical"
         feeds[name] = np.array([cell or "" for cell in cells], object) if text else np.array(cells, np.float64)
     outputs = dict(zip((output.name for output in session.get_outputs()), session.run(None, feeds), strict=True))

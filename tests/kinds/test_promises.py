@@ -26,18 +26,19 @@ CASES = [
 ]
 # Only to save time.
 SMALLER = {"forest": {"trees": 8}}
-# Drawing rows at random, or counting them as an oblique split does, treats repeats otherwise. None makes no promise.
-WEIGHING_ONLY = {"cart": {"pruning": "none"}, "oblique": None, "forest": None}
+# Drawing rows at random, or counting them as evidence, treats repeats otherwise. None makes no promise.
+WEIGHING_ONLY = {"logistic": {"l2": 1}, "cart": {"pruning": "none"}, "oblique": None, "forest": None}
 UNEVALUATED = {"method": "none"}
 
 
 @cache
 def table(target, rows=300, seed=0):
-    """`dose` is an input that the toy derivation makes two terms of."""
+    """`seen` is an input that becomes several terms: it tells of the target by its weekday, and as time passes."""
     data, random = mixed(rows, seed), np.random.default_rng(seed)
     yes, old = np.array(data.pop("y")) == "yes", np.array(data["age"]) > 42
     data["dose"] = np.where(random.random(rows) < 0.1, None, random.integers(0, 30, rows) + 15 * yes).tolist()
-    data["seen"] = [f"2024-{1 + day // 28:02}-{1 + day % 28:02}" for day in random.integers(0, 200, rows) + 40 * old]
+    days = 7 * (random.integers(0, 28, rows) + 6 * old) + random.integers(0, 4, rows) + 3 * yes
+    data["seen"] = (np.datetime64("2024-01-01") + days).astype(str).tolist()
     targets = {
         "two_classes": np.where(yes, "yes", "no"),
         "three_classes": 1 * yes + old,
@@ -67,6 +68,7 @@ def served(api, request):
     )
     columns = {feature["name"]: list(table(target, 60, 1)[feature["name"]]) for feature in version["features"]}
     columns["colour"][:2], columns["age"][1:3] = (None, "never seen"), (None, 1e6)
+    columns["seen"][3:6] = None, "2025-03-01", "2019-12-31"
     answer = api.predict(name, as_rows(columns), explain=True)
     return Served(name, f"/v1/models/{name}/versions/1", version, columns, answer)
 
@@ -140,7 +142,7 @@ def test_explanations_add_up_and_all_speak_of_inputs(api, served):
         np.testing.assert_allclose(np.exp(-np.logaddexp(0, -totals)), outputs, atol=1e-9)
     drift = api.fetch(f"/v1/models/{served.name}/drift", dataset=served.version["dataset"])
     inputs = list(served.columns)
-    assert "dose" in inputs
+    assert served.version["dates"][0]["parts"] == ["weekday"]
     assert list(explanations[0]["contributions"]) == [shift["name"] for shift in drift["features"]] == inputs
     assert sorted(served.version["importances"]) == sorted(inputs)
     assert sum(served.version["importances"].values()) == pytest.approx(1)
@@ -210,6 +212,7 @@ def test_whole_weights_equal_repeated_rows(api, name, algorithm, target):
     data, counts = table(target, 120), np.random.default_rng(0).integers(0, 4, 120)
     repeated = {column: np.repeat(np.array(cells, object), counts).tolist() for column, cells in data.items()}
     request = {"algorithm": algorithm, "params": WEIGHING_ONLY.get(algorithm, {}), "evaluation": UNEVALUATED}
+    request["calendar"] = False
     api.train(name, {**data, "w": counts}, weight="w", **request)
     api.train(name, repeated, **request)
     weighted, plain = (api.predict(name, as_rows(data), version=version) for version in (1, 2))

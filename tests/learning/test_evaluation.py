@@ -36,9 +36,8 @@ def test_standardisation_is_fitted_inside_each_fold():
     matrix, target = random.lognormal(0, 2, (30, 2)), random.integers(0, 2, 30)
     theirs = make_pipeline(StandardScaler(), LogisticRegression(solver="newton-cholesky", tol=1e-12))
     expected = log_loss(target, cross_val_predict(theirs, matrix, target, cv=LeaveOneOut(), method="predict_proba"))
-    assert learn(numbered(matrix, target), "logistic", evaluation="loo").evaluation["log_loss"] == pytest.approx(
-        expected
-    )
+    learned = learn(numbered(matrix, target), "logistic", params={"l2": 1}, evaluation="loo")
+    assert learned.evaluation["log_loss"] == pytest.approx(expected)
 
 
 @pytest.mark.parametrize(("rows", "method", "tested"), [(51, "kfold", 51), (20_005, "holdout", 4001)])

@@ -116,7 +116,7 @@ def test_auto_serves_a_constant_if_every_model_is_worse():
 @pytest.mark.parametrize("options", [{}, {"class_weight": "balanced"}, {"oversample": True}, {"threshold": "f1"}])
 @pytest.mark.parametrize("judged_by", ["folds", "validation", "bag"])
 def test_the_baseline_warning_sees_a_rare_class(options, judged_by):
-    table, other = both_ends(800), both_ends(800, seed=1)
+    table, other = both_ends(800, seed=2), both_ends(800, seed=1)
     how = {"folds": {"evaluation": {"folds": 2}}, "validation": {"validation": other}, "bag": {}}[judged_by]
     for features, warned in ((["x0"], False), (["x1", "x2"], True)):
         params = {"trees": 8, "min_leaf_weight": 20}

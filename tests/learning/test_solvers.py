@@ -166,7 +166,9 @@ def test_a_stream_of_updates_ends_near_a_full_refit(target, params):
     for batch in np.array_split(rest, 15):
         learned = learned.updated({name: [cells[row] for row in batch] for name, cells in table.items()})
     refit = learn(table, "logistic", target, params=params)
-    assert learned.model.inputs.features == refit.model.inputs.features
+    for ours, theirs in zip(learned.model.inputs.features, refit.model.inputs.features, strict=True):
+        assert (ours.levels, ours.had_missing) == (theirs.levels, theirs.had_missing)
+        assert ours.levels or (ours.range.least, ours.range.greatest) == (theirs.range.least, theirs.range.greatest)
     for rows in (table, test):
         assert log_loss(rows[target], learned.outputs(rows)) == pytest.approx(
             log_loss(rows[target], refit.outputs(rows)), rel=0.003

@@ -89,3 +89,14 @@ def test_pruning_needs_no_more_than_one_group_or_period(ties, regression, prunin
     assert fit.facts.size["leaves"] == 2
     assert np.isfinite([fit.facts.pruning["before"], fit.facts.pruning["after"]]).all()
     assert fit.importances[0] > fit.importances[1] == 0
+
+
+@pytest.mark.parametrize("regression", [False, True])
+@pytest.mark.parametrize(("algorithm", "params"), [("forest", {"trees": 30}), ("cart", {"pruning": "none"})])
+def test_noise_with_many_values_wins_no_importance(algorithm, params, regression):
+    random = np.random.default_rng(0)
+    flag = random.integers(2, size=1000)
+    score = 2 * flag - 1 + random.logistic(size=1000)
+    noise = {"fine": random.normal(size=1000), "levels": [f"c{code}" for code in random.integers(30, size=1000)]}
+    learned = learn({**noise, "flag": flag, "y": score if regression else score > 0}, algorithm, params=params)
+    assert learned.facts["importances"]["flag"] > 0.95

@@ -122,9 +122,9 @@ def test_from_an_upload_to_a_rollback(page, api):
     see(page.get_by_role("row").filter(has=page.get_by_label("Use colour"))).to_contain_text("categorical")
     look(page, "dataset")
     train(page, "cart", "customers", 1)
-    see(page.locator(".tile").first).to_contain_text(
-        f"{api.fetch('/v1/models/customers/versions/1')['metrics']['evaluation']['accuracy']:.1%}"
-    )
+    scores = api.fetch("/v1/models/customers/versions/1")["metrics"]["evaluation"]
+    see(page.locator(".tile").first).to_contain_text(f"Log-loss{scores['log_loss']:.4g}")
+    see(page.locator(".tile").filter(has_text="Accuracy").first).to_contain_text(f"{scores['accuracy']:.1%}")
     look(page, "tree")
     shown, answer = predict_and_run_its_curl(page)
     assert [shown] == answer["predictions"]

@@ -76,6 +76,9 @@ def upgraded(server, schema, recorded):
 
     for path, then in answers["json"].items():
         is_computed = path.endswith(("/performance", "/drift"))
+        # The bins of a live calibration curve are drawn by the release that answers, and were never stored.
+        for live in then["versions"] if path.endswith("/performance") else ():
+            (live["metrics"] or {}).pop("calibration", None)
         assert holds(api.get(path).json(), then, 1e-12 if is_computed else 0), path
     assert {path: api.get(path).text for path in answers["files"]} == answers["files"]
     for name in recorded["answers"]:

@@ -348,7 +348,7 @@ def test_of_thousands_of_coefficients_the_largest_are_drawn(api, name):
     sizes = sorted((abs(term["standardized"]) for term in terms), reverse=True)
     assert [abs(number(words(bar))) for bar in picture.all("bar")] == pytest.approx(sizes[:20], rel=5e-3)
     assert picture.all("y-ticks")[0][-1].text == "a: zip=z5"
-    assert "20 of 3,000" in picture.words("note")
+    assert "20 of 2,997" in picture.words("note")
 
 
 def test_curves_and_counts_are_those_of_the_predictions(api, logistic):
@@ -361,7 +361,7 @@ def test_curves_and_counts_are_those_of_the_predictions(api, logistic):
     x, y = numbers(roc.all("decision")[0].get("transform"))[:2]
     assert [roc.value("x", x), roc.value("y", y)] == pytest.approx(counts[:, 1] / counts.sum(axis=1), abs=1e-3)
 
-    bins = [np.floor(chances * 10) == place for place in np.unique(np.floor(chances * 10))]
+    bins = np.array_split(np.argsort(chances), 10)
     expected = [[values[rows].mean() for rows in bins] for values in (chances, actual)]
     assert np.array(calibration.curve()) == pytest.approx(np.array(expected), abs=1e-3)
     cells = sorted(confusion.all("cell"), key=lambda cell: (float(cell[1].get("y")), float(cell[1].get("x"))))

@@ -13,7 +13,9 @@ def separation_by(name: str, problem: Problem) -> Notice:
     index = problem.schema.names.index(name)
     feature = problem.schema.features[index]
     has_class = _classes_by_slot(feature, problem.columns[index], problem)
-    lacks_a_class, has_all = has_class.any(axis=1) & ~has_class.all(axis=1), has_class.all(axis=1)
+    classes_of_slot = has_class.sum(axis=1)
+    has_all = classes_of_slot == problem.classes
+    lacks_a_class = (classes_of_slot > 0) & ~has_all
     levels = [level for level, lacks in zip(feature.levels, lacks_a_class, strict=False) if lacks]
     gaps = bool(lacks_a_class[-1])
     how = "are all of one class" if problem.classes == 2 else "lack a class"

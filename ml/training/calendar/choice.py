@@ -60,7 +60,7 @@ def _is_candidate(column: Column, fits_lines: bool) -> bool:
     """A model that can cut a time of day anywhere has no use for its hour."""
     if column.type != "datetime" or (column.spelling == "time" and not fits_lines):
         return False
-    return np.count_nonzero(~np.isnan(column.values)) >= _FEWEST_ROWS
+    return bool(np.count_nonzero(~np.isnan(column.values)) >= _FEWEST_ROWS)
 
 
 def _without_intervals(dates: list[Column], remainder: Remainder) -> tuple[set[str], Remainder]:

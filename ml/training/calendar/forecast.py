@@ -17,6 +17,8 @@ _KNOWN_FIRST, _HORIZON = 0.4, 0.12
 _MOST_FORECASTS = 40
 # Where the course is not straight, a trend must have won so many of the forecasts, since it can go far wrong.
 _STEADY_WINS = 0.8
+# The best of several windows wins a little by luck, so its error must be under this share of the mean's.
+_HELD_BELOW = 0.95
 _NEWTON_STEPS = 6
 
 
@@ -49,7 +51,7 @@ def forecast(days: Floats, lines: Floats, weights: Floats, shares: Floats | None
     is_straight = history.is_straight(noise, len(days))
     is_steady = is_straight or np.mean(trend < held[best]) >= _STEADY_WINS
     trend_wins = is_steady and trend.sum() <= min(held[best].sum(), mean.sum())
-    mean_wins = not trend_wins and mean.sum() < held[best].sum()
+    mean_wins = not trend_wins and _HELD_BELOW * mean.sum() < held[best].sum()
     return Forecast(starts, windows[best], is_straight, bool(mean_wins), bool(trend_wins))
 
 
@@ -117,4 +119,4 @@ class _History:
             return np.asarray((terms * shares).sum(axis=-1, keepdims=True))
 
         times = self._times - mean(self._times)
-        return mean(values) + times * mean(times * values) / (mean(times**2) + NOTHING)
+        return np.asarray(mean(values) + times * mean(times * values) / (mean(times**2) + NOTHING))

@@ -30,7 +30,8 @@ class Groups:
 
 
 def centred(values: Floats, weights: Floats) -> Floats:
-    return values - np.asarray(values @ weights / weights.sum())[..., None]
+    means: Floats = np.asarray(values @ weights / weights.sum())[..., None]
+    return values - means
 
 
 def squares(values: Floats, weights: Floats) -> Floats:

@@ -53,10 +53,10 @@ def _changes_over(date: str) -> str:
 
 def _beside(score: Metrics, shuffled: Metrics) -> str:
     for name, mine, theirs in (
-        ("An AUC", score.get("auc"), shuffled.get("auc")),
-        ("A log-loss", score.get("log_loss"), shuffled.get("log_loss")),
-        ("An RMSE", score.get("rmse"), shuffled.get("rmse")),
+        ("AUC", score.get("auc"), shuffled.get("auc")),
+        ("log-loss", score.get("log_loss"), shuffled.get("log_loss")),
+        ("RMSE", score.get("rmse"), shuffled.get("rmse")),
     ):
         if mine is not None and theirs is not None:
-            return f" {name} of {mine:.3g} would have been {theirs:.3g} with shuffled rows."
+            return f" This model's {name} is {mine:#.3g}, and with shuffled rows it is {theirs:#.3g}."
     return ""

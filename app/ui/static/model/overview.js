@@ -107,6 +107,7 @@ function facts(version) {
     ["Data set", dataset && link(url`#/datasets/${dataset}`, dataset)],
     ["Rows kept together by", version.metrics.evaluation?.group_by],
     ["Tested on later rows by", version.metrics.evaluation?.order_by],
+    ["Dates", version.dates.map(({ description }) => description).join(" ")],
     ["Size", size],
     ["Positive class", version.positive_class?.toString()],
     ["Threshold", version.threshold],

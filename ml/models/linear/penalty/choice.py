@@ -15,8 +15,6 @@ from ml.models.linear.penalty.worth import design_effect, weight_of_one_row
 from ml.models.problem import Problem
 
 _ROUNDS = 4
-# The spread of the belief about a penalty's logarithm. It decides only where the rows say little.
-_DOUBT = 1.5
 _FOLDS = 3
 _NEARLY_ALL = 0.95
 _CELLS_AT_ONCE = 400_000
@@ -36,7 +34,9 @@ def choose_penalties(
     usual = np.ones(groups.count)
     # So that many numbers together move a score about as far as a few.
     usual[: len(groups.dense)] = [max(len(terms) / 4, 1.0) for terms in groups.dense]
-    belief = -0.5 * (np.log(CANDIDATES / usual[:, None]) / _DOUBT) ** 2
+    # An exponential prior on the coefficients' spread, which finds it quite likely that a group does nothing.
+    spreads = np.sqrt(usual[:, None] / CANDIDATES)
+    belief = np.log(spreads) - spreads
     places, every_group = belief.argmax(axis=1), np.arange(groups.count)
     for _ in range(_ROUNDS):
         penalties = CANDIDATES[places]
@@ -169,7 +169,7 @@ class _Judge:
 
 def _evenly(items: Records, count: int) -> Records:
     """At most so many, from the first to the last."""
-    return items if len(items) <= count else items[np.linspace(0, len(items) - 1, count).round().astype(np.int64)]
+    return items.take(np.linspace(0, len(items) - 1, min(count, len(items))).round().astype(np.int64), axis=0)
 
 
 def _centred(lines: Floats, bends: Floats) -> Floats:
@@ -183,4 +183,4 @@ def _spectrum(columns: Floats, bends: Floats) -> Floats:
     """The eigenvalues of the curvature among these columns, by the smaller of the two matrices that have them."""
     scaled = _centred(columns, bends) * np.sqrt(bends)
     products = scaled @ scaled.T if len(scaled) <= len(bends) else scaled.T @ scaled
-    return np.maximum(np.linalg.eigvalsh(products), 0.0)
+    return np.asarray(np.maximum(np.linalg.eigvalsh(products), 0.0))

@@ -57,7 +57,7 @@ def of_levels(pulls: Floats, bends: Floats, edges: Ints) -> Floats:
 
 def _integrated(balances: Floats) -> Floats:
     """By the trapezoid rule, from twice the evidence's slopes."""
-    return (np.cumsum(balances, axis=-1) - balances / 2) * (_STEP / 2)
+    return np.asarray((np.cumsum(balances, axis=-1) - balances / 2) * (_STEP / 2))
 
 
 @vector_kernel

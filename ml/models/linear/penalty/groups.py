@@ -1,7 +1,6 @@
 """The groups of terms that share a ridge penalty when `l2` is `auto`."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -9,13 +8,13 @@ from ml.base.arrays import Floats, Ints
 from ml.models.linear.basis import GAP, NUMBER, Basis
 from ml.models.linear.report import ChosenPenalties
 
-# Every model has these groups, even if empty, since an update can bring the first gap.
-DENSE_GROUPS = ("numbers", "gaps", "products")
-
 
 @dataclass(frozen=True)
 class Groups:
-    """`dense` has the terms of each of `DENSE_GROUPS`. After those, each block of levels is a group of its own."""
+    """`dense` has the terms of the numbers, the gaps and the products. Each block of levels is then a group of its own.
+
+    Every model has those three, even if empty, since an update can bring the first gap.
+    """
 
     basis: Basis
     dense: list[Ints]
@@ -43,9 +42,9 @@ class Groups:
 
     def shown(self, penalties: Floats) -> ChosenPenalties:
         values = penalties.tolist()
-        dense: dict[str, Any] = {
-            name: value if len(terms) else None
-            for name, terms, value in zip(DENSE_GROUPS, self.dense, values, strict=False)
-        }
+        numbers, gaps, products = (
+            value if len(terms) else None for terms, value in zip(self.dense, values, strict=False)
+        )
         names = [":".join(self.basis.names_of([start])) for start in self.edges[:-1].tolist()]
-        return ChosenPenalties(categories=dict(zip(names, values[len(dense) :], strict=True)), **dense)
+        categories = dict(zip(names, values[len(self.dense) :], strict=True))
+        return ChosenPenalties(numbers=numbers, gaps=gaps, products=products, categories=categories)

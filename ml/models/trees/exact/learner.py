@@ -6,9 +6,9 @@ from ml.models.trees.exact.cost_complexity import prune_by_cost_complexity
 from ml.models.trees.exact.footprint import stored_characters
 from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.held_out import held_out_share
+from ml.models.trees.exact.importances import importances_from_pilots
 from ml.models.trees.exact.losses import pessimistic_losses, validation_losses
 from ml.models.trees.exact.pruning import Pruner
-from ml.models.trees.exact.importances import importances_from_pilots
 from ml.models.trees.facts import TreeFacts, size_of
 from ml.models.trees.params import TreeParams
 from ml.models.trees.pruning_record import MeasuredOn, PruningRecord

@@ -21,10 +21,7 @@ def gains_by_row(tree: Tree, grower: Grower, matrix: Floats, target: Floats) -> 
     """
     problem, weights = grower.problem, tree.nodes["weight"]
     trust = weights / (weights + _HALF_TRUSTED_ROWS * problem.weights.mean())
-    if problem.classes:
-        answers = tree.smoothed_shares(0.0)
-    else:
-        answers = tree.filled_totals[:, MEAN : MEAN + 1].copy()
+    answers = tree.smoothed_shares(0.0) if problem.classes else tree.filled_totals[:, MEAN : MEAN + 1].copy()
     gains, overlaps = np.zeros(matrix.shape), np.zeros(len(weights))
     _measure_overlaps(tree.nodes, answers, overlaps)
     routes = (tree.nodes, tree.entries, problem.schema.categorical, grower.data.means)
