@@ -7,7 +7,7 @@ from benchmarks.fitting import Ours
 from benchmarks.report import figures_of, show_cost
 from benchmarks.servers import melonserve
 
-_RECIPES = {"logistic": {}, "cart": {"pruning": "none", "max_depth": 10}}
+_RECIPES = {"logistic": {"l2": 1.0}, "cart": {"pruning": "none", "max_depth": 10}}
 
 
 def growth(rounds: int) -> None:

@@ -44,7 +44,7 @@ def _race(work: str, ours: Ours, peers: dict[str, Any], matrix: Any, target: Any
 def _race_numbers(rows: int, features: int, classes: int, peers: dict[str, Any], rounds: int) -> None:
     table = data.numbers(rows, features, classes)
     work, matrix = f"Logistic, {rows:,} × {features:,}, {classes} classes", table.drop("y").to_numpy(order="c")
-    _race(work, Ours(table, "logistic"), peers, matrix, table["y"].to_numpy(), rounds)
+    _race(work, Ours(table, "logistic", l2=1.0), peers, matrix, table["y"].to_numpy(), rounds)
 
 
 def logistic(rounds: int) -> None:
@@ -52,7 +52,14 @@ def logistic(rounds: int) -> None:
     _race_numbers(100_000, 50, 10, _scikit_learn(), rounds)
     table = data.mixed(200_000)
     encoded = logistic_pipeline(table)[0].fit_transform(table.drop("y").to_pandas())
-    _race("Logistic, 200,000 × 20 mixed columns", Ours(table, "logistic"), _scikit_learn(), encoded, table["y"], rounds)
+    _race(
+        "Logistic, 200,000 × 20 mixed columns",
+        Ours(table, "logistic", l2=1.0),
+        _scikit_learn(),
+        encoded,
+        table["y"],
+        rounds,
+    )
 
 
 def logistic_shapes(rounds: int) -> None:

@@ -26,7 +26,7 @@ from ml.base.arrays import Floats
 ONNX, MLSERVER, BATCHED = "FastAPI + onnxruntime", "MLServer", "MLServer, batching"
 _ARROW = "application/vnd.apache.arrow.stream"
 _RECIPES = {
-    "logistic": {"algorithm": "logistic"},
+    "logistic": {"algorithm": "logistic", "params": {"l2": 1}},
     "tree": {"algorithm": "cart", "params": {"pruning": "none", "max_depth": 10}},
 }
 _TABLE, _MIXED = data.numbers(10_000, 20), data.mixed(10_000)
@@ -124,7 +124,7 @@ def _batches(ours: Running, fastapi: Running, ml: Running, rounds: int) -> None:
 
 
 def _named_rows(ours: Running, fastapi: Running, rounds: int) -> None:
-    ours.train("mixed", data.to_csv(_MIXED), algorithm="logistic", positive_class=1)
+    ours.train("mixed", data.to_csv(_MIXED), algorithm="logistic", params={"l2": 1}, positive_class=1)
     body = {"rows": _MIXED.drop("y").head(1000).to_dicts()}
     answers = {
         US: ours.send_to("/v1/models/mixed/predict", body),
