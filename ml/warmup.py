@@ -43,7 +43,7 @@ def warm_training() -> None:
         if algorithm.warm_up is not None:
             fit = algorithm.fit(problem, algorithm.params(**algorithm.warm_up).filled(shape))
             model = Model(Terms(schema), "y", [0, 1], np.arange(2), fit.predictor)
-            Explanations(model).parts(np.zeros((1, 3)), np.zeros((1, 2)))
+            Explanations(model).of(np.ones((1, 3)), np.zeros((1, 2))).reasons(3)[:]
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from app.cli.display import heading, line, table
 from app.cli.document_text import show_document
+from app.cli.shapes_text import show_shapes
 from app.cli.text import counted, figure
 
 if TYPE_CHECKING:
@@ -66,19 +67,17 @@ def _tree(client: "Client", version: "Version", name: str, whole: bool) -> None:
 def _coefficients(client: "Client", version: "Version", name: str, whole: bool) -> None:
     found = client.view(version.model, name, version.version)
     terms, several = found["terms"], len(version.classes or ()) > 2
-    heading("Coefficients" if several else f"Coefficients, for the log-odds of {figure(version.positive_class)}")
+    of_what = "" if version.positive_class is None else f", for the log-odds of {figure(version.positive_class)}"
+    heading(f"Coefficients{of_what}")
     if cut := not whole and len(terms) > _MOST_TERMS:
         # With many classes, their intercepts alone would fill the table.
         terms = heapq.nlargest(_MOST_TERMS, terms, lambda t: (bool(t["feature"]) == several, abs(t["standardized"])))
         if several:
             terms.sort(key=lambda term: (version.classes or []).index(term["class"]))
     columns = {"Class": "class"} if several else {}
-    columns |= {
-        "Term": "term",
-        "Coefficient": "coefficient",
-        "Standardised": "standardized",
-        "Odds ratio": "odds_ratio",
-    }
+    columns |= {"Term": "term", "Coefficient": "coefficient", "Standardised": "standardized"}
+    if version.classes:
+        columns["Odds ratio"] = "odds_ratio"
     if any(term["p_value"] is not None for term in terms):
         columns |= {"95% from": "ci_low", "to": "ci_high", "p": "p_value"}
     table(list(columns), ([term[field] for field in columns.values()] for term in terms), left=1 + several)
@@ -149,4 +148,4 @@ def _node_text(node: Node, opened: bool) -> str:
     return f"{condition} → {figure(node['prediction'])}  ({rows}{share}){'  …' if node['children'] else ''}"
 
 
-_LAYOUTS = {"coefficients": _coefficients, "tree": _tree}
+_LAYOUTS = {"coefficients": _coefficients, "shapes": show_shapes, "tree": _tree}

@@ -33,6 +33,7 @@ _FILE_OPTIONS: dict[str, Any] = {
         list[str] | None, typer.Option(metavar="COLUMN", help="Read it as categories. Repeatable.")
     ],
     "numeric": Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Read it as numbers. Repeatable.")],
+    "text": Annotated[list[str] | None, typer.Option(metavar="COLUMN", help="Read it as free text. Repeatable.")],
     "missing": Annotated[
         list[str] | None,
         typer.Option(metavar="MARKER", help="A marker of missing values, or COLUMN:MARKER. Repeatable."),
@@ -40,7 +41,7 @@ _FILE_OPTIONS: dict[str, Any] = {
 }
 READ_OPTIONS = tuple(_FILE_OPTIONS)
 # In a prediction, the model's schema settles the rest.
-FILE_OPTIONS = READ_OPTIONS[:-3]
+FILE_OPTIONS = READ_OPTIONS[:-4]
 
 
 def parameter(name: str) -> inspect.Parameter:

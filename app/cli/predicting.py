@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_MOST_ROWS, _MOST_FIGURES, _MOST_REASONS, _MOST_SHIFTS = 30, 4, 3, 30
+_MOST_ROWS, _MOST_FIGURES, _MOST_PARTS, _MOST_SHIFTS = 30, 4, 3, 30
 
 
 @remote(commands, reads=options.FILE_OPTIONS)
@@ -37,6 +37,10 @@ def predict(
         list[str] | None, typer.Option(metavar="COLUMN", help="Copy it into the result, as an id. Repeatable.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add each feature's contribution, and the path.")] = False,
+    reasons: Annotated[int, typer.Option(help="Add up to so many reasons for each row, in words.")] = 0,
+    interval: Annotated[
+        float | None, typer.Option(help="For a number: add an interval that holds this share, such as 0.9.")
+    ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Refuse unseen categories, new gaps, far values.")] = False,
     spreadsheet: Annotated[bool, typer.Option("--spreadsheet", help="Write CSV that Excel opens safely.")] = False,
     as_json: options.Json = False,
@@ -46,6 +50,7 @@ def predict(
     A terminal shows the first rows; a pipe gets them all as CSV.
     """
     wishes: dict[str, Any] = {"version": version, "explain": explain, "strict": strict, "read": read}
+    wishes |= {"reasons": reasons, "interval": interval}
     ending = out.suffix.lower() if out else ""
     if ending in (".xlsx", ".xls", ".tsv", ".arrow", ".jsonl", ".gz"):
         raise typer.BadParameter("The result can be .csv, .parquet or .json.", param_hint="--out")
@@ -100,17 +105,22 @@ def _preview(result: IO[bytes], kept: int) -> None:
         columns["highest probability"] = [f"{max(float(row[at]) for at in chances):.3f}" for row in first]
     else:
         columns |= {names[at]: [f"{float(row[at]):.3f}" for row in first] for at in chances}
-    if names[-1] == "path":
+    for at, name in enumerate(names[kept:], kept):
+        if name in ("points", "interval_low", "interval_high"):
+            columns[name] = [float(row[at]) for row in first]
+    if reasons := [at for at, name in enumerate(names) if at > kept and name.startswith("reason_")]:
+        columns["reasons"] = ["; ".join(row[at] for at in reasons if row[at]) for row in first]
+    elif names[-1] == "path":
         columns["path"] = [row[-1] for row in first]
     elif parts:
-        columns["largest contributions"] = [_reasons({names[at]: float(row[at]) for at in parts}) for row in first]
+        columns["largest contributions"] = [_largest({names[at]: float(row[at]) for at in parts}) for row in first]
     table(list(columns), zip(*columns.values(), strict=True), left=len(columns), longest=1000)
     if more := sum(1 for _ in rows):
         line(f"And {more:,} more. For all of them, add -o FILE.")
 
 
-def _reasons(contributions: dict[str, float]) -> str:
-    largest = sorted(contributions.items(), key=lambda item: -abs(item[1]))[:_MOST_REASONS]
+def _largest(contributions: dict[str, float]) -> str:
+    largest = sorted(contributions.items(), key=lambda item: -abs(item[1]))[:_MOST_PARTS]
     return ", ".join(f"{name.removeprefix('contribution_')} {'+' * (c >= 0)}{figure(c)}" for name, c in largest)
 
 

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 commands = typer.Typer()
 
-_FORMAT_OF_ENDING = {".onnx": "onnx", ".sql": "sql", ".txt": "rules", ".dot": "dot", ".gv": "dot"}
+_FORMAT_OF_ENDING = {".csv": "csv", ".onnx": "onnx", ".sql": "sql", ".txt": "rules", ".dot": "dot", ".gv": "dot"}
 
 
 @remote(commands)
@@ -107,6 +107,10 @@ def plot(
     x: Annotated[str | None, typer.Option("--x", "-x", metavar="COLUMN", help="For boundary and scatter.")] = None,
     y: Annotated[str | None, typer.Option("--y", "-y", metavar="COLUMN", help="For boundary and scatter.")] = None,
     color: Annotated[str | None, typer.Option(metavar="COLUMN", help="For scatter: the classes.")] = None,
+    feature: Annotated[
+        list[str] | None, typer.Option(metavar="COLUMN", help="For shape: the feature, or twice for a pair.")
+    ] = None,
+    label: Annotated[str | None, typer.Option(metavar="CLASS", help="For shape: which of many classes.")] = None,
     depth: Annotated[int | None, typer.Option(help="For tree: how many levels to draw.")] = None,
     root: Annotated[int | None, typer.Option(help="For tree: the node to start from.")] = None,
     index: options.Index = None,
@@ -122,6 +126,7 @@ def plot(
             picture = client.scatter(Path(subject), x=x, y=y, color=color, read=read)
         else:
             wishes: dict[str, Any] = {"x": x, "y": y, "color": color, "depth": depth, "root": root, "index": index}
+            wishes |= {"feature": feature, "label": label}
             picture = client.plot(subject, kind, version=version, metrics=metrics, **wishes)
         draft.write(picture.encode())
     if out:

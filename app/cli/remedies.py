@@ -51,6 +51,7 @@ _SENTENCE_OF_CODE = {
     "wild_target": "Mend the cell, or if it means missing, add {}.",
     "short_years": "Otherwise add {}.",
     "id_column": "To use it, name it in --features.",
+    "text_unused": "To use it, name it in --features.",
     "grouped_by_entity": "If new rows will have the same values of it, add {}.",
     "ordered_by_time": "If new rows will be from the same period, add {}.",
     "invalid_target": "Predict a number of days, or add {}.",

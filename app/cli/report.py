@@ -46,8 +46,8 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
         line(f"It answers {figure(version.positive_class)} from a probability of {figure(version.threshold)}.")
     if version.calibration:
         line(f"Its probabilities are calibrated ({version.calibration}); the model below is shown before that.")
-    for date in version.dates:
-        line(date["description"])
+    for use in version.dates + version.texts:
+        line(use["description"])
     if version.leaderboard and len(version.leaderboard) > 1:
         line(f"auto chose it over {', '.join(dict.fromkeys(each['algorithm'] for each in version.leaderboard[1:]))}.")
     _metrics(version.metrics)

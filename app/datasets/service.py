@@ -154,7 +154,9 @@ def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> 
     data: list[tuple[object, ...]] = []
     for first_row, part in parts(database, dataset, offset, offset + limit):
         table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))
-        data += zip(*(Feature.of(column).cells(column.values) for column in table.values()), strict=True)
+        data += zip(
+            *(Feature.of(column.as_categories()).cells(column.values) for column in table.values()), strict=True
+        )
     return {"columns": [column.name for column in dataset.columns], "data": data}
 
 

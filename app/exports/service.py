@@ -10,12 +10,13 @@ from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
 from app.registry.cache import ModelCache
 from app.registry.loading import LARGE_MODEL_CHARACTERS
-from app.registry.offers import kind_of, options_for, outline_of
+from app.registry.offers import kind_of, lacks_words, options_for, outline_of
 from app.registry.schemas import Version, VersionMetrics, VersionRecord
 from ml.base.isolation import call_isolated
 from ml.base.messages import advise
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
+from ml.features.words.derivation import cannot_carry_words
 from ml.models.kind import Export
 
 JSON_TYPE = "application/json"
@@ -34,6 +35,8 @@ def export(database: Database, models: ModelCache, name: str, ref: str, query: E
     if (chosen := offered.get(query.format)) is None:
         advice = advise(f"Export it as {' or '.join(version.exports)}.", format=version.exports)
         raise ServiceError(422, "not_exportable", EXPORTS[query.format].if_absent, advice)
+    if lacks_words(version, chosen):
+        raise cannot_carry_words()
     options = options_for(f"format={query.format}", chosen.options, query, "format")
     content = chosen.make(models.get(name, version.version).model, outline_of(version), options)
     return File(f"{name}-v{version.version}.{chosen.extension}", chosen.media_type, content, version.version)
@@ -41,7 +44,7 @@ def export(database: Database, models: ModelCache, name: str, ref: str, query: E
 
 def _as_json(version: Version) -> Export:
     origin = Origin.model_construct(**version.model_dump(include=set(Origin.model_fields)))
-    return Export(lambda model, *_: write_model(model, origin), extension="json", media_type=JSON_TYPE)
+    return Export(lambda model, *_: write_model(model, origin), extension="json", media_type=JSON_TYPE, computes=False)
 
 
 def import_file(database: Database, name: str, body: bytes, most_features: int, caller: Caller) -> Version:

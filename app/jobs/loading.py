@@ -12,7 +12,7 @@ from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.base.messages import counted
 from ml.base.threads import thread_count
 from ml.models.model import Model
-from ml.table.cells.columns import Reading, Table
+from ml.table.cells.columns import LEVELLED, Reading, Table
 
 # The bytes of a cell while its column is read as text, and of a level as a Python string with its place in a dict.
 _TEXT_CELL, _LEVEL = 80, 200
@@ -29,7 +29,7 @@ def load_table(database: Database, dataset: Dataset, names: Sequence[str], like:
     # Numbers are held twice while their parts are joined.
     cells = dataset.rows * (2 * len(columns) - len(text)) * NUMBER
     reading = dataset.rows * min(thread_count(), len(text)) * _TEXT_CELL
-    levels = sum(column.distinct for column in text if column.type == "categorical") * _LEVEL
+    levels = sum(column.distinct for column in text if column.type in LEVELLED) * _LEVEL
     step = f"Loading {counted(dataset.rows, 'row')} of {counted(len(columns), 'column')}"
     require_memory(stored + cells + reading + levels, step, FEWER_CELLS)
     return datasets.load(database, dataset, names, like)

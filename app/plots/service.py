@@ -66,7 +66,8 @@ def version_plot(name: str, subject: Subject, query: PlotOptions) -> str:
 def dataset_plot(database: Database, dataset_id: str, options: ScatterOptions, caller: Caller) -> str:
     dataset = datasets.get(database, dataset_id, caller)
     x, y, color = choose_columns(dataset.columns, options.x, options.y, options.color)
-    table = _sample(database, dataset, [column.name for column in (x, y, color) if column])
+    sample = _sample(database, dataset, [column.name for column in (x, y, color) if column])
+    table = {name: column.as_categories() for name, column in sample.items()}
     colours = table[color.name] if color else None
     return scatter_plot(table[x.name], table[y.name], colours, dataset.rows, dataset.name or dataset.id)
 

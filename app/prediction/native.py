@@ -16,10 +16,10 @@ from ml.table.formats.options import ReadLimits
 
 PREDICT_PATH = "/v1/models/{model}/predict"
 
-_MOST_CONTRIBUTIONS = 5_000_000
+_MOST_CONTRIBUTIONS, _MOST_REASONS = 5_000_000, 1_000_000
 _FEW_NUMBERS = 20
 # The options that say nothing of how to read a file.
-_PLAIN = {"version", "explain", "strict", "spreadsheet"}
+_PLAIN = {"version", "explain", "reasons", "interval", "strict", "spreadsheet"}
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
@@ -63,17 +63,21 @@ class Native(Exchange):
         return decoder.decode(body)
 
     def encode(self, result: Result) -> tuple[Headers, Body]:
-        if self.options.explain and result.matrix.size > _MOST_CONTRIBUTIONS:
-            most = _MOST_CONTRIBUTIONS // result.matrix.shape[1]
-            raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
+        if self.options.explain or self.options.reasons:
+            rows, width = result.matrix.shape
+            most = min(
+                _MOST_CONTRIBUTIONS // width, _MOST_REASONS // self.options.reasons if self.options.reasons else rows
+            )
+            if rows > most:
+                raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
         return self._as_json(result) if self._kind == "json" else self._as_table(result)
 
     def _as_table(self, result: Result) -> tuple[Headers, Body]:
         from ml.models.answers import answer_frame, file_pieces, write_file
 
         headers = [(b"content-type", content_type(self._kind).encode()), *warning_headers(result.warnings)]
-        parts = result.loaded.explanations.parts(result.matrix, result.outputs) if self.options.explain else None
-        frame = answer_frame(result.loaded.model, result.outputs, parts)
+        loaded = result.loaded
+        frame = answer_frame(loaded.model, loaded.explanations, result.matrix, result.outputs, self.options)
         write = file_pieces if result.is_long else write_file
         return headers, write(frame, self._kind, self.options.spreadsheet)
 
@@ -94,7 +98,14 @@ class Native(Exchange):
             "probabilities": chances,
             "warnings": result.warnings,
         }
-        if self.options.explain:
-            explain = loaded.explanations.as_lazy_json if result.is_long else loaded.explanations.as_json
-            answer["explanations"] = explain(result.matrix, outputs)
+        if (points := loaded.model.points(result.matrix)) is not None:
+            answer["points"] = points
+        if self.options.interval:
+            answer["intervals"] = loaded.model.bounds(result.matrix, outputs, self.options.interval)
+        if self.options.explain or self.options.reasons:
+            explained = loaded.explanations.of(result.matrix, outputs)
+            if self.options.explain:
+                answer["explanations"] = explained.as_json()
+            if self.options.reasons:
+                answer["reasons"] = explained.reasons(self.options.reasons)
         return [JSON], result.json(answer)

@@ -6,7 +6,9 @@ from app.base.names import VERSION_REF
 from ml.base.messages import Notice
 from ml.features.labels import Label
 from ml.features.schema import Cell
+from ml.models.asked import Level, ReasonCount
 from ml.models.explanations import Explanation
+from ml.models.reasons import Reason
 from ml.table.formats.options import FileOptions
 
 
@@ -15,6 +17,10 @@ class PredictOptions(FileOptions):
     """A number, an alias or `latest`."""
     explain: bool = False
     """Add each feature's contribution, and a tree's path."""
+    reasons: ReasonCount = 0
+    """Add up to this many reasons for each row: the features that push it most, in words."""
+    interval: Level | None = None
+    """For a number, add an interval that holds this share of true values, such as 0.9."""
     strict: bool = False
     """Refuse unseen categories, unexpected missing values, and values far outside the training range."""
     spreadsheet: bool = False
@@ -48,3 +54,9 @@ class Prediction(BaseModel, use_attribute_docstrings=True):
     warnings: list[Notice]
     explanations: list[Explanation] = []
     """Only with `explain=true`."""
+    reasons: list[list[Reason]] = []
+    """Only if asked for. They push towards the positive class, the predicted one of more, or a higher value."""
+    intervals: list[list[float]] = []
+    """Only with `interval`: each row's low and high end."""
+    points: list[int] = []
+    """Only a scorecard has them."""

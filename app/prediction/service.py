@@ -138,19 +138,19 @@ def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Fl
 
 
 def _lane_for(loaded: Loaded, exchange: Exchange, matrix: Floats) -> lanes.Lane:
-    lane = lanes.lane_for(loaded.costs.seconds(matrix, exchange.options.explain))
+    lane = lanes.lane_for(loaded.costs.seconds(matrix, exchange.options))
     return lanes.QUICK if lane is lanes.INLINE and exchange.answers_with_table else lane
 
 
 def _room_to_answer(loaded: Loaded, exchange: Exchange, rows: int) -> int:
-    costs, explain = loaded.costs, exchange.options.explain
+    costs, asked = loaded.costs, exchange.options
     # The first part is kept, while the next is there as pieces and joined.
-    return costs.held_bytes(rows, explain) + min(2 * costs.written_bytes(rows, explain), 3 * _PART_BYTES)
+    return costs.held_bytes(rows, asked) + min(2 * costs.written_bytes(rows, asked), 3 * _PART_BYTES)
 
 
 def _predict(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> Result:
     warnings = exchange.warnings + settle_gaps(loaded.model.inputs, matrix, exchange.options.strict)
-    is_long = loaded.costs.written_bytes(len(matrix), exchange.options.explain) > _LONG_ANSWER_BYTES
+    is_long = loaded.costs.written_bytes(len(matrix), exchange.options) > _LONG_ANSWER_BYTES
     return Result(loaded, prediction_id, matrix, loaded.model.outputs(matrix), warnings, is_long)
 
 

@@ -63,8 +63,10 @@ class Mlflow(Native):
 
     def encode(self, result: Result) -> tuple[Headers, Body]:
         model, outputs = result.loaded.model, result.outputs
-        if self.options.explain:
-            raise _refusal("This protocol has no place for explanations. Use /v1/models/{model}/predict.")
+        if self.options.explain or self.options.reasons or self.options.interval:
+            raise _refusal(
+                "This protocol has no place for explanations, reasons or intervals. Use /v1/models/{model}/predict."
+            )
         if not model.classes and self._wants_probabilities:
             raise _refusal("A regression has no probabilities. Leave out predict_method.")
         predictions: object = outputs if model.classes else outputs.ravel()

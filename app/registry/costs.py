@@ -7,14 +7,14 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.features.gaps import has_gaps
+from ml.models.asked import Asked
 from ml.models.model import Model
 
 _PROBE_ROWS, _PROBE_BYTES = 64, 16 << 20
-_NUMBER_BYTES = 20
+_NUMBER_BYTES, _REASON_BYTES, _WORDS_BYTES = 20, 120, 750
 _TRIFLING_SECONDS = 0.001
 _SECONDS_PER_WRITTEN_BYTE = 3e-9
-# Explaining walks the model twice more, and makes an object of each contribution.
-_EXPLAINING_WALKS, _SECONDS_PER_CONTRIBUTION = 3, 3e-7
+_SECONDS_PER_CONTRIBUTION, _SECONDS_PER_REASON, _SECONDS_PER_CHARACTER = 3e-7, 3e-5, 3e-7
 # The outputs, their table and its file.
 _COPIES_OF_OUTPUTS = 3
 
@@ -27,6 +27,8 @@ class Costs:
         self._schema, self._never_missing = model.inputs, np.zeros(self._width, np.bool_)
         longest_label = max((len(str(label).encode()) for label in model.classes), default=0)
         self._written_bytes = _NUMBER_BYTES * self._outputs + longest_label
+        self._texts = list(model.terms.words)
+        self._explanation_bytes = 2 * _NUMBER_BYTES * self._width + _WORDS_BYTES * len(self._texts)
         rows = min(max(_PROBE_BYTES // model_bytes, 1), _PROBE_ROWS)
         self._whole_row = _seconds_a_row(model, np.zeros((rows, self._width)))
         # A tree may send such a row down all its branches.
@@ -34,15 +36,19 @@ class Costs:
         # As it was for the last body of some size. Texts and dates take many times as long as numbers.
         self.seconds_to_read_a_byte = math.inf
 
-    def seconds(self, matrix: Floats, explain: bool) -> float:
-        at_worst = len(matrix) * self._with_answer(self._empty_row, explain)
+    def seconds(self, matrix: Floats, asked: Asked) -> float:
+        at_worst = len(matrix) * self._with_answer(self._empty_row, asked)
+        if self._texts:
+            # A text's cell holds its length.
+            return at_worst + _SECONDS_PER_CHARACTER * _walks(asked) * float(np.nansum(matrix[:, self._texts]))
         if at_worst < _TRIFLING_SECONDS or self._may_have_gaps(matrix):
             return at_worst
-        return len(matrix) * self._with_answer(self._whole_row, explain)
+        return len(matrix) * self._with_answer(self._whole_row, asked)
 
-    def _with_answer(self, in_model: float, explain: bool) -> float:
-        if explain:
-            in_model = _EXPLAINING_WALKS * in_model + _SECONDS_PER_CONTRIBUTION * self._width
+    def _with_answer(self, in_model: float, asked: Asked) -> float:
+        if asked.explain or asked.reasons or asked.interval:
+            in_model = _walks(asked) * in_model + _SECONDS_PER_CONTRIBUTION * self._width
+            in_model += _SECONDS_PER_REASON * asked.reasons
         return in_model + _SECONDS_PER_WRITTEN_BYTE * self._written_bytes
 
     def _may_have_gaps(self, matrix: Floats) -> bool:
@@ -50,13 +56,20 @@ class Costs:
         schema = self._schema
         return bool(schema.marked_numbers) or has_gaps(matrix, schema.limits, self._never_missing)
 
-    def written_bytes(self, rows: int, explain: bool) -> int:
+    def written_bytes(self, rows: int, asked: Asked) -> int:
         """About the size of the answer as text."""
-        return rows * (self._written_bytes + explain * 2 * _NUMBER_BYTES * self._width)
+        return rows * (self._written_bytes + asked.explain * self._explanation_bytes + asked.reasons * _REASON_BYTES)
 
-    def held_bytes(self, rows: int, explain: bool) -> int:
-        """The numbers that are in memory while the answer is made."""
-        return 8 * rows * (self._width + _COPIES_OF_OUTPUTS * (self._outputs + explain * self._width))
+    def held_bytes(self, rows: int, asked: Asked) -> int:
+        """What is in memory while the answer is made."""
+        contributions = self._width if asked.explain or asked.reasons else 0
+        numbers = self._width + _COPIES_OF_OUTPUTS * (self._outputs + contributions)
+        return rows * (8 * numbers + _COPIES_OF_OUTPUTS * asked.reasons * _REASON_BYTES)
+
+
+def _walks(asked: Asked) -> int:
+    """Explaining walks the model twice more, and an interval about once."""
+    return 1 + 2 * bool(asked.explain or asked.reasons) + bool(asked.interval)
 
 
 def _seconds_a_row(model: Model, matrix: Floats) -> float:

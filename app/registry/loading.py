@@ -34,7 +34,8 @@ class Loaded:
         self.decoder = BatchDecoder(model.inputs)
         self.explanations = Explanations(model)
         codes = [(feature.codes, feature.codes_by_meaning) for feature in model.inputs.features]
-        self.size = footprint(self, codes) + _VALIDATOR_BYTES * len(codes)
+        places = [words.places for words in model.terms.words.values()]
+        self.size = footprint(self, codes, places) + _VALIDATOR_BYTES * len(codes)
         self.costs = Costs(model, self.size)
         self.last_used = time.monotonic()
 

@@ -8,10 +8,11 @@ from pydantic import BaseModel
 from app.base.errors import ServiceError
 from app.registry.schemas import VersionRecord
 from ml.base.messages import quote
-from ml.models.kind import Kind, Offer, Outline
+from ml.models.kind import Export, Kind, Offer, Outline
 from ml.models.kinds import algorithms, kind_name_of, kind_named
 from ml.models.merging import own_part
 from ml.models.params import QueryOptions
+from ml.table.cells.columns import LEVELLED
 
 Chosen = TypeVar("Chosen", bound=QueryOptions)
 
@@ -39,15 +40,22 @@ def on_offer(record: VersionRecord) -> dict[str, Any]:
 
     return {
         "kind": kind_name_of(record.algorithm),
-        "explains": kind.explains,
+        "explains": kind.explains if record.classes else "output",
         "views": applicable(kind.views),
         "plots": applicable(kind.plots) + _shared_plots(record),
-        "exports": ["json", *applicable(kind.exports)],
+        "exports": [
+            "json",
+            *(name for name in applicable(kind.exports) if not lacks_words(record, kind.exports[name])),
+        ],
     }
 
 
+def lacks_words(record: VersionRecord, export: Export) -> bool:
+    return export.computes and bool(record.texts)
+
+
 def _shared_plots(record: VersionRecord) -> list[str]:
-    numbers = sum(feature.type != "categorical" for feature in record.features)
+    numbers = sum(feature.type not in LEVELLED for feature in record.features)
     plots = ["boundary"] if record.classes and numbers >= 2 else []
     plots += ["importance"] if record.importances else []
     measured = [metrics for _, metrics in record.metrics if metrics and record.classes]

@@ -12,6 +12,7 @@ from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
 from ml.features.calendar.derivation import DateUse
 from ml.features.labels import Label
+from ml.features.words.derivation import TextUse
 from ml.models.kinds import algorithms
 from ml.models.merging import merged
 from ml.models.model import Model
@@ -74,6 +75,10 @@ class VersionRecord(_AnyFacts):
     features: list[FeatureSummary]
     dates: list[DateUse] = Field([])
     """What the model makes of each date: parts of the calendar, and what becomes of later dates."""
+    texts: list[TextUse] = Field([])
+    """What the model makes of each free text: the words that weigh most."""
+    max_interval: float | None = None
+    """The highest `interval` that a prediction can ask for. Null if it can ask for none."""
     params: dict[str, Any]
     importances: dict[str, float] | None = None
     """Each feature's share, largest first: of what its splits gain on unseen rows, or of the spread of the scores."""
@@ -100,6 +105,8 @@ class VersionRecord(_AnyFacts):
             calibration=model.calibrator.method if model.calibrator else None,
             features=[FeatureSummary(name=feature.name, type=feature.type) for feature in model.inputs.features],
             dates=model.terms.date_uses(),
+            texts=model.terms.text_uses(),
+            max_interval=model.highest_interval,
             software_version=__version__,
             **facts,
         )

@@ -5,6 +5,7 @@ from typing import Literal
 from pydantic import Field
 
 from app.registry.schemas import Ref
+from ml.models.asked import Level, ReasonCount
 from ml.models.params import Options
 
 SCORE = "score"
@@ -20,5 +21,9 @@ class ScoreRequest(Options):
     """Fail on unseen categories, unexpected missing values, and values far outside the training range."""
     explain: bool = False
     """Add the columns `base`, `contribution_FEATURE` and, for a single tree, `path`."""
+    reasons: ReasonCount = 0
+    """Add this many columns from `reason_1` on: the features that push each row most, in words."""
+    interval: Level | None = None
+    """For a number, add `interval_low` and `interval_high`, which hold this share of true values."""
     format: Literal["csv", "parquet"] = "csv"
     """What the result comes as, unless its download asks for the other."""

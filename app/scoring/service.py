@@ -11,7 +11,9 @@ from app.jobs.schemas import Job
 from app.registry import service as registry
 from app.scoring.schemas import SCORE, ScoreRequest
 from ml.base.messages import advise, quote, unknown_column
-from ml.models.model import answer_names, explanation_names
+from ml.models.asked import POINTS, further_names
+from ml.models.intervals import require_interval
+from ml.models.model import answer_names
 from ml.table.batches.binding import match_names
 
 # Each loads the model anew, and is worth that only if there are workers to spread them over.
@@ -24,11 +26,14 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
             registry.get_version(database, model, str(request.version)),
             datasets.get(database, request.dataset, sender.caller),
         )
-        datasets.aligned(dataset, [feature.name for feature in version.features])
+        features = [feature.name for feature in version.features]
+        datasets.aligned(dataset, features)
+        if request.interval:
+            require_interval(request.interval, version.max_interval, bool(version.classes))
         names, wanted = [column.name for column in dataset.columns], list(dict.fromkeys(request.keep))
         found = match_names(wanted, names)
-        own = answer_names(version.classes or [])
-        own += explanation_names(feature.name for feature in version.features) if request.explain else []
+        own = answer_names(version.classes or []) + further_names(request, features)
+        own += [POINTS] if version.algorithm == "scorecard" else []
         for name in wanted:
             if name not in found:
                 raise unknown_column(name, "keep", names)

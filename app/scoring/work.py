@@ -29,13 +29,12 @@ def run_scoring(attempt: Attempt) -> None:
     version = registry.get_version(database, job.model, str(request.version))
     model = load_model(database, job.model, version.version)
     gaps, sizes = Gaps(model.inputs, request.strict), {}
-    explanations = Explanations(model) if request.explain else None
+    explanations = Explanations(model)
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
     with tempfile.TemporaryFile() as spool:
         for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep, start, end):
-            outputs = model.outputs(matrix)
-            parts = explanations.parts(matrix, outputs) if explanations else None
-            frame = pl.DataFrame(kept | answer_frame(model, outputs, parts).to_dict())
+            answers = answer_frame(model, explanations, matrix, model.outputs(matrix), request)
+            frame = pl.DataFrame(kept | answers.to_dict())
             sizes[first_row] = spool.write(pack(frame).parquet)
             attempt.report((first_row + len(matrix) - start) / (end - start))
         spool.seek(0)

@@ -40,5 +40,5 @@ async def update_version(
     request: Annotated[UpdateRequest, Body(openapi_examples=example({"dataset": NEW_DATASET_ID}))],
     submitter: Submitting,
 ) -> Response:
-    """Make a new logistic version from this one and new rows alone. Updates of `latest` build on one another."""
+    """Make a logistic or linear version from this one and new rows alone. Updates of `latest` build on one another."""
     return await submitter.answer(service.submit_update, model, ref, request)

@@ -52,8 +52,8 @@ def _loosely(name: str) -> str:
 
 
 def _kind(shape: dict[str, Any]) -> str | None:
-    """The kind of column that a number or a time takes. None for a category."""
-    if "anyOf" in shape:
+    """The kind of column that a number or a time takes. None for a category or a text."""
+    if "anyOf" in shape or "contentMediaType" in shape:
         return None
     return "numbers" if "number" in shape["type"] else "times"
 

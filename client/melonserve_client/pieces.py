@@ -10,7 +10,8 @@ from melonserve_client.results import Prediction
 from melonserve_client.shapes import Notice, Piece
 
 _ROWS_NAMED = 20
-_FOR_EACH_ROW = ("predictions", "class_indices", "probabilities", "explanations")
+_OPTIONAL = ("explanations", "reasons", "intervals", "points")
+_FOR_EACH_ROW = ("predictions", "class_indices", "probabilities", *_OPTIONAL)
 
 
 def shifted(error: MelonserveError, start: int) -> MelonserveError:
@@ -29,7 +30,7 @@ def joined(answers: Sequence[dict[str, Any]]) -> Prediction:
     pieces = [
         Piece(id=answer["id"], start=start, stop=stop) for answer, (start, stop) in zip(answers, bounds, strict=True)
     ]
-    whole = Prediction({"explanations": None} | answers[0], pieces=pieces)
+    whole = Prediction(dict.fromkeys(_OPTIONAL) | answers[0], pieces=pieces)
     if len(answers) > 1:
         whole["id"], whole["warnings"] = None, _joined_warnings(answers, pieces)
         for field in _FOR_EACH_ROW:

@@ -32,6 +32,8 @@ class Predicting(Registry, Jobs):
         *,
         version: Ref = "production",
         explain: bool = False,
+        reasons: int = 0,
+        interval: float | None = None,
         strict: bool = False,
         caller_key: str | None = None,
         read: ReadOptions | None = None,
@@ -40,7 +42,7 @@ class Predicting(Registry, Jobs):
         """One version's answer for each row. Rows in memory go in pieces of up to `piece_bytes`; a file goes whole."""
         if isinstance(data, Dataset):
             raise InvalidInputError("invalid_rows", "A stored data set is not a batch of rows. Use score() for it.")
-        place, query = path("models", model, "predict"), _query(version, explain, strict)
+        place, query = path("models", model, "predict"), _query(version, explain, reasons, interval, strict)
         headers = {} if caller_key is None else {"Melonserve-Caller-Key": str(caller_key)}
         if (body := Body.of(data)) is None:
             batch = batch_of(data, lambda: self.schema(model, version))
@@ -62,16 +64,18 @@ class Predicting(Registry, Jobs):
         version: Ref = "production",
         format: TableFormat | None = None,
         explain: bool = False,
+        reasons: int = 0,
+        interval: float | None = None,
         strict: bool = False,
         spreadsheet: bool = False,
         read: ReadOptions | None = None,
         progress: Progress | None = None,
     ) -> Scored:
         """Write a file's predictions to a file: by one request if it fits, and otherwise as `score` does."""
-        options: dict[str, Any] = {"version": version, "explain": explain, "strict": strict}
+        options = _query(version, explain, reasons, interval, strict)
         body = None if self._known(data) else Body.of(data, progress)
         if body and body.size <= _REQUEST_BYTES:
-            query = _query(**options) | {"spreadsheet": spreadsheet or None, **(read or {})}
+            query = options | {"spreadsheet": spreadsheet or None, **(read or {})}
             headers = _headers(body) | {"Accept": _MEDIA_TYPES[format or format_of(to, _ENDINGS, "csv")]}
             try:
                 with saving(to) as draft:
@@ -98,13 +102,18 @@ class Predicting(Registry, Jobs):
         keep: list[str] | None = None,
         format: TableFormat | None = None,
         explain: bool = False,
+        reasons: int = 0,
+        interval: float | None = None,
         strict: bool = False,
         spreadsheet: bool = False,
         read: ReadOptions | None = None,
         progress: Progress | None = None,
     ) -> Scored:
         """Score a table of any size in a job, and write the result with the columns in `keep` before it."""
-        request = _query(version, explain, strict) | {"keep": keep, "format": format or format_of(to, _ENDINGS, "csv")}
+        request = _query(version, explain, reasons, interval, strict) | {
+            "keep": keep,
+            "format": format or format_of(to, _ENDINGS, "csv"),
+        }
         with saving(to) as draft, self._lent(data, read, progress) as dataset:
             job = self._submit(path("models", model, "score"), request | {"dataset": dataset.id})
             try:
@@ -145,8 +154,9 @@ def _rows_that_fit(piece_bytes: int, sample_rows: int, sample: bytes) -> int:
     return max(piece_bytes * sample_rows * 9 // 10 // len(sample), 1)
 
 
-def _query(version: Ref, explain: bool, strict: bool) -> dict[str, Any]:
-    return {"version": version, "explain": explain or None, "strict": strict or None}
+def _query(version: Ref, explain: bool, reasons: int, interval: float | None, strict: bool) -> dict[str, Any]:
+    wishes = {"explain": explain or None, "reasons": reasons or None, "interval": interval, "strict": strict or None}
+    return {"version": version} | {name: wish for name, wish in wishes.items() if wish is not None}
 
 
 def _headers(body: Body) -> dict[str, str]:

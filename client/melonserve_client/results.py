@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any, Literal
 
-from melonserve_client.shapes import Canary, Explanation, Feature, Label, Notice, Piece, Problem, Shift, Task
+from melonserve_client.shapes import Canary, Explanation, Feature, Label, Notice, Piece, Problem, Reason, Shift, Task
 
 Scope = Literal["predict", "train", "admin"]
 
@@ -97,7 +97,11 @@ class Version(Result):
     seen_datasets: list[str]
     features: list[Feature]
     dates: list[dict[str, Any]]
+    texts: list[dict[str, Any]]
+    max_interval: float | None
     params: dict[str, Any]
+    extent: dict[str, int] | None
+    unused: list[str] | None
     size: dict[str, int] | None
     coefficient_count: int | None
     chosen_l2: dict[str, Any] | None
@@ -128,14 +132,25 @@ class Prediction(Result):
     class_indices: list[int] | None
     probabilities: list[list[float]] | None
     explanations: list[Explanation] | None
+    reasons: list[list[Reason]] | None
+    intervals: list[list[float]] | None
+    points: list[int] | None
     warnings: list[Notice]
 
     def to_columns(self) -> dict[str, list[Any]]:
-        """`prediction` and each `probability_CLASS`, as a pandas or polars DataFrame takes them."""
+        """`prediction`, each `probability_CLASS`, and any points, interval and reasons, as a DataFrame takes them."""
         columns: dict[str, list[Any]] = {"prediction": self.predictions}
         for index, label in enumerate(self.classes or ()):
             name = str(label).lower() if isinstance(label, bool) else label
             columns[f"probability_{name}"] = [row[index] for row in self.probabilities or ()]
+        if self.points is not None:
+            columns["points"] = self.points
+        if self.intervals is not None:
+            columns["interval_low"] = [low for low, _ in self.intervals]
+            columns["interval_high"] = [high for _, high in self.intervals]
+        reasons = self.reasons or []
+        for place in range(max(map(len, reasons), default=0)):
+            columns[f"reason_{place + 1}"] = [row[place]["text"] if place < len(row) else None for row in reasons]
         return columns
 
 

@@ -50,10 +50,22 @@ class Problem(Advised):
     errors: NotRequired[list[Fault]]
 
 
+class WordWeight(TypedDict):
+    word: str
+    weight: float
+
+
 class Explanation(TypedDict):
     base: float
     contributions: dict[str, float]
     path: list[str]
+    words: NotRequired[dict[str, list[WordWeight]]]
+
+
+class Reason(TypedDict):
+    feature: str
+    contribution: float
+    text: str
 
 
 class Piece(TypedDict):
@@ -71,7 +83,7 @@ class Canary(TypedDict):
 
 class Feature(TypedDict):
     name: str
-    type: Literal["numeric", "categorical", "datetime"]
+    type: Literal["numeric", "categorical", "datetime", "text"]
 
 
 class Shift(TypedDict):
@@ -93,6 +105,7 @@ class ReadOptions(TypedDict, total=False):
     totals: Literal["keep", "drop"]
     categorical: list[str]
     numeric: list[str]
+    text: list[str]
     missing: list[str]
 
 

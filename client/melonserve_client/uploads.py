@@ -22,7 +22,8 @@ def as_file(data: Any, read: ReadOptions) -> tuple[bytes, ReadOptions]:
         if column.kind == "nested":
             detail = f"The column {column.name!r} holds lists, dicts or bytes. Flatten it, or leave it out."
             raise InvalidInputError("invalid_rows", detail)
-    declared = [column.name for column in columns if column.categorical and column.name not in read.get("numeric", ())]
+    otherwise = [*read.get("numeric", ()), *read.get("text", ())]
+    declared = [column.name for column in columns if column.categorical and column.name not in otherwise]
     read = read | {"categorical": list(dict.fromkeys([*read.get("categorical", ()), *declared]))}
     # It is meant for a file of the caller's, such as the validation rows of the same call.
     read.pop("encoding", None)

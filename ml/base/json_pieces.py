@@ -1,7 +1,6 @@
 """A large JSON document, written a piece at a time. One call of orjson would hold the GIL until it had all of it."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
 from functools import partial
 from typing import Any, Generic, TypeVar
 
@@ -14,21 +13,27 @@ _PIECE_BYTES = 1 << 16
 # So few items may each be large.
 _FEW_ITEMS = 8
 
-dump_json = partial(orjson.dumps, option=orjson.OPT_SERIALIZE_NUMPY)
 
-
-@dataclass(frozen=True)
 class LazyList(Generic[Item]):
     """A list whose items are made only when a slice of them is written."""
 
-    length: int
-    make: Callable[[slice], list[Item]]
+    def __init__(self, length: int, make: Callable[[slice], list[Item]]) -> None:
+        self._length, self._make = length, make
 
     def __len__(self) -> int:
-        return self.length
+        return self._length
 
     def __getitem__(self, span: slice) -> list[Item]:
-        return self.make(span)
+        return self._make(span)
+
+
+def _whole(value: object) -> list[Any]:
+    if not isinstance(value, LazyList):
+        raise TypeError
+    return value[:]
+
+
+dump_json = partial(orjson.dumps, default=_whole, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
 def json_pieces(value: object) -> Iterator[bytes]:

@@ -31,7 +31,7 @@ class Ties:
     def of_entities(cls, entities: Ints) -> "Ties":
         return cls(groups=entities, entities=entities)
 
-    def take(self, rows: Ints) -> "Ties":
+    def take(self, rows: slice | Ints) -> "Ties":
         return Ties(
             None if self.groups is None else self.groups[rows],
             None if self.entities is None else self.entities[rows],

@@ -19,7 +19,7 @@ def encode_classes(
 
     `inherited` is the order of the version in production, which is kept if its labels are the same.
     """
-    if target.type == "categorical":
+    if target.levels:
         classes, codes = labels_of(target.levels), target.values.astype(np.int64)
     else:
         values = np.unique(target.values)

@@ -12,7 +12,7 @@ import numpy as np
 from ml.base.arrays import Floats, Records
 from ml.base.messages import InputError, quote
 from ml.features.ranges import Range
-from ml.table.cells.columns import Column, ColumnType, Spelling
+from ml.table.cells.columns import LEVELLED, Column, ColumnType, Spelling
 from ml.table.cells.levels import ALWAYS_MISSING, as_level
 from ml.table.cells.numbers import as_written, meaning, not_a_number, parse_number
 from ml.table.cells.times import not_a_time, parse_iso, show_time
@@ -42,7 +42,7 @@ class Feature:
         return cls(
             column.name,
             column.type,
-            column.levels,
+            column.levels if column.type == "categorical" else (),
             had_missing,
             column.missing_markers,
             column.spelling,
@@ -83,11 +83,11 @@ class Feature:
         return [number for marker in self.missing_markers if (number := parse_number(marker)) is not None]
 
     def code(self, cell: Cell) -> float:
-        """The category's code: by its spelling, or else by its meaning if only one level has that."""
+        """The category's code: by its spelling, or else by its meaning if only one level has that. A text's length."""
         if (code := self.codes.get(cell)) is not None:
             return code
         text = as_level(cell)
-        code = self.codes.get(text)
+        code = self.codes.get(text, float(len(text)) if self.type == "text" else None)
         return self.codes_by_meaning.get(meaning(text), UNSEEN) if code is None else code
 
     def widen(self, narrow: Records) -> Floats:
@@ -117,6 +117,12 @@ class Feature:
             return self.levels[int(value)]
         return show_time(value, self.spelling == "time") if self.type == "datetime" else float(value)
 
+    def written(self, value: float) -> str:
+        """The same as text. A number keeps its digits, and has no separators if it may be a year."""
+        if isinstance(shown := self.show(value), str):
+            return shown
+        return f"{shown + 0.0:{',' if abs(shown) >= 10_000 else ''}.15g}"
+
     def listed(self, levels: Sequence[str]) -> list[str]:
         """Some of its levels as people read them. A term may join neighbours into ranges."""
         return list(levels)
@@ -129,7 +135,7 @@ class Feature:
     def cells(self, values: Floats) -> list[Cell]:
         """Values as a caller would send them."""
         numbers: list[float] = values.tolist()
-        if self.type == "numeric":
+        if self.type in ("numeric", "text"):
             return [None if math.isnan(n) else int(n) if n.is_integer() and abs(n) < 1e15 else n for n in numbers]
         return [None if math.isnan(number) else self.show(number) for number in numbers]
 
@@ -137,7 +143,7 @@ class Feature:
         """A column of this type, in this feature's codes."""
         if self.currency and column.currency and column.currency != self.currency:
             raise InputError("wrong_currency", f"{quote(self.name)} {self.other_currency(column.currency)}")
-        if self.type != "categorical" or column.levels is self.levels:
+        if self.type not in LEVELLED or column.levels is self.levels:
             return column.values
         recoded = np.array([*map(self.code, column.levels), np.nan])
         return recoded[np.nan_to_num(column.values, nan=len(column.levels)).astype(np.int64)]
@@ -151,6 +157,7 @@ class Schema:
         self.names = tuple(feature.name for feature in features)
         self.positions = {name: position for position, name in enumerate(self.names)}
         self.categorical = np.array([feature.type == "categorical" for feature in features])
+        self.texts = [position for position, feature in enumerate(features) if feature.type == "text"]
         self.had_missing = np.array([feature.had_missing for feature in features])
         self.limits = np.array([feature.limits for feature in features]).reshape(-1, 2).T.copy()
         numeric = [(index, feature) for index, feature in enumerate(features) if feature.type == "numeric"]

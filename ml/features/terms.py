@@ -13,6 +13,7 @@ import numpy as np
 from ml.base.arrays import Floats
 from ml.features.calendar.derivation import Calendar, DateUse
 from ml.features.schema import Feature, Schema
+from ml.features.words.derivation import TextUse, Words
 
 if TYPE_CHECKING:
     from ml.export.onnx.graph import Graph
@@ -36,8 +37,8 @@ class Derivation(Protocol):
     def extended(self, values: Floats) -> Self:
         """For an update with these values. Earlier rows must keep their terms, and levels their names."""
 
-    def derive(self, matrix: Floats, first: int) -> None:
-        """From the column `first` on, the matrix has a copy of the input for each term. Make them the terms."""
+    def derive(self, terms: Floats, first: int, inputs: Floats, position: int) -> None:
+        """From the column `first` on, `terms` has a copy of the input for each of its terms. Make them the terms."""
 
     def sql(self, dialect: "Dialect", value: str) -> Sequence[str]:
         """An expression for each term. Here a category is its level's text, and a missing value is NULL."""
@@ -49,7 +50,7 @@ class Derivation(Protocol):
         """What a reader must know to get from the input to its terms."""
 
 
-DERIVATIONS: list[type[Derivation]] = [Calendar]
+DERIVATIONS: list[type[Derivation]] = [Calendar, Words]
 
 
 class Terms:
@@ -66,7 +67,7 @@ class Terms:
         self.first_term, self.input_of = np.cumsum(counts) - counts, np.repeat(np.arange(len(counts)), counts)
         self.schema = Schema([term for terms in self.by_input for term in terms]) if self.derivations else inputs
         self.used_inputs = np.flatnonzero(counts)
-        self._placed = [(derivation, int(self.first_term[index])) for index, derivation in self.derivations.items()]
+        self.words = {index: one for index, one in self.derivations.items() if isinstance(one, Words)}
 
     @classmethod
     def from_json(cls, inputs: Schema, stored: Sequence[dict[str, Any]]) -> "Terms":
@@ -87,24 +88,20 @@ class Terms:
         """For an update with these rows, whose `inputs` have any new levels and gaps."""
         return Terms(inputs, {index: old.extended(columns[index]) for index, old in self.derivations.items()})
 
-    def columns(self, inputs: Sequence[Floats]) -> list[Floats]:
-        """From an array for each input, one for each term."""
-        terms: list[Floats] = []
-        for index, values in enumerate(inputs):
-            if derivation := self.derivations.get(index):
-                copies = np.repeat(values[:, None], len(self.by_input[index]), axis=1)
-                derivation.derive(copies, 0)
-                terms += list(copies.T.copy())
-            else:
-                terms.append(values)
-        return terms
+    def of_input(self, position: int, values: Floats) -> list[Floats]:
+        """From the values of an input that is no text, those of each of its terms."""
+        if (derivation := self.derivations.get(position)) is None:
+            return [values]
+        copies = np.repeat(values[:, None], len(self.by_input[position]), axis=1)
+        derivation.derive(copies, 0, values[:, None], 0)
+        return list(copies.T.copy())
 
     def matrix(self, inputs: Floats) -> Floats:
-        if not self._placed:
+        if not self.derivations:
             return inputs
-        terms = inputs.take(self.input_of, axis=1)
-        for derivation, first in self._placed:
-            derivation.derive(terms, first)
+        terms = np.asarray(inputs).take(self.input_of, axis=1)
+        for position, derivation in self.derivations.items():
+            derivation.derive(terms, self.first_term.item(position), inputs, position)
         return terms
 
     def summed_by_input(self, amounts: Floats) -> Floats:
@@ -118,6 +115,9 @@ class Terms:
     def date_uses(self) -> list[DateUse]:
         features = self.inputs.features
         return [one.use(features[index]) for index, one in self.derivations.items() if isinstance(one, Calendar)]
+
+    def text_uses(self) -> list[TextUse]:
+        return [words.use(self.inputs.features[index]) for index, words in self.words.items()]
 
 
 def _named_apart(term: Feature, own: Feature, taken: set[str]) -> Feature:

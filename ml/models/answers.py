@@ -7,8 +7,9 @@ import numpy as np
 import polars as pl
 
 from ml.base.arrays import Floats
-from ml.models.model import Model, answer_names, explanation_names
-from ml.models.problem import Parts
+from ml.models.asked import BASE, INTERVAL, PATH, POINTS, Asked, contribution_name, reason_names, words_name
+from ml.models.explanations import Explained, Explanations
+from ml.models.model import Model, answer_names
 
 _CELLS_IN_A_PIECE = 500_000
 _END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
@@ -16,16 +17,41 @@ _FORMULA = r"^[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 
 
-def answer_frame(model: Model, outputs: Floats, parts: Parts | None = None) -> pl.DataFrame:
+def answer_frame(
+    model: Model, explanations: Explanations, matrix: Floats, outputs: Floats, asked: Asked
+) -> pl.DataFrame:
     predictions = pl.Series(model.classes).gather(model.decide(outputs)) if model.classes else outputs[:, 0]
     chances = _columns(outputs) if model.classes else []
-    columns = dict(zip(answer_names(model.classes), [predictions, *chances], strict=True))
-    if parts:
-        *numbers, path = explanation_names(model.inputs.names)
-        columns |= dict(zip(numbers, [parts.bases, *_columns(parts.contributions)], strict=True))
-        if parts.paths is not None:
-            columns[path] = pl.Series([", ".join(steps) for steps in parts.paths], dtype=pl.String)
+    columns: dict[str, object] = dict(zip(answer_names(model.classes), [predictions, *chances], strict=True))
+    if (points := model.points(matrix)) is not None:
+        columns[POINTS] = points
+    if asked.interval:
+        columns.update(zip(INTERVAL, _columns(model.bounds(matrix, outputs, asked.interval)), strict=True))
+    if asked.reasons or asked.explain:
+        explained = explanations.of(matrix, outputs)
+        if asked.reasons:
+            columns.update(_reason_columns(explained, asked.reasons))
+        if asked.explain:
+            columns.update(_explanation_columns(explained))
     return pl.DataFrame(columns)
+
+
+def _reason_columns(explained: Explained, most: int) -> Iterator[tuple[str, object]]:
+    by_row = explained.reasons(most)[:]
+    for place, name in enumerate(reason_names(most)):
+        yield name, pl.Series([row[place]["text"] if place < len(row) else None for row in by_row], dtype=pl.String)
+
+
+def _explanation_columns(explained: Explained) -> Iterator[tuple[str, object]]:
+    names = explained.model.inputs.names
+    yield BASE, explained.bases
+    yield from zip(map(contribution_name, names), _columns(explained.contributions), strict=True)
+    for position in explained.texts:
+        by_row = (explained.words(row, position) for row in range(len(explained.bases)))
+        listed = [", ".join(f"{one['word']} {one['weight']:+.3g}" for one in words) for words in by_row]
+        yield words_name(names[position]), pl.Series(listed, dtype=pl.String)
+    if explained.paths is not None:
+        yield PATH, pl.Series([", ".join(steps) for steps in explained.paths], dtype=pl.String)
 
 
 def _columns(matrix: Floats) -> list[Floats]:

@@ -5,11 +5,15 @@ from dataclasses import dataclass, field
 from pkgutil import resolve_name
 from typing import Any, Literal, NamedTuple
 
-from ml.base.arrays import Floats
+from ml.base.arrays import Floats, Ints
 from ml.features.schema import Schema
 from ml.models.model import Model
 from ml.models.params import Params, QueryOptions, Shape
-from ml.models.problem import Explainer, Facts, Fit, Predictor, Problem, Task
+from ml.models.problem import MAX_CLASSES, Explainer, Facts, Fit, Predictor, Problem, Task
+
+Stretch = tuple[float, float]
+# From a row of terms, one of them and a class: the range in which the term's value has the effect that it has there.
+Stretches = Callable[[Floats, int, int], Stretch | None]
 
 
 def lazily(name: str) -> Callable[..., Any]:
@@ -37,6 +41,7 @@ class Algorithm:
     facts: type[Facts] = Facts
     update: Callable[[Any, Problem, Any], Fit] | None = None
     tasks: tuple[Task, ...] = ("classification", "regression")
+    most_classes: int = MAX_CLASSES
     readable: bool = True
     fits_lines: bool = False
     # What messages call it, if not by its name.
@@ -83,8 +88,11 @@ class View(Offer):
 
 @dataclass(frozen=True, kw_only=True)
 class Export(Offer):
+    """`computes` says that the file gives answers by itself, so it must carry every term."""
+
     extension: str
     media_type: str
+    computes: bool = True
 
 
 class Terrain(NamedTuple):
@@ -123,6 +131,11 @@ class Kind:
     importance_of: str
     # What contributions add up to: a score that a link turns into the answer, or the probability or value itself.
     explains: Literal["score", "output"] = "output"
+    # For wording reasons: a number's stretches, or failing those the means that its contributions are counted from.
+    stretches: Callable[[Any], Stretches | None] | None = None
+    means: Callable[[Any], Floats] | None = None
+    # If the predictor gives whole points: the function from a matrix of terms to them.
+    points: Callable[[Any], Callable[[Floats], Ints] | None] = lambda predictor: None
     views: Mapping[str, View] = field(default_factory=dict)
     plots: Mapping[str, Offer] = field(default_factory=dict)
     exports: Mapping[str, Export] = field(default_factory=dict)

@@ -8,7 +8,9 @@ if TYPE_CHECKING:
 
 # By the name that a stored model has in `kind`. They are named and not imported, since they import what imports this.
 KINDS = {
-    "logistic": "ml.models.linear.kind:LINEAR",
+    "logistic": "ml.models.linear.kind:LOGISTIC",
+    "linear": "ml.models.linear.kind:LINEAR",
+    "additive": "ml.models.additive.kind:ADDITIVE",
     "trees": "ml.models.trees.kind:TREES",
 }
 

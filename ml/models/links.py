@@ -20,6 +20,12 @@ SOFTMAX: Link = 2
 ONE_VS_REST: Link = 3
 
 
+def link_for(classes: int, one_vs_rest: bool = False) -> Link:
+    if classes > 2:
+        return ONE_VS_REST if one_vs_rest else SOFTMAX
+    return LOGIT if classes else IDENTITY
+
+
 def output_count(link: Link, scores: int) -> int:
     return 2 if link == LOGIT else scores
 

@@ -1,7 +1,8 @@
 """A trained model: its inputs and their terms, its classes and its predictor, stored together as JSON."""
 
-from collections.abc import Iterable
+from collections.abc import Callable
 from dataclasses import dataclass, fields
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from ml.features.labels import Label
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
 from ml.models.decision import most_probable
+from ml.models.intervals import Intervals, require_interval
 from ml.models.kinds import kind_named
 
 if TYPE_CHECKING:
@@ -32,11 +34,6 @@ def answer_names(classes: list[Label]) -> list[str]:
     ]
 
 
-def explanation_names(features: Iterable[str]) -> list[str]:
-    """The further columns of explained answers. Only a single tree has the last."""
-    return ["base", *(f"contribution_{name}" for name in features), "path"]
-
-
 @dataclass(frozen=True)
 class Model:
     """`classes` is empty for regression. `tie_order` lists their positions, from the one that wins a tied vote."""
@@ -50,6 +47,7 @@ class Model:
     calibrator: Calibrator | None = None
     threshold: float | None = None
     profile: Profile | None = None
+    intervals: Intervals | None = None
 
     @property
     def inputs(self) -> Schema:
@@ -59,10 +57,28 @@ class Model:
     def kind(self) -> "Kind":
         return kind_named(self.predictor.kind)
 
+    @property
+    def highest_interval(self) -> float | None:
+        return self.intervals.highest_level if self.intervals else None
+
     def outputs(self, matrix: Floats) -> Floats:
         """For each row of inputs, its class probabilities, or its one predicted value."""
         outputs = self.predictor.predict(self.terms.matrix(matrix))
         return self.calibrator.apply(outputs) if self.calibrator else outputs
+
+    def bounds(self, matrix: Floats, outputs: Floats, level: float) -> Floats:
+        """For each row, the low and the high end of its interval."""
+        require_interval(level, self.highest_interval, bool(self.classes))
+        assert self.intervals
+        return self.intervals.bounds(self.terms.matrix(matrix), outputs, level)
+
+    def points(self, matrix: Floats) -> Ints | None:
+        """Only a scorecard has them."""
+        return self._points and self._points(self.terms.matrix(matrix))
+
+    @cached_property
+    def _points(self) -> Callable[[Floats], Ints] | None:
+        return self.kind.points(self.predictor)
 
     def decide(self, probabilities: Floats) -> Ints:
         if self.threshold is not None:
@@ -96,6 +112,8 @@ class Model:
         }
         if self.terms.derivations:
             stored["terms"] = self.terms.to_json()
+        if self.intervals:
+            stored["intervals"] = self.intervals.to_json()
         return dump_large_json(stored)
 
     @classmethod
@@ -109,9 +127,9 @@ class Model:
         tie_order = np.array(stored["tie_order"], np.int64)
         calibrator = stored["calibration"] and Calibrator.from_json(stored["calibration"])
         profile = Profile.from_json(stored["profile"]) if stored.get("profile") else None
-        return cls(
-            terms, stored["target"], stored["classes"], tie_order, predictor, calibrator, stored["threshold"], profile
-        )
+        intervals = Intervals.from_json(stored["intervals"]) if stored.get("intervals") else None
+        target, classes, threshold = stored["target"], stored["classes"], stored["threshold"]
+        return cls(terms, target, classes, tie_order, predictor, calibrator, threshold, profile, intervals)
 
 
 def target_reading(model: Model) -> Feature:

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 from pydantic import BaseModel, ConfigDict
 
+from ml.base.messages import InputError, quote, unknown_column
 from ml.features.schema import Feature
 from ml.models.problem import Task
 
@@ -27,6 +28,7 @@ class Shape(NamedTuple):
     features: list[str]
     # The same features with their types and levels, once the rows have been read.
     inputs: Sequence[Feature] = ()
+    classes: int = 0
 
 
 class Params(Options):
@@ -45,3 +47,14 @@ class Params(Options):
     def depends_on(self, feature: str) -> bool:
         """Whether these settings need this input to be a term as it is."""
         return False
+
+
+def check_pairs(pairs: Sequence[Sequence[str]], shape: Shape) -> None:
+    """Of a setting `interactions`."""
+    named = {name for pair in pairs for name in pair}
+    if unknown := named.difference(shape.features):
+        raise unknown_column(min(unknown), "interactions", shape.features, "feature")
+    if any(first == second for first, second in pairs):
+        raise InputError("invalid_params", "An interaction needs two different features. Change the pair.")
+    if texts := [feature.name for feature in shape.inputs if feature.type == "text" and feature.name in named]:
+        raise InputError("invalid_params", f"{quote(texts[0])} is free text, which takes no interaction. Take it out.")

@@ -1,7 +1,7 @@
 """What every learner is given, and what it gives back."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Literal, NamedTuple, Protocol
 
@@ -50,8 +50,8 @@ class Problem:
     seed: int = 0
     validation: Validation | None = None
     progress: Progress = no_progress
-    # Whether the weights hold class weights or oversampling.
-    rebalanced: bool = False
+    # If the weights hold class weights or oversampling: what they were without.
+    plain_weights: Floats | None = None
     # A trial is only predicted with, so a learner may leave out what is for readers.
     trial: bool = False
     # Any split that a learner makes of these rows must come from here.
@@ -60,6 +60,25 @@ class Problem:
     @property
     def rows(self) -> int:
         return len(self.target)
+
+    @property
+    def rebalanced(self) -> bool:
+        return self.plain_weights is not None
+
+    @property
+    def counts(self) -> Floats:
+        """What each row counts as when rows are shown."""
+        return self.weights if self.plain_weights is None else self.plain_weights
+
+    def take(self, rows: slice | Ints) -> "Problem":
+        return replace(
+            self,
+            columns=[column[rows] for column in self.columns],
+            target=self.target[rows],
+            weights=self.weights[rows],
+            plain_weights=None if self.plain_weights is None else self.plain_weights[rows],
+            ties=self.ties.take(rows),
+        )
 
     @cached_property
     def labels(self) -> Ints:
@@ -82,7 +101,8 @@ class Problem:
 class Predictor(Protocol):
     """The fitted part of a model."""
 
-    kind: str
+    @property
+    def kind(self) -> str: ...
 
     def predict(self, matrix: Floats) -> Floats:
         """One row of class probabilities, or of the one value, for each row of the matrix."""

@@ -7,6 +7,7 @@ from ml.base.messages import quote, quote_some, unknown_column
 from ml.models.kind import Terrain
 from ml.models.model import Model
 from ml.plots.wording import not_applicable
+from ml.table.cells.columns import LEVELLED
 
 _UNKNOWN_NANOSECONDS = 1000
 
@@ -49,7 +50,7 @@ def choose_axes(model: Model, ranked: list[int], x: str | None, y: str | None) -
             "This version predicts a number, so it has no boundary between classes. Plot its importance."
         )
     names = model.inputs.names
-    numeric = [names[index] for index in ranked if not model.inputs.categorical[index]]
+    numeric = [names[index] for index in ranked if model.inputs.features[index].type not in LEVELLED]
     if len(numeric) < 2:
         raise not_applicable(
             f"A boundary needs two numeric features, and this version has {len(numeric)}. Plot its importance instead."
@@ -58,7 +59,7 @@ def choose_axes(model: Model, ranked: list[int], x: str | None, y: str | None) -
         if name is not None and name not in names:
             raise unknown_column(name, role, numeric, "feature")
         if name is not None and name not in numeric:
-            raise not_applicable(f"{role} names {quote(name)}, which is a category. Use one of {quote_some(numeric)}.")
+            raise not_applicable(f"{role} names {quote(name)}, which is no number. Use one of {quote_some(numeric)}.")
     if x is not None and x == y:
         raise not_applicable(f"x and y both name {quote(x)}. Choose two different features.")
     free = sorted([name for name in numeric if name not in (x, y)][: (x is None) + (y is None)], key=names.index)
@@ -75,6 +76,7 @@ def typical_row(model: Model, terrain: Terrain) -> Floats:
         elif spread.edges:
             below = np.cumsum(spread.counts[:-1])
             row[index] = spread.edges[min(int(np.searchsorted(below, below[-1] / 2)), len(spread.edges) - 1)]
+    row[model.inputs.texts] = np.nan
     return row
 
 

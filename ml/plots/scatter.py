@@ -38,7 +38,13 @@ def choose_columns(
         color = ranked[-1].name if ranked else None
     free = sorted(
         (profile for profile in profiles if profile.name not in (x, y)),
-        key=lambda p: (p.distinct < 2, p.name == color, p.identifier, _has_classes(p), p.type != "numeric"),
+        key=lambda p: (
+            p.distinct < 2,
+            p.name == color,
+            p.identifier or p.type == "text",
+            _has_classes(p),
+            p.type != "numeric",
+        ),
     )
     if len(free) < (x is None) + (y is None):
         raise not_applicable("A scatter plot needs two columns, and this data set has one. See its histogram instead.")

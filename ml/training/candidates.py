@@ -52,6 +52,7 @@ def _accepting(table: dict[str, Algorithm], given: dict[str, Any], shape: Shape,
     accepted, refusals = [], []
     for name, algorithm in table.items():
         try:
+            _check_classes(name, algorithm, shape)
             params = _own_params(name, algorithm.params, given)
             narrowed = params.narrowed(shape.features) if narrow else params
             accepted.append(Candidate(name, algorithm, narrowed.filled(shape)))
@@ -60,6 +61,12 @@ def _accepting(table: dict[str, Algorithm], given: dict[str, Any], shape: Shape,
     if not accepted:
         raise refusals[0]
     return accepted
+
+
+def _check_classes(name: str, algorithm: Algorithm, shape: Shape) -> None:
+    if shape.classes > algorithm.most_classes:
+        cause = f"{name!r} takes {algorithm.most_classes:,} classes, and the target has {shape.classes:,}."
+        raise InputError("too_many_classes", cause, advice=advise("Use another algorithm.", algorithm=AUTO))
 
 
 def _own_params(name: str, own: type[Params], given: dict[str, Any]) -> Params:

@@ -27,8 +27,9 @@ _LOPSIDED = 0.3
 def with_codes(table: Table, request: TrainingOptions, notices: list[Notice]) -> Table:
     """The table with those of its features that are codes as categories."""
     table, evidence = dict(table), _Evidence(table, request)
+    ordered = {request.evaluation.order_by, *request.ordered_features}
     for name in request.features or ():
-        if name != request.evaluation.order_by and (reason := _why_codes(table[name], evidence)):
+        if name not in ordered and (reason := _why_codes(table[name], evidence)):
             table[name] = _as_categories(table[name])
             cause = f"{quote(name)} was taken as categories, not as a quantity, because {reason}."
             advice = advise(f"For numbers, upload with numeric={name}.", numeric=name)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Literal
 
 from ml.base.messages import Advice, InputError, advise, quote, unknown_column
+from ml.table.cells.columns import LEVELLED
 from ml.table.cells.levels import tidy
 from ml.table.inference.profile import ColumnProfile
 from ml.training.options import Evaluation
@@ -21,7 +22,7 @@ def plan_evaluation(asked: Evaluation, profiles: Mapping[str, ColumnProfile], ta
     columns = {
         option: _column(profiles, name, option, target) for option, name in named.items() if isinstance(name, str)
     }
-    if "order_by" in columns and columns["order_by"].type == "categorical":
+    if "order_by" in columns and columns["order_by"].type in LEVELLED:
         raise invalid_order(f"{quote(columns['order_by'].name)} holds text.", "Order by a column of times or numbers.")
     if asked.method == "forward" and "order_by" not in columns:
         dates = [column.name for column in profiles.values() if column.type == "datetime"]

@@ -14,6 +14,7 @@ from ml.evaluation.ties import Ties
 from ml.features.gaps import Gaps
 from ml.features.labels import Label
 from ml.features.schema import UNSEEN, Schema
+from ml.features.words.texts import with_texts
 from ml.models.model import Model
 from ml.models.problem import Task
 from ml.models.profiles import sample_of
@@ -65,6 +66,9 @@ class Examples:
     def only(self, names: list[str]) -> "Examples":
         return replace(self, features={name: self.features[name] for name in names})
 
+    def without_texts(self) -> "Examples":
+        return self.only([name for name, column in self.features.items() if column.type != "text"])
+
     def with_classes(self, kept: Ints) -> "Examples":
         """Renumbered for only these classes; the others become UNSEEN."""
         if len(self.classes) in (0, len(kept)):
@@ -109,7 +113,7 @@ class Examples:
         def encode(rows: slice | Ints) -> Floats:
             matrix = np.array([column[rows] for column in columns]).T.copy()
             (gaps or Gaps(schema)).settle(matrix)
-            return matrix
+            return with_texts(matrix, {place: self.features[schema.names[place]].texts(rows) for place in schema.texts})
 
         return encode
 

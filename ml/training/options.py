@@ -84,6 +84,12 @@ class TrainingOptions(Options):
     params: AnyParams = AnyParams()
 
     @property
+    def ordered_features(self) -> set[str]:
+        """Those that `monotone` names, for whichever algorithm. Each must reach its learner as a plain number."""
+        named = getattr(self.params, "monotone", None)
+        return set(named) if isinstance(named, dict) else set()
+
+    @property
     def names_its_features(self) -> bool:
         """Planning fills `features` in. Where it chose them itself, it says so by an empty `ignore`."""
         return self.features is not None and self.ignore is None

@@ -9,7 +9,7 @@ import numpy as np
 
 from ml.base.arrays import Ints
 from ml.base.memory import each_that_fits
-from ml.features.schema import Feature, Schema
+from ml.features.schema import Feature
 from ml.models.kind import Algorithm
 from ml.models.model import Model
 from ml.models.params import Params
@@ -53,28 +53,27 @@ def fit_model(
 ) -> Fitted:
     """`features` are the useful ones among these examples."""
     started = time.perf_counter()
-    request, inputs = recipe.request, Schema(features)
+    request = recipe.request
     is_tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
     weights, class_weights = rebalance(examples, request)
-    columns = [examples.features[name].values for name in inputs.names]
-    terms = choose_terms(inputs, examples, recipe.algorithm, recipe.params, request)
+    terms, columns = choose_terms(features, examples, recipe.algorithm, recipe.params, request)
     validation = None
     if unseen := recipe.validation:
-        validation = Validation(terms.matrix(unseen.matrix(inputs)), unseen.target, unseen.weights)
+        validation = Validation(terms.matrix(unseen.matrix(terms.inputs)), unseen.target, unseen.weights)
     problem = Problem(
         terms.schema,
-        terms.columns(columns),
+        columns,
         examples.target,
         weights,
         len(examples.classes),
         request.seed,
         validation,
         stage(progress, 0.0, 0.2 if is_tuned else 1.0),
-        rebalanced=class_weights is not None,
+        plain_weights=examples.weights if class_weights else None,
         trial=trial,
         ties=examples.ties,
     )
-    fit = recipe.algorithm.fit(problem, recipe.params.for_terms(len(columns), len(problem.columns)))
+    fit = recipe.algorithm.fit(problem, recipe.params.for_terms(len(features), len(columns)))
     fixed_threshold = request.threshold if isinstance(request.threshold, float) else None
     model = Model(terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, fixed_threshold)
     if is_tuned:

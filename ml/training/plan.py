@@ -25,12 +25,17 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
         _check_weight(weight, target)
     task = choose_task(request, target, rows, notices)
     check_target(request, target, task)
+    if request.calibration == "binning" and request.ordered_features:
+        cause = "Calibration by binning may fall where the score rises, which monotone forbids."
+        raise InputError("invalid_params", cause, advice=advise("Use isotonic.", calibration="isotonic"))
     evaluation = plan_evaluation(request.evaluation, profiles, target.name, rows - target.missing)
     taken = [target, weight] if weight else [target]
     if evaluation.group_by and request.features is None:
         taken.append(profiles[evaluation.group_by])
     features = _choose_features(request, profiles, taken, notices)
-    candidates(request, Shape(task, rows, features), narrow=False)
+    candidates(
+        request, Shape(task, rows, features, classes=target.distinct if task == "classification" else 0), narrow=False
+    )
     settled = {
         "target": target.name,
         "weight": weight and weight.name,

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from ml.base.messages import Notice
 from ml.features.labels import Label
+from ml.features.ranges import Range
 from ml.features.schema import Feature
 from ml.models.params import Shape
 from ml.table.cells.columns import Table
@@ -22,6 +23,7 @@ from ml.training.target import check_classes
 from ml.training.twins import unfold_counts
 from ml.training.tying.tie import Tied, tie
 from ml.training.wild import check_wild_target, tamed
+from ml.training.words import with_words
 
 
 @dataclass(frozen=True)
@@ -57,16 +59,24 @@ def prepare(
     gathered.require_room_for_outputs(rows)
 
     names = [feature.name for feature in screened.features]
-    unfolded = unfold_counts(gathered, names)
+    split_texts = {name: with_words(gathered.features[name]) for name in names}
+    unfolded = unfold_counts(replace(gathered, features=gathered.features | split_texts), names)
     preparing = time.perf_counter() - started
     tied = tie(unfolded.only(names), unfolded.features, request, rows, notices)
     kept = [feature for feature in screened.features if feature.name in tied.examples.features]
-    features = [replace(feature, range=ranges.get(feature.name)) for feature in kept]
+    features = [_with_range(feature, ranges.get(feature.name), request) for feature in kept]
     validation = validation and with_codes_like(validation, features)
     unseen = gather_unseen(validation, request.target, request.weight, classes, notices) if validation else None
-    shape = Shape(unfolded.task, len(unfolded.target), list(tied.examples.features), features)
+    shape = Shape(unfolded.task, len(unfolded.target), list(tied.examples.features), features, len(classes))
     recipes = [Recipe(*candidate, request, unseen) for candidate in candidates(request, shape)]
     return Prepared(tied, rows, features, screened.empty_or_constant, unseen, recipes, preparing)
+
+
+def _with_range(feature: Feature, span: Range | None, request: TrainingOptions) -> Feature:
+    """A far value that counted as missing would break a monotone order."""
+    if span and feature.name in request.ordered_features:
+        span = replace(span, missing_outside=False)
+    return replace(feature, range=span)
 
 
 def _without_rounding(examples: Examples) -> Examples:

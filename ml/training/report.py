@@ -1,11 +1,14 @@
 """The last step of training: the model's scores, its warnings, and the request that would give it again."""
 
+from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any
 
-from ml.base.messages import Notice
+from ml.base.messages import Notice, advise, notice, quote
 from ml.models.model import Model
 from ml.models.profiles import profiled
 from ml.training import diagnostics
+from ml.training.intervals import fit_intervals
 from ml.training.leaks import leaks
 from ml.training.options import AUTO, AnyParams, Evaluation, Request
 from ml.training.outcome import Scores, Trained
@@ -26,6 +29,8 @@ def report(
     recipe, fit, validation = selection.winner, fitted.fit, prepared.validation
     tied, examples = prepared.tied, prepared.tied.examples
     model = profiled(fitted.model, examples.sample(fitted.model.inputs), fit.unseen_outputs)
+    if selection.held and not model.classes:
+        model = replace(model, intervals=fit_intervals(model, examples, selection.held, request.seed))
     importances = model.shares_by_input(fit.importances)
     training, decisions = examples.score(model)
     training["rows"] = prepared.rows
@@ -43,6 +48,7 @@ def report(
         scores["shuffled"] = shuffled_score(recipe, tied) if group_by or order_by else None
 
     warnings = [*ties_found(request.evaluation, tied, scores["evaluation"], scores["shuffled"]), *notices, *fit.notices]
+    warnings += _texts_left_out(prepared, model)
     warnings += validation.gap_notices(model.inputs) if validation else []
     warnings += diagnostics.rough_calibration(request, prepared.rows)
     warnings += diagnostics.one_class_predicted(model, training, decisions)
@@ -65,6 +71,15 @@ def report(
         left_out=prepared.empty_or_constant,
         learned_from_validation=fit.learned_from_validation,
     )
+
+
+def _texts_left_out(prepared: Prepared, model: Model) -> Iterator[Notice]:
+    for feature in prepared.features:
+        if feature.name not in model.inputs.positions:
+            cause = f"Left out the text {quote(feature.name)}, whose words tell nothing of the target."
+            yield notice(
+                "text_unused", cause, feature.name, advice=advise("To use it, name it in features.", features=None)
+            )
 
 
 def _settled(request: Request, evaluation: Evaluation, recipe: Recipe, model: Model) -> Request:

@@ -6,6 +6,7 @@ from ml.base.messages import InputError, Notice, advise, notice, quote, quote_so
 from ml.features.labels import Label, find_label, labels_of
 from ml.models.kinds import algorithms
 from ml.models.problem import MAX_CLASSES, Task
+from ml.table.cells.columns import LEVELLED
 from ml.table.inference.identifiers import is_surely_id
 from ml.table.inference.profile import ColumnProfile
 from ml.training.options import AUTO, TrainingOptions
@@ -21,11 +22,13 @@ def choose_task(request: TrainingOptions, target: ColumnProfile, rows: int, noti
     if request.task == "regression" and not can_regress:
         advice = advise(f"For regression use {quote_some(_regressors())}.", algorithm=_regressors())
         raise InputError("invalid_task", f"{request.algorithm!r} only classifies.", advice=advice)
+    if request.algorithm != AUTO and "classification" not in algorithms()[request.algorithm].tasks:
+        return _only_regression(request, target)
     if request.task:
         return request.task
     _refuse_id(target, can_regress)
     if target.type != "numeric" or target.distinct <= 2:
-        if target.type == "categorical" and target.distinct > max(_FEW_CLASSES, (rows - target.missing) / 2):
+        if target.type in LEVELLED and target.distinct > max(_FEW_CLASSES, (rows - target.missing) / 2):
             raise _hardly_classes(target)
         return "classification"
     if not can_regress and not _may_be_classes(target):
@@ -35,6 +38,15 @@ def choose_task(request: TrainingOptions, target: ColumnProfile, rows: int, noti
     if target.whole_numbers or not can_regress:
         notices.append(_task_chosen(target, task, can_regress))
     return task
+
+
+def _only_regression(request: TrainingOptions, target: ColumnProfile) -> Task:
+    if request.task == "classification" or target.type in LEVELLED:
+        advice = advise("For classes use 'logistic'.", algorithm="logistic")
+        raise InputError("invalid_task", f"{request.algorithm!r} only predicts numbers.", advice=advice)
+    if request.task is None:
+        _refuse_id(target, can_regress=True)
+    return "regression"
 
 
 def _refuse_id(target: ColumnProfile, can_regress: bool) -> None:

@@ -29,7 +29,7 @@ def update(
     class_weights: list[float] | None,
     progress: Progress,
 ) -> Outcome:
-    """The parent's calibration, threshold and class weights carry over."""
+    """The parent's calibration, threshold, class weights and intervals carry over."""
     started = time.perf_counter()
     notices: list[Notice] = []
     examples = gather_unseen(table, parent.target, weight, parent.classes, notices, "row")
@@ -44,22 +44,23 @@ def update(
     schema = Schema([replace(feature, range=ranges.get(feature.name)) for feature in features])
     weights = examples.weights * np.array(class_weights)[examples.labels] if class_weights else examples.weights
     require_memory(2 * len(weights) * len(schema.names) * NUMBER, "Encoding the new rows", FEWER_CELLS)
-    inputs = list(examples.matrix(schema).T.copy())
-    terms = parent.terms.extended(schema, inputs)
+    matrix = examples.matrix(schema)
+    terms = parent.terms.extended(schema, list(matrix.T))
     problem = Problem(
         terms.schema,
-        terms.columns(inputs),
+        list(terms.matrix(matrix).T.copy()),
         examples.target,
         weights,
         len(parent.classes),
         progress=progress,
-        rebalanced=bool(class_weights),
+        plain_weights=examples.weights if class_weights else None,
     )
     learner = algorithms()[algorithm]
     assert learner.update
     fit = learner.update(parent.predictor, problem, learner.params(**params))
     require_room_to_store(fit)
-    model = replace(parent, terms=terms, predictor=fit.predictor)
+    intervals = parent.intervals and parent.intervals.for_levels(parent.terms.schema, terms.schema)
+    model = replace(parent, terms=terms, predictor=fit.predictor, intervals=intervals)
     seconds = time.perf_counter() - started
     model = with_more_rows(model, examples.sample(schema))
 

@@ -14,7 +14,7 @@ from ml.base.messages import Notice, advise, counted, notice, quote
 from ml.base.threads import run_each
 from ml.features.ranges import Range
 from ml.features.schema import Feature, Schema
-from ml.table.cells.columns import Column, Table
+from ml.table.cells.columns import LEVELLED, Column, Table
 from ml.table.cells.times import last_moment_like
 from ml.training.examples import Examples
 from ml.training.tails import Spread, Tail
@@ -89,7 +89,7 @@ def check_wild_target(examples: Examples, whole: Column, notices: list[Notice]) 
 
 
 def _has_range(column: Column | Feature) -> bool:
-    return column.type != "categorical" and column.spelling != "time"
+    return column.type not in LEVELLED and column.spelling != "time"
 
 
 def _known(values: Floats) -> Floats:

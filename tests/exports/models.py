@@ -80,6 +80,11 @@ RECIPES = {
     "unpenalised": _usual("logistic", params={"l2": 0}, calibration="binning"),
     "softmax": _usual("logistic", "three", calibration="isotonic"),
     "ovr": _usual("logistic", "three", params={"multiclass": "ovr"}, calibration="platt", class_weight="balanced"),
+    "linear": _usual("linear", "number", params={"interactions": "all"}),
+    "additive": _usual("additive", params={"interactions": [["age", "height"], ["colour", "code"]]}, threshold="f1"),
+    "three_additive": _usual("additive", "three", params={"interactions": [["colour", "size"]]}, calibration="platt"),
+    "number_additive": _usual("additive", "number", params={"monotone": {"age": "increasing"}}, evaluation="kfold"),
+    "scorecard": _usual("scorecard"),
     "id3": _usual("id3", params=WHOLE, threshold=0.5),
     "c45": _usual("c45", "three", params={"pruning": "none", "smoothing": 1.0}, calibration="binning"),
     "cart": _usual("cart", params=WHOLE),
@@ -94,16 +99,18 @@ RECIPES = {
     "wild_logistic": _wild,
     **{
         f"{course}_{algorithm}": partial(_dated, algorithm, course)
-        for algorithm in ("logistic", "cart")
+        for algorithm in ("logistic", "cart", "additive")
         for course in ("trend", "spells", "steps")
     },
     "odd_tree": _odd("id3", params=WHOLE),
+    "odd_additive": _odd("additive", params={"interactions": [ODD[:2]]}),
     "odd_logistic": _odd("logistic"),
     "huge_logistic": lambda: learn({"x": [1e308, 1.7e308], "t": [1e-200, 3e-200], "y": [0.5, 1.5]}, "logistic"),
     **{f"pair_{index}": _pair(*pair) for index, pair in enumerate(PAIRS)},
 }
 FORESTS = [name for name in RECIPES if name.startswith("forest")]
-LOGISTIC = ["unpenalised", "softmax", "ovr", *(name for name in RECIPES if name.endswith("logistic"))]
+SUMS = [name for name in RECIPES if name.endswith(("logistic", "linear", "additive", "scorecard"))]
+SUMS += ["unpenalised", "softmax", "ovr"]
 SINGLE = [name for name in RECIPES if name not in FORESTS]
 
 

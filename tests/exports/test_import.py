@@ -163,7 +163,8 @@ def use_in_every_way(model):
     assert not model.classes or (np.allclose(outputs.sum(axis=1), 1, atol=1e-4) and outputs.min() >= 0)
     matrix = BatchDecoder(model.inputs).columns(list(columns), list(columns.values()))
     Gaps(model.inputs).settle(matrix)
-    json.dumps(Explanations(model).as_json(matrix, outputs), allow_nan=False, default=np.ndarray.tolist)
+    explained = Explanations(model).of(matrix, outputs)
+    json.dumps([explained.as_json()[:], explained.reasons(3)[:]], allow_nan=False, default=np.ndarray.tolist)
     if model.profile:
         json.dumps(drift(model, [(matrix, outputs)]), allow_nan=False)
     if model.predictor.kind == "logistic":

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from ml.base.messages import InputError
 from ml.export.sql.query import DIALECTS
 from ml.models.model import answer_names
-from tests.exports.models import LOGISTIC, PAIRS, SINGLE, assert_same_answers, chain, learned, probes, probes_for
+from tests.exports.models import PAIRS, SINGLE, SUMS, assert_same_answers, chain, learned, probes, probes_for
 from tests.exports.running import POSTGRES_TYPES, SQLITE_TYPES, in_postgres, in_sqlite, types_of
 from tests.support.data import mixed, numbered
 from tests.support.exporting import to_sql
@@ -47,7 +47,7 @@ def run(request):
 @pytest.mark.parametrize("name", SINGLE)
 def test_the_query_gives_the_services_answers(run, name):
     answers = run(learned(name).model, probes(name))
-    assert_same_answers(learned(name), probes(name), *answers, tolerance=1e-12 if name in LOGISTIC else 1e-15)
+    assert_same_answers(learned(name), probes(name), *answers, tolerance=1e-12 if name in SUMS else 1e-15)
 
 
 def test_close_values_are_separated(run):

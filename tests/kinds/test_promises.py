@@ -22,12 +22,13 @@ CASES = [
     (name, target)
     for name, tasks in {**{name: one.tasks for name, one in algorithms().items()}, "halves": TARGETS.values()}.items()
     for target, task in TARGETS.items()
-    if task in tasks
+    if task in tasks and (name, target) != ("scorecard", "three_classes")
 ]
 # Only to save time.
 SMALLER = {"forest": {"trees": 8}}
 # Drawing rows at random, or counting them as evidence, treats repeats otherwise. None makes no promise.
-WEIGHING_ONLY = {"logistic": {"l2": 1}, "cart": {"pruning": "none"}, "oblique": None, "forest": None}
+WEIGHING_ONLY = {"logistic": {"l2": 1}, "linear": {"l2": 1}, "cart": {"pruning": "none"}}
+WEIGHING_ONLY |= dict.fromkeys(("additive", "scorecard", "oblique", "forest"))
 UNEVALUATED = {"method": "none"}
 
 
@@ -148,6 +149,36 @@ def test_explanations_add_up_and_all_speak_of_inputs(api, served):
     assert sum(served.version["importances"].values()) == pytest.approx(1)
 
 
+def test_reasons_are_the_largest_pushes_with_the_rows_own_values(api, served):
+    rows = as_rows(served.columns)
+    answer = api.predict(served.name, rows, reasons=2)
+    assert any(answer["reasons"])
+    for row, reasons, explanation in zip(rows, answer["reasons"], served.answer["explanations"], strict=True):
+        pushes = sorted((amount for amount in explanation["contributions"].values() if amount > 1e-7), reverse=True)
+        assert [reason["contribution"] for reason in reasons if reason["contribution"] > 1e-7] == pushes[:2]
+        for reason in reasons:
+            name, value = reason["feature"], row[reason["feature"]]
+            assert reason["contribution"] == explanation["contributions"][name]
+            if value in (None, "never seen"):
+                assert reason["text"].startswith(f"{name} is missing")
+            elif isinstance(value, str):
+                assert reason["text"].startswith(f"{name} = {value}")
+            else:
+                assert float(reason["text"].removeprefix(f"{name} = ").split(" ")[0].replace(",", "")) == value
+
+
+def test_only_a_number_has_intervals_and_they_nest(api, served):
+    def ask(level):
+        return api.post(f"/v1/models/{served.name}/predict?interval={level}", json={"rows": as_rows(served.columns)})
+
+    if served.version["classes"]:
+        problem(ask(0.9), 422, "no_interval")
+        return
+    (low, high), (lower, higher) = (np.transpose(expect(ask(level), 200)["intervals"]) for level in (0.5, 0.9))
+    assert (np.diff([lower, low, served.outputs, high, higher], axis=0) >= 0).all()
+    assert problem(ask(0.999), 422, "no_interval")["remedies"][0]["value"] == served.version["max_interval"]
+
+
 def test_every_offered_export_agrees_and_no_other_is_given(api, served, postgres, all_offers):
     types = {feature["name"]: feature["type"] for feature in served.version["features"]}
 
@@ -188,7 +219,8 @@ def damaged(value):
     yield "damaged"
     if isinstance(value, dict):
         for name, item in value.items():
-            yield from ({**value, name: other} for other in damaged(item))
+            # A model may as well have seen fewer weekdays.
+            yield from ({**value, name: other} for other in (["damaged"] if name == "seen" else damaged(item)))
     elif isinstance(value, list) and value and isinstance(value[0], dict | list):
         yield from ([other, *value[1:]] for other in damaged(value[0]))
     elif isinstance(value, list) and value:

@@ -42,7 +42,7 @@ def explain(learned, rows):
     model = learned.model
     matrix = BatchDecoder(model.inputs).named(rows)
     Gaps(model.inputs).settle(matrix)
-    return matrix, Explanations(model).as_json(matrix, model.outputs(matrix))
+    return matrix, Explanations(model).of(matrix, model.outputs(matrix)).as_json()[:]
 
 
 @pytest.mark.parametrize("name", RECIPES)

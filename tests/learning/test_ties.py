@@ -202,3 +202,12 @@ def test_ties_that_cannot_hold_are_refused(evaluation, cause):
     table |= {"one": [1 for _ in rows], "patchy": [row if row % 2 else None for row in rows]}
     with pytest.raises(InputError, match=cause):
         learn(table, "logistic", evaluation=evaluation)
+
+
+def test_copied_rows_make_no_entity_of_a_feature():
+    random = np.random.default_rng(0)
+    dose, ward, counts = random.integers(0, 45, 150), random.integers(0, 40, 150), random.integers(1, 4, 150)
+    data = {"dose": dose, "ward": [f"w{code}" for code in ward], "weight": random.normal(70, 9, 150).round(1)}
+    data["y"] = dose + random.normal(0, 12, 150) > 22
+    learned = learn({name: np.repeat(cells, counts).tolist() for name, cells in data.items()}, "logistic")
+    assert list(learned.model.inputs.names) == ["dose", "ward", "weight"]

@@ -57,7 +57,7 @@ def test_a_model_that_has_answered_is_freed_without_the_collector(file):
     loaded = Loaded("model", 1, Model.load(file.read_bytes()))
     names = list(reversed(loaded.model.inputs.names))
     matrix = loaded.decoder.listed(names, [[None] * len(names)] * 100)
-    loaded.explanations.as_json(matrix, loaded.model.outputs(matrix))
+    loaded.explanations.of(matrix, loaded.model.outputs(matrix)).as_json()[:]
     schema = weakref.ref(loaded.model.inputs)
     gc.disable()
     try:

@@ -7,7 +7,9 @@ import orjson
 
 from ml.features.gaps import Gaps
 from ml.features.schema import Feature, Schema
-from ml.models.linear import logistic
+from ml.models.additive.shapes import shapes_view
+from ml.models.explanations import Explanations
+from ml.models.linear import learner
 from ml.models.linear.coefficients import coefficient_table
 from ml.models.linear.params import LogisticParams
 from ml.models.model import Model, target_reading
@@ -74,14 +76,26 @@ class Learned:
         like = [*self.model.inputs.features, target_reading(self.model)]
         table = load_table(stored.parts, stored.columns, [column.name for column in stored.columns], like)
         facts = self.facts
-        done = update(self.model, "logistic", facts["params"], table, None, facts["class_weights"], no_progress)
+        done = update(self.model, facts["algorithm"], facts["params"], table, None, facts["class_weights"], no_progress)
         return Learned(self.trained, Model.load(done.model.dump()), done.notices)
 
-    def outputs(self, columns):
+    @property
+    def shapes(self):
+        """By the name of the feature, or of the pair as `a × b`."""
+        return {" × ".join(shape.features): shape for shape in shapes_view(self.model, None, None).shapes}
+
+    def matrix(self, columns):
         batch = {"columns": list(columns), "data": list(zip(*columns.values(), strict=True))}
         matrix = BatchDecoder(self.model.inputs).decode(orjson.dumps(batch, option=orjson.OPT_SERIALIZE_NUMPY))
         Gaps(self.model.inputs).settle(matrix)
-        return self.model.outputs(matrix)
+        return matrix
+
+    def outputs(self, columns):
+        return self.model.outputs(self.matrix(columns))
+
+    def explained(self, columns):
+        matrix = self.matrix(columns)
+        return Explanations(self.model).of(matrix, self.model.outputs(matrix))
 
     def predict(self, columns):
         outputs = self.outputs(columns)
@@ -112,7 +126,7 @@ def fit_logistic(data, ties, **params):
     schema, columns = Schema(list(map(Feature.of, table.values()))), [column.values for column in table.values()]
     problem = Problem(schema, columns, target * 1.0, np.ones(len(target)), len(classes), ties=ties)
     filled = LogisticParams(**params).filled(Shape("classification", problem.rows, list(table)))
-    return logistic.fit(problem, filled), problem
+    return learner.fit(problem, filled), problem
 
 
 def unpruned(data, algorithm="cart", params=None, **request):

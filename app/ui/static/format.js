@@ -62,3 +62,5 @@ export function honestMetrics(version) {
   const [metrics, source] = choices.find(([found]) => found) ?? [];
   return metrics ? { metrics, source } : null;
 }
+
+export const isOrdered = ({ type }) => type === "numeric" || type === "datetime";

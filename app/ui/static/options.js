@@ -18,6 +18,7 @@ export const READING = {
   totals: { label: "Last row", usual: "Detect", values: { keep: "Data", drop: "Totals, to leave out" } },
   categorical: { label: "Categories", usual: "column; column", list: true },
   numeric: { label: "Numbers", usual: "column; column", list: true },
+  text: { label: "Free text", usual: "column; column", list: true },
   missing: { label: "Missing values", usual: "marker; column:marker", list: true },
 };
 

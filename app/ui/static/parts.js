@@ -186,13 +186,14 @@ export function curl(request, open = false) {
 }
 
 /** An SVG of the API, in an `img`, where it can run nothing. Each control is a query option. */
-export function plot(path, description, controls = {}, wide = false) {
+export function plot(path, description, controls = {}, { wide = false, query = Object.entries } = {}) {
   const holder = h(wide ? ".plot.wide" : ".plot");
   let latest = 0;
   const draw = async () => {
     const turn = ++latest;
     const given = Object.entries(controls).map(([name, label]) => [name, label.control.value]);
-    const shown = await send("GET", `${path}?${new URLSearchParams(given.filter(([, value]) => value))}`).then(
+    const options = query(Object.fromEntries(given.filter(([, value]) => value)));
+    const shown = await send("GET", `${path}?${new URLSearchParams(options)}`).then(
       async (response) => {
         const src = URL.createObjectURL(await response.blob());
         const onload = () => {

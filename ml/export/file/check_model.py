@@ -13,6 +13,7 @@ _SPELLINGS = {
     "numeric": (None, "decimal_point", "decimal_comma"),
     "datetime": (None, "dmy", "mdy", "ymd", "time"),
     "categorical": (None,),
+    "text": (None,),
 }
 
 
@@ -45,6 +46,7 @@ def checked_terms(file: StoredModel) -> Terms:
         terms = Terms.from_json(inputs, [stored.model_dump() for stored in file.terms])
     except (ValueError, LookupError):
         raise invalid("terms", "must be derivations that this release makes, of the file's features") from None
+    require(terms.words.keys() == set(inputs.texts), "terms", "must give the words of each text")
     require(terms.schema.names, "terms", "must leave the model a term")
     require(file.format_version > 1 or not file.terms, "terms", "need format_version 2")
     return terms
@@ -62,7 +64,7 @@ def _check_feature(feature: StoredFeature, place: str) -> None:
     require(set(levels).isdisjoint(feature.missing_markers), f"{place}.levels", "must not be missing markers")
     require(feature.spelling in _SPELLINGS[feature.type], f"{place}.spelling", "must suit the type")
     if span := feature.range:
-        require(not levels, f"{place}.range", "is only for numbers and dates")
+        require(feature.type in ("numeric", "datetime"), f"{place}.range", "is only for numbers and dates")
         is_in_order = span.lower_limit <= span.least < span.greatest <= span.upper_limit
         require(is_in_order, f"{place}.range", "needs least below greatest, and both within the limits")
         require(feature.had_missing or not span.missing_outside, f"{place}.range.missing_outside", "needs had_missing")

@@ -6,6 +6,7 @@ import orjson
 
 from ml.base.messages import InputError, Notice, quote_some
 from ml.export.file.check_model import check_model, checked_terms
+from ml.export.file.check_tables import check_intervals
 from ml.export.file.faults import parsed, require
 from ml.export.file.origin import checked_origin, inferred_origin
 from ml.export.file.shapes import Origin, StoredModel
@@ -41,6 +42,9 @@ def _checked(body: bytes, most_features: int) -> tuple[bytes, Origin | None]:
     file = parsed(StoredModel, document)
     check_model(file, most_features)
     require(file.kind in KINDS, "kind", f"must be one of {quote_some(list(KINDS))}")
-    kind_named(file.kind).check(file.fitted, checked_terms(file).schema, len(file.classes))
+    terms = checked_terms(file).schema
+    kind_named(file.kind).check(file.fitted, terms, len(file.classes))
+    if file.intervals:
+        check_intervals(file.intervals, terms, len(file.classes))
     # Some JSON writers leave out a null.
     return orjson.dumps({"calibration": None, "threshold": None, **document}), file.origin

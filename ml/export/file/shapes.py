@@ -6,6 +6,7 @@ from pydantic import BaseModel, Field
 
 from ml.evaluation.calibration import Method
 from ml.models.problem import MAX_CLASSES
+from ml.models.tables import AxisKind
 from ml.table.cells.columns import ColumnType, Currency, Spelling
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 
@@ -74,6 +75,25 @@ class StoredDerivation(Shape):
     fitted: dict[str, Any]
 
 
+class StoredAxis(Shape):
+    term: Count
+    kind: AxisKind
+    points: Many[float]
+
+
+class StoredTable(Shape):
+    axes: Many[StoredAxis] = Field(min_length=1, max_length=2)
+    # Room for the squares that a plot or an importance makes of them.
+    values: Many[Annotated[float, Field(ge=-1e150, le=1e150)]]
+
+
+class StoredIntervals(Shape):
+    base: float
+    tables: Many[StoredTable] = Field(max_length=1000)
+    levels: Many[Annotated[float, Field(gt=0, lt=1)]] = Field(min_length=1)
+    factors: Many[Annotated[float, Field(ge=0, le=1e100)]]
+
+
 class Origin(Shape):
     """What a version needs to know of how its model was made."""
 
@@ -95,6 +115,7 @@ class StoredModel(Shape):
     threshold: Share | None = None
     profile: StoredProfile | None = None
     terms: Many[StoredDerivation] = Field([])
+    intervals: StoredIntervals | None = None
     kind: Text
     fitted: dict[str, Any]
     origin: Origin | None = None

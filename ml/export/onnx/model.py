@@ -13,6 +13,7 @@ from ml.export.onnx.answers import calibrated, decisions
 from ml.export.onnx.graph import DOUBLE, ML, Graph, tensor
 from ml.export.onnx.inputs import Inputs, read_terms
 from ml.models.model import Model
+from ml.table.cells.columns import LEVELLED
 
 _OPSETS = [helper.make_opsetid("", 21), helper.make_opsetid(ML, 5)]
 _ROWS = "rows"
@@ -40,9 +41,7 @@ def to_onnx(model: Model, outputs_of: Callable[[Graph, Any, Inputs], str]) -> by
             raise refusal(
                 f"The feature {quote(result.name)} has the name of an ONNX output. Rename it and train again."
             )
-    features = [
-        tensor(f.name, TensorProto.STRING if f.type == "categorical" else DOUBLE, _ROWS) for f in schema.features
-    ]
+    features = [tensor(f.name, TensorProto.STRING if f.type in LEVELLED else DOUBLE, _ROWS) for f in schema.features]
     graph = helper.make_graph(op.nodes, "model", features, results, op.constants)
     file = helper.make_model(
         graph, producer_name="melonserve", opset_imports=_OPSETS, ir_version=helper.find_min_ir_version_for(_OPSETS)

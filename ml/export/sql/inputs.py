@@ -18,10 +18,10 @@ _LONGEST_ALIAS = 63
 
 def column(feature: Feature, step: str = "x") -> str:
     # Qualified, since SQLite takes an unknown name in double quotes for a text.
-    return f"{step}.{identifier(feature.name) if step == 't' else _alias(feature)}"
+    return f"{step}.{identifier(feature.name) if step == 't' else alias(feature)}"
 
 
-def _alias(feature: Feature) -> str:
+def alias(feature: Feature) -> str:
     """PostgreSQL cuts long names short, and the terms of one input differ only in their endings."""
     name = feature.name.encode()
     return identifier(feature.name if len(name) <= _LONGEST_ALIAS else sha256(name).hexdigest()[:_LONGEST_ALIAS])
@@ -30,14 +30,14 @@ def _alias(feature: Feature) -> str:
 def read_terms(steps: Steps, terms: Terms, inputs: Sequence[int]) -> None:
     """Reads these inputs of the row `t`, and ends with the step `x`, which has their terms."""
     dialect, features = steps.dialect, {index: terms.inputs.features[index] for index in inputs}
-    steps.add("cells", {_alias(feature): _cell(dialect, feature) for feature in features.values()})
+    steps.add("cells", {alias(feature): _cell(dialect, feature) for feature in features.values()})
     values: dict[str, str] = {}
     for index, feature in features.items():
         if derivation := terms.derivations.get(index):
-            names = map(_alias, terms.by_input[index])
+            names = map(alias, terms.by_input[index])
             values |= zip(names, derivation.sql(dialect, f"({_value(dialect, feature)})"), strict=True)
         else:
-            values[_alias(feature)] = _value(dialect, feature)
+            values[alias(feature)] = _value(dialect, feature)
     steps.add("x", values)
 
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.base.kernels import kernel
-from ml.features.calendar.lookup import by_stretch_in_sql, stretch_in_onnx, stretch_of
 from ml.features.calendar.wording import PeriodFeature
 from ml.features.schema import Feature
+from ml.features.stretches import by_stretch_in_sql, stretch_in_onnx, stretch_of
 from ml.table.cells.times import show_time
 
 if TYPE_CHECKING:

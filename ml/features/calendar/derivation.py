@@ -70,9 +70,9 @@ class Calendar:
         parts = tuple(part.extended(values) for part in self.parts)
         return replace(self, course=self.course and self.course.extended(values), parts=parts)
 
-    def derive(self, matrix: Floats, first: int) -> None:
+    def derive(self, terms: Floats, first: int, inputs: Floats, position: int) -> None:
         for column, term in enumerate(self._terms, first):
-            term.derive(matrix, column)
+            term.derive(terms, column)
 
     def sql(self, dialect: "Dialect", value: str) -> Sequence[str]:
         return [term.sql(dialect, value) for term in self._terms]

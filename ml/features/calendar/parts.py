@@ -11,9 +11,9 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.base.kernels import kernel
 from ml.features.calendar.cycles import CYCLES, FIRST_DAY, LAST_DAY, SECONDS_TO_1970, SHORTFALL, Cycle, PartName
-from ml.features.calendar.lookup import by_stretch_in_sql, stretch_in_onnx, stretch_of
 from ml.features.calendar.wording import CycleFeature
 from ml.features.schema import Feature
+from ml.features.stretches import by_stretch_in_sql, stretch_in_onnx, stretch_of
 from ml.table.cells.times import SECONDS_A_DAY, Zone
 
 if TYPE_CHECKING:

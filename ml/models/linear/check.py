@@ -9,18 +9,28 @@ from ml.export.file.faults import distinct, parsed, require
 from ml.features.schema import Feature, Schema
 from ml.models.kind import Guess
 from ml.models.linear.memory import FULL_CURVATURE, Quadratic
-from ml.models.linear.model import LinearModel, link_for
-from ml.models.linear.params import LogisticParams
+from ml.models.linear.model import LinearModel
+from ml.models.linear.params import LinearParams
 from ml.models.linear.penalty.groups import Groups
 from ml.models.linear.references import measured_coefficients
 from ml.models.linear.shapes import StoredLinear, StoredMemory, StoredQuadratic
-from ml.models.links import ONE_VS_REST
+from ml.models.links import IDENTITY, ONE_VS_REST, link_for
 from ml.models.model import Model
 
 
-def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
-    fitted, features = parsed(StoredLinear, stored, "fitted"), schema.features
+def check_logistic(stored: dict[str, Any], schema: Schema, classes: int) -> None:
     require(classes, "classes", "must be two or more for logistic regression")
+    _check_fitted(stored, schema, classes)
+
+
+def check_linear(stored: dict[str, Any], schema: Schema, classes: int) -> None:
+    require(not classes, "classes", "must be empty for linear regression")
+    _check_fitted(stored, schema, classes)
+
+
+def _check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
+    fitted, features = parsed(StoredLinear, stored, "fitted"), schema.features
+    require(bool(fitted.target_unit) != bool(classes), "fitted.target_unit", "is for a number as the target")
     for name in ("means", "scales"):
         require(len(getattr(fitted, name)) == len(features), f"fitted.{name}", "needs a number for each feature")
     pairs = fitted.interactions
@@ -79,11 +89,11 @@ def _check_quadratic(stored: StoredQuadratic, size: int, weight: float, place: s
     quadratic = Quadratic.from_json(stored.model_dump(exclude_unset=True))
     lowest = np.linalg.eigvalsh(quadratic.curvature)[0] if full else quadratic.diagonal.min()
     # Under separation all the curvature is rounding error, whose size goes with the rows' weight.
-    require(lowest >= -1e-6 * max(quadratic.diagonal.max(), weight), place, "must curve upwards, as a log-loss does")
+    require(lowest >= -1e-6 * max(quadratic.diagonal.max(), weight), place, "must curve upwards, as a loss does")
 
 
-def check_params(model: Model, params: LogisticParams) -> None:
-    link = link_for(len(model.classes), one_vs_rest=params.multiclass == "ovr")
+def check_params(model: Model, params: LinearParams) -> None:
+    link = link_for(len(model.classes), params.is_one_vs_rest)
     require(link == model.predictor.link, "origin.params.multiclass", "must agree with the model")
     is_chosen = model.predictor.penalties is not None
     require(
@@ -98,5 +108,5 @@ def guess_origin(fitted: LinearModel) -> Guess:
     holds_references = fitted.references and np.array_equal(measured_coefficients(fitted), fitted.coefficients)
     unpenalised = holds_references or fitted.has_reference_class or fitted.standard_errors is not None
     l2 = "auto" if fitted.penalties is not None else 0.0 if unpenalised else 1.0
-    params = {"l2": l2, "multiclass": "ovr" if fitted.link == ONE_VS_REST else "softmax"}
-    return Guess("logistic", params, f"An update would use l2 = {l2}, and no row or class weights.")
+    multiclass = {} if fitted.link == IDENTITY else {"multiclass": "ovr" if fitted.link == ONE_VS_REST else "softmax"}
+    return Guess(fitted.kind, {"l2": l2, **multiclass}, f"An update would use l2 = {l2}, and no row or class weights.")

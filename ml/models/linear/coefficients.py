@@ -1,9 +1,8 @@
-"""A logistic model as a table of coefficients in the columns' own units."""
+"""A logistic or linear model as a table of coefficients in the columns' own units."""
 
 import math
 from collections.abc import Iterator, Sequence
 from itertools import product
-from statistics import NormalDist
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +14,11 @@ from ml.models.linear.basis import CATEGORY, GAP, NUMBER
 from ml.models.linear.model import LinearModel
 from ml.models.linear.references import measured_coefficients, reference_levels, references_of
 from ml.models.linear.report import Inference
+from ml.models.linear.wald import Wald
 from ml.models.model import Model
 from ml.models.params import QueryOptions
 
 _LARGEST_EXPONENT = 700.0
-_Z_95 = NormalDist().inv_cdf(0.975)
 MISSING_LEVEL = "(missing)"
 
 
@@ -37,8 +36,8 @@ class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attrib
     """`(intercept)`, a column, `column=level`, `column=(missing)`, or a product such as `a:b`."""
     feature: str | None
     level: str | None
-    class_: Label = Field(validation_alias="class", serialization_alias="class")
-    """The class whose score the term adds to; with two classes, the positive one."""
+    class_: Label | None = Field(validation_alias="class", serialization_alias="class")
+    """The class whose score the term adds to; with two classes, the positive one. Null for a linear model."""
     coefficient: float | None
     """For one unit of the column; for a time, one day."""
     standardized: float
@@ -46,9 +45,10 @@ class Term(BaseModel, serialize_by_alias=True, validate_by_name=True, use_attrib
     odds_ratio: float | None
     std_error: float | None = None
     z: float | None = None
+    """For a linear model, this is t."""
     p_value: float | None = None
     ci_low: float | None = None
-    """With `ci_high`, the 95% interval of the odds ratio."""
+    """With `ci_high`, the 95% interval of the odds ratio, or for a linear model that of the coefficient."""
     ci_high: float | None = None
     coefficient_ci_low: float | None = None
     coefficient_ci_high: float | None = None
@@ -72,10 +72,11 @@ def coefficient_view(model: Model, outline: Outline, _: QueryOptions) -> Coeffic
 def coefficient_table(model: LinearModel, classes: Sequence[Label], inference: Inference | None = None) -> Coefficients:
     basis, standardised = model.basis, measured_coefficients(model)
     original, named = basis.in_original_units(standardised), list(named_terms(model))
-    class_of_line = classes[-original.shape[1] :]
+    class_of_line: Sequence[Label | None] = classes[-original.shape[1] :] or [None]
     errors = np.full(original.shape, np.nan) if model.standard_errors is None else model.standard_errors
+    test = Wald(model.residual_freedom)
     rows = [
-        _row(slots, class_of_line[line], float(original[term, line]), standardised[term, line], errors[term, line])
+        _row(slots, class_of_line[line], standardised[term, line], test.of(original[term, line], errors[term, line]))
         for line in shown_lines(model)
         for term, slots in named
     ]
@@ -89,17 +90,20 @@ def coefficient_table(model: LinearModel, classes: Sequence[Label], inference: I
     )
 
 
-def _row(slots: list[Slot], label: Label, coefficient: float, standardised: float, error: float) -> Term:
+def _row(slots: list[Slot], label: Label | None, standardised: float, tested: dict[str, Any]) -> Term:
     levels = [slot.level for slot in slots if slot.level is not None]
+    bounds = [tested.get(f"coefficient_ci_{end}") for end in ("low", "high")]
+    ci_low, ci_high = bounds if label is None else map(_odds, bounds)
     return Term(
         term=term_name(slots),
         feature=":".join(slot.feature for slot in slots) or None,
         level=":".join(levels) or None,
         class_=label,
-        coefficient=coefficient,
         standardized=standardised,
-        odds_ratio=_odds(coefficient),
-        **wald(coefficient, error),
+        odds_ratio=None if label is None else _odds(tested["coefficient"]),
+        ci_low=ci_low,
+        ci_high=ci_high,
+        **tested,
     )
 
 
@@ -112,23 +116,8 @@ def term_name(slots: list[Slot]) -> str:
     return ":".join(slot.name for slot in slots) or "(intercept)"
 
 
-def _odds(coefficient: float) -> float | None:
-    return math.exp(coefficient) if coefficient < _LARGEST_EXPONENT else None
-
-
-def wald(coefficient: float, error: float) -> dict[str, Any]:
-    if math.isnan(error):
-        return {}
-    low, high = coefficient - _Z_95 * error, coefficient + _Z_95 * error
-    return {
-        "std_error": error,
-        "z": coefficient / error,
-        "p_value": math.erfc(abs(coefficient / error) / math.sqrt(2)),
-        "ci_low": _odds(low),
-        "ci_high": _odds(high),
-        "coefficient_ci_low": low,
-        "coefficient_ci_high": high,
-    }
+def _odds(coefficient: float | None) -> float | None:
+    return math.exp(coefficient) if coefficient is not None and coefficient < _LARGEST_EXPONENT else None
 
 
 def named_terms(model: LinearModel) -> Iterator[tuple[int, list[Slot]]]:

@@ -16,7 +16,7 @@ from ml.models.linear.identify import Identified, fill_unseen_slots, identify
 from ml.models.linear.likelihood import Likelihood
 from ml.models.linear.losses import Loss
 from ml.models.linear.memory import Memory, Quadratic
-from ml.models.linear.model import LinearModel
+from ml.models.linear.model import LinearModel, TargetUnit
 from ml.models.linear.params import LinearParams
 from ml.models.linear.penalty.choice import choose_penalties
 from ml.models.linear.penalty.groups import Groups
@@ -37,6 +37,7 @@ class Outset(NamedTuple):
     basis: Basis
     past: Memory | None
     references: dict[str, int]
+    target_unit: TargetUnit | None
     penalties: Floats | None = None
 
 
@@ -65,11 +66,14 @@ def afresh(problem: Problem, params: LinearParams) -> Outset:
     by_feature = run_each(mean_and_scale, range(len(problem.columns)), problem.rows > _PARALLEL_ROWS)
     means, scales = np.array(by_feature).T.copy()
     basis = Basis(problem.schema, means, scales, params.pairs(list(problem.schema.names)))
-    return Outset(basis, past=None, references=named_references(problem.schema, params.reference or {}))
+    mean, deviation = mean_and_deviation(problem.target, problem.weights)
+    unit = None if problem.classes else TargetUnit(mean, deviation or 1.0)
+    return Outset(basis, None, named_references(problem.schema, params.reference or {}), unit)
 
 
 def estimate(problem: Problem, params: LinearParams, loss: Loss, link: Link, outset: Outset) -> Estimate:
-    basis, past, references, penalties = outset
+    """A number as the target comes standardised, and the model gives it in its own unit."""
+    basis, past, references, unit, penalties = outset
     fit_count = problem.classes if link == ONE_VS_REST else 1
     _check_size(problem, basis, basis.count * loss.lines * fit_count)
     solver = choose_solver(params, basis.count * loss.lines, problem.rows)
@@ -106,7 +110,11 @@ def estimate(problem: Problem, params: LinearParams, loss: Loss, link: Link, out
         intercepts = coefficients[0]
         intercepts -= intercepts.mean()
     fill_unseen_slots(basis, coefficients, identified.support)
-    model = LinearModel(basis, coefficients, link, identified.references, has_reference_class, penalties=penalties)
+    if unit:
+        coefficients *= unit.scale
+        coefficients[0] += unit.mean
+    model = LinearModel(basis, coefficients, link, identified.references, has_reference_class)
+    model.penalties, model.target_unit = penalties, unit
     return Estimate(model, solver, identified, fits)
 
 

@@ -18,6 +18,7 @@ def convergence_of(estimated: Estimate) -> Convergence:
     """Over one-vs-rest fits, the worst status and the sum of the losses."""
     solutions = [fit.solution for fit in estimated.fits]
     status = min((solution.status for solution in solutions), key=_WORST_FIRST.index)
+    unit = estimated.model.target_unit
     length = max(len(solution.losses) for solution in solutions)
     # A fit that ended sooner stays at its last loss.
     curves = [np.pad(solution.losses, (0, length - len(solution.losses)), "edge") for solution in solutions]
@@ -26,7 +27,7 @@ def convergence_of(estimated: Estimate) -> Convergence:
         status=status,
         solver=estimated.solver,
         iterations=length - 1,
-        losses=np.sum(curves, axis=0).tolist(),
+        losses=(np.sum(curves, axis=0) * (unit.scale**2 if unit else 1.0)).tolist(),
     )
 
 

@@ -1,5 +1,6 @@
-"""Standard errors and the likelihood of an unpenalised logistic fit, or the reasons why they would mislead."""
+"""Standard errors and the likelihood of an unpenalised fit, or the reasons why they would mislead."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from ml.base.threads import spans
 from ml.models.linear.basis import Basis
 from ml.models.linear.clusters import Clusters
 from ml.models.linear.estimation import Estimate
+from ml.models.linear.model import TargetUnit
 from ml.models.linear.params import LinearParams
 from ml.models.linear.report import Inference
 from ml.models.linear.solvers.newton import solve
@@ -18,6 +20,8 @@ from ml.models.problem import Problem
 
 # As shares of a term's sum of squares: a curvature that changes no sound error, and one that swamps a vanishing one.
 _FAINT, _FIRM = 1e-10, 1e-7
+# A loss under this share of the target's variance is rounding.
+_EXACT = 1e-24
 
 
 class Inferred(NamedTuple):
@@ -39,13 +43,23 @@ def infer(problem: Problem, params: LinearParams, estimated: Estimate, warnings:
     if clusters and clusters.are_too_few:
         return _withheld(separation + clusters.doubts())
 
+    unit, rows = estimated.model.target_unit, float(problem.weights.sum())
+    if unit and (rows - len(fits[0].solution.point) < 1 or fits[0].solution.losses[-1] < _EXACT * rows):
+        return _withheld([notice("exact_fit", "The model fits every row exactly, which leaves no error to measure.")])
+
     errors = np.concatenate([_standard_errors(basis, fit, identified.support, clusters) for fit in fits]).T.copy()
     lone_terms, lone_levels = clusters.lone_levels(basis, identified.references) if clusters else ([], [])
     errors[_undetermined_terms(basis, identified.entangled) + lone_terms] = np.nan
     reasons = separation + _with_code("collinear", warnings) + lone_levels
     if separation and np.isnan(errors).all():
         return _withheld(reasons)
-    summary = _with_likelihood(problem, fits[0], reasons) if len(fits) == 1 else _withheld(reasons).summary
+    if unit:
+        summary = _of_least_squares(rows, fits[0], unit, reasons)
+        errors *= unit.scale if clusters else summary["residual_error"]
+        # Clustered errors hold only for many clusters, so their tests are normal.
+        summary["degrees_of_freedom"] = None if clusters else summary["degrees_of_freedom"]
+    else:
+        summary = _with_likelihood(problem, fits[0], reasons) if len(fits) == 1 else _withheld(reasons).summary
     summary["clusters"] = clusters.count if clusters else None
     return Inferred(summary, errors, clusters.doubts() if clusters else [])
 
@@ -67,6 +81,24 @@ def _with_likelihood(problem: Problem, fit: Solved, withheld: list[Notice]) -> I
         log_likelihood=-loss,
         null_log_likelihood=float(class_totals @ np.log(class_totals / class_totals.sum())),
         aic=2.0 * (len(optimum) + loss),
+        withheld=withheld,
+    )
+
+
+def _of_least_squares(rows: float, fit: Solved, unit: TargetUnit, withheld: list[Notice]) -> Inference:
+    """With normal errors, whose variance is not counted as a parameter."""
+    optimum = fit.solution.point
+    variance, freedom = 2.0 * fit.objective.unpenalised(optimum)[0] / rows, rows - len(optimum)
+
+    def log_likelihood(standardised_variance: float) -> float:
+        return -rows / 2 * (math.log(2 * math.pi * standardised_variance) + 1) - rows * math.log(unit.scale)
+
+    return Inference(
+        log_likelihood=log_likelihood(variance),
+        null_log_likelihood=log_likelihood(1.0),
+        aic=2.0 * (len(optimum) - log_likelihood(variance)),
+        residual_error=unit.scale * math.sqrt(variance * rows / freedom),
+        degrees_of_freedom=freedom,
         withheld=withheld,
     )
 

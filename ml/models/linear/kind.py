@@ -1,4 +1,7 @@
-"""Linear models, as the rest of the service knows them."""
+"""Logistic and linear regression, as the rest of the service knows them. They differ only in the loss and the link."""
+
+from dataclasses import replace
+from functools import partial
 
 from ml.export.formats import onnx_export, sql_export
 from ml.models.kind import Algorithm, Kind, Offer, View, lazily
@@ -6,43 +9,48 @@ from ml.models.linear import check, plots, sql
 from ml.models.linear.coefficients import Coefficients, coefficient_view
 from ml.models.linear.explain import LinearExplainer
 from ml.models.linear.model import LinearModel, facts_of, specimen
-from ml.models.linear.params import LogisticParams
-from ml.models.linear.report import LogisticFacts
+from ml.models.linear.params import LinearParams, LogisticParams
+from ml.models.linear.report import LinearFacts
 
-_NOT_LOGISTIC = "Only a logistic model has coefficients."
+_NO_COEFFICIENTS = "Only a logistic or a linear model has coefficients."
 
-LINEAR = Kind(
+_regression = partial(
+    Algorithm,
+    fit=lazily("ml.models.linear.learner:fit"),
+    facts=LinearFacts,
+    update=lazily("ml.models.linear.learner:update"),
+    fits_lines=True,
+    against_overfitting="Raise l2",
+)
+
+LOGISTIC = Kind(
     algorithms={
-        "logistic": Algorithm(
+        "logistic": _regression(
             "Logistic regression: a coefficient and an odds ratio for each feature.",
             LogisticParams,
-            lazily("ml.models.linear.logistic:fit"),
-            LogisticFacts,
-            update=lazily("ml.models.linear.logistic:update"),
             title="logistic regression",
             tasks=("classification",),
-            fits_lines=True,
-            against_overfitting="Raise l2",
             warm_up={"l1": 1.0},
         )
     },
     load=LinearModel.from_json,
-    check=check.check_fitted,
+    check=check.check_logistic,
     explainer=LinearExplainer,
     importance_of="the spread of the scores",
     explains="score",
+    means=lambda fitted: fitted.basis.means,
     views={
         "coefficients": View(
             coefficient_view,
-            description="A logistic model's coefficients in the columns' own units, with their standard errors "
-            "where those are valid.",
+            description="A logistic or linear model's coefficients in the columns' own units, with their standard "
+            "errors where those are valid.",
             shape=Coefficients,
-            if_absent=_NOT_LOGISTIC,
+            if_absent=_NO_COEFFICIENTS,
             code_if_absent="not_logistic",
         )
     },
     plots={
-        "coefficients": Offer(plots.coefficient_plot, if_absent=_NOT_LOGISTIC),
+        "coefficients": Offer(plots.coefficient_plot, if_absent=_NO_COEFFICIENTS),
         "loss": Offer(
             plots.loss_plot,
             applies=lambda outline: outline.facts.convergence is not None,
@@ -55,4 +63,18 @@ LINEAR = Kind(
     facts_of=facts_of,
     guess_origin=check.guess_origin,
     check_params=check.check_params,
+)
+
+LINEAR = replace(
+    LOGISTIC,
+    algorithms={
+        "linear": _regression(
+            "Linear regression: a coefficient for each feature, by least squares, ridge or lasso.",
+            LinearParams,
+            title="linear regression",
+            tasks=("regression",),
+        )
+    },
+    check=check.check_linear,
+    specimen=None,
 )

@@ -90,6 +90,28 @@ class SoftmaxLogLoss:
         return _log_odds_against_first(target, weights)
 
 
+class SquaredLoss:
+    """Half the squared error. The score is the value."""
+
+    lines, greatest_curvature, can_separate = 1, 1.0, False
+
+    def losses_and_slopes(self, scores: Floats, target: Floats) -> tuple[Floats, Floats]:
+        errors = scores - target
+        return 0.5 * errors[0] * errors[0], errors
+
+    def curvature(self, scores: Floats) -> Curvature:
+        return Curvature(np.ones(scores.shape))
+
+    def best_intercepts(self, target: Floats, weights: Floats) -> Floats:
+        return np.array([target @ weights / weights.sum()])
+
+
+def loss_for(classes: int) -> Loss:
+    if classes > 2:
+        return SoftmaxLogLoss(classes)
+    return BinaryLogLoss() if classes else SquaredLoss()
+
+
 def _log_odds_against_first(labels: Ints, weights: Floats) -> Floats:
     logs = np.log(np.bincount(labels, weights))
     return np.asarray(logs - logs[0])

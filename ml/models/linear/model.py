@@ -1,7 +1,7 @@
 """A fitted linear model: scores that add up its terms, and a link."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,11 +11,18 @@ from ml.features.schema import Schema
 from ml.models.linear.basis import NUMBER, Basis, read_block, standardise
 from ml.models.linear.memory import with_arrays
 from ml.models.linear.penalty.groups import Groups
-from ml.models.linear.report import LogisticFacts
-from ml.models.links import IDENTITY, LOGIT, ONE_VS_REST, SOFTMAX, Link, link_row, output_count
+from ml.models.linear.report import LinearFacts
+from ml.models.links import IDENTITY, LOGIT, ONE_VS_REST, Link, link_for, link_row, output_count
 
 # Rows that stay in the fastest cache while each term is added to them.
 _TILE = 64
+
+
+class TargetUnit(NamedTuple):
+    """A number as the target is standardised for the solvers, and so it is in what a model remembers for updates."""
+
+    mean: float
+    scale: float
 
 
 @dataclass
@@ -25,8 +32,6 @@ class LinearModel:
     `references` holds the categories' reference levels. Only an unpenalised fit holds their coefficients at 0, and
     gives a softmax a reference class.
     """
-
-    kind = "logistic"
 
     basis: Basis
     coefficients: Floats
@@ -38,6 +43,13 @@ class LinearModel:
     penalties: Floats | None = None
     # Laid out as it is stored, which is half the size. Only an update unfolds it.
     stored_memory: dict[str, Any] = field(default_factory=dict)
+    target_unit: TargetUnit | None = None
+    # With it, the standard errors give t-tests.
+    residual_freedom: float | None = None
+
+    @property
+    def kind(self) -> str:
+        return "linear" if self.link == IDENTITY else "logistic"
 
     @property
     def support(self) -> Floats:
@@ -50,6 +62,11 @@ class LinearModel:
         return outputs
 
     def to_json(self) -> dict[str, Any]:
+        optional = {
+            "penalties": self.penalties,
+            "target_unit": self.target_unit and self.target_unit._asdict(),
+            "residual_freedom": self.residual_freedom,
+        }
         return {
             "means": self.basis.means,
             "scales": self.basis.scales,
@@ -60,7 +77,7 @@ class LinearModel:
             "has_reference_class": self.has_reference_class,
             "standard_errors": None if self.standard_errors is None else self.standard_errors.ravel(),
             "memory": self.stored_memory,
-            **({} if self.penalties is None else {"penalties": self.penalties}),
+            **{name: value for name, value in optional.items() if value is not None},
         }
 
     @classmethod
@@ -78,19 +95,15 @@ class LinearModel:
             None if errors is None else np.array(errors, np.float64).reshape(coefficients.shape),
             None if stored.get("penalties") is None else np.array(stored["penalties"], np.float64),
             with_arrays(stored["memory"]),
+            TargetUnit(**stored["target_unit"]) if stored.get("target_unit") else None,
+            stored.get("residual_freedom"),
         )
 
 
-def facts_of(model: LinearModel) -> LogisticFacts:
+def facts_of(model: LinearModel) -> LinearFacts:
     """Those that the model holds by itself."""
     chosen = None if model.penalties is None else Groups.of(model.basis).shown(model.penalties)
-    return LogisticFacts(chosen_l2=chosen, coefficient_count=model.coefficients.size)
-
-
-def link_for(classes: int, one_vs_rest: bool) -> Link:
-    if classes > 2:
-        return ONE_VS_REST if one_vs_rest else SOFTMAX
-    return LOGIT if classes else IDENTITY
+    return LinearFacts(chosen_l2=chosen, coefficient_count=model.coefficients.size)
 
 
 def specimen(schema: Schema) -> LinearModel:

@@ -16,7 +16,8 @@ def carried_over(parent: LinearModel, schema: Schema) -> Outset:
     old = parent.basis
     new = Basis(schema, old.means, old.scales, old.pairs)
     references = named_references(schema, reference_levels(parent))
-    return Outset(new, _widened(Memory.from_json(parent.stored_memory), old, new), references, parent.penalties)
+    memory = _widened(Memory.from_json(parent.stored_memory), old, new)
+    return Outset(new, memory, references, parent.target_unit, parent.penalties)
 
 
 def _widened(memory: Memory, old: Basis, new: Basis) -> Memory:

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field
 
 from ml.base.messages import InputError, advise, quote, quote_some, unknown_column
-from ml.models.params import Params, Shape
+from ml.models.params import Params, Shape, check_pairs
 
 _MOST_PAIRS = 5000
 _USUAL_ITERATIONS = {"auto": 2000, "newton": 200, "lbfgs": 2000, "gradient": 1000, "sgd": 200}
@@ -23,7 +23,7 @@ class LinearParams(Params):
 
     l2: Annotated[float, Field(ge=0, le=1e15)] | Literal["auto"] = "auto"
     """The ridge penalty on standardised coefficients. `auto` chooses one from the data for the numbers, and one for
-    each category. With `l1` 0 too, 0 is plain maximum likelihood."""
+    each category. With `l1` 0 too, 0 is plain maximum likelihood, or least squares."""
     l1: float = Field(0.0, ge=0, le=1e15)
     """The lasso penalty, which makes coefficients exactly 0."""
     solver: Literal["auto", "newton", "lbfgs", "gradient", "sgd"] = "auto"
@@ -47,9 +47,13 @@ class LinearParams(Params):
     def is_penalised(self) -> bool:
         return self.l2 != 0 or self.l1 > 0
 
+    @property
+    def is_one_vs_rest(self) -> bool:
+        return False
+
     def filled(self, shape: Shape) -> Self:
         self._check_solver_settings()
-        self._check_interactions(shape.features)
+        self._check_interactions(shape)
         self._check_reference(shape)
         defaults: dict[str, float] = {"max_iterations": _USUAL_ITERATIONS[self.solver]}
         if self.solver == "gradient":
@@ -65,17 +69,11 @@ class LinearParams(Params):
                 advice = advise("Set solver.", **{"params.solver": list(solvers)})
                 raise InputError("invalid_params", cause, advice=advice)
 
-    def _check_interactions(self, features: list[str]) -> None:
-        if len(self.pairs(features)) > _MOST_PAIRS:
+    def _check_interactions(self, shape: Shape) -> None:
+        if len(self.pairs(shape.features)) > _MOST_PAIRS:
             advice = advise("Name the pairs that matter.", **{"params.interactions": None})
             raise InputError("invalid_params", f"There are over {_MOST_PAIRS:,} interactions.", advice=advice)
-        if self.interactions == "all":
-            return
-        named = {name for pair in self.interactions for name in pair}
-        if unknown := named.difference(features):
-            raise unknown_column(min(unknown), "interactions", features, "feature")
-        if any(first == second for first, second in self.interactions):
-            raise InputError("invalid_params", "An interaction needs two different features. Change the pair.")
+        check_pairs([] if self.interactions == "all" else self.interactions, shape)
 
     def _check_reference(self, shape: Shape) -> None:
         levels = self.reference or {}
@@ -114,3 +112,7 @@ class LinearParams(Params):
 class LogisticParams(LinearParams):
     multiclass: Literal["softmax", "ovr"] = "softmax"
     """One model of all the classes, or one of each against the rest."""
+
+    @property
+    def is_one_vs_rest(self) -> bool:
+        return self.multiclass == "ovr"

@@ -8,10 +8,11 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import counted
 from ml.models.kind import Outline, Terrain
-from ml.models.linear.coefficients import Slot, named_terms, shown_lines, term_name, wald
+from ml.models.linear.coefficients import Slot, named_terms, shown_lines, term_name
 from ml.models.linear.model import LinearModel
 from ml.models.linear.references import measured_coefficients, reference_levels
 from ml.models.linear.report import Convergence, Inference
+from ml.models.linear.wald import Wald
 from ml.models.links import output_count
 from ml.models.model import Model
 from ml.models.params import QueryOptions
@@ -42,18 +43,19 @@ def coefficient_plot(model: Model, outline: Outline, options: QueryOptions) -> s
     # Standard errors are stored in the columns' units, and a product's cannot be converted term by term.
     own_units = bool(fitted.basis.pairs) and fitted.standard_errors is not None
     shown, total = _largest_coefficients(fitted, own_units)
-    bars, legend = _bars_and_legend(shown, names, binary)
+    bars, legend = _bars_and_legend(shown, names or (f"lower {model.target}", f"higher {model.target}"), binary)
 
     ends = [0.0]
     for bar in bars:
         ends += [bar.value, *(bar.interval or ())]
-    axis = Axis("Change in log-odds" if binary else "Change in the class's score", min(ends), max(ends), 0.05)
+    changed = model.target if not names else "log-odds" if binary else "the class's score"
+    axis = Axis(f"Change in {changed}", min(ends), max(ends), 0.05)
     extent = [f"The largest {len(bars)} of {total:,} coefficients."] if total > len(bars) else []
     notes = [
         " ".join(extent + _how_to_read(fitted, shown, names, own_units)),
         *_about_intervals(outline.facts.inference, bars),
     ]
-    title = f"Coefficients for {model.target}" + (f" = {names[1]}" if binary else "")
+    title = f"Coefficients for {model.target}" + (f" = {names[1]}" if len(names) == 2 else "")
     return picture(title, outline.title, bar_chart(bars, axis, marked=True), legend, notes)
 
 
@@ -69,7 +71,8 @@ def _largest_coefficients(fitted: LinearModel, own_units: bool) -> tuple[list[_S
         value, interval = float(values[term, line]), None
         if fitted.standard_errors is not None:
             unit = 1.0 if own_units else _standard_unit(fitted, slots[0])
-            interval = _interval(value, float(fitted.standard_errors[term, line]) * unit)
+            error = float(fitted.standard_errors[term, line]) * unit
+            interval = Wald(fitted.residual_freedom).interval(value, error) if 0 < error < 1e300 else None
         shown.append(_Shown(slots, line, value, interval))
     return shown, sizes.size
 
@@ -78,13 +81,6 @@ def _standard_unit(fitted: LinearModel, slot: Slot) -> float:
     if slot.level is not None:
         return 1.0
     return float(fitted.basis.scales[fitted.basis.schema.names.index(slot.feature)])
-
-
-def _interval(value: float, error: float) -> tuple[float, float] | None:
-    if not 0 < error < 1e300:
-        return None
-    test = wald(value, error)
-    return test["coefficient_ci_low"], test["coefficient_ci_high"]
 
 
 def _bars_and_legend(
@@ -146,7 +142,10 @@ def loss_plot(model: Model, outline: Outline, options: QueryOptions) -> str:
     steps = _steps_to_draw(losses)
     x, y = steps.astype(np.float64), losses[steps]
     across = Axis("Iteration", 0, max(x[-1], 1), 0.03, whole=True)
-    chart = Chart(across, Axis("Log-loss plus penalty", y.min(), y.max(), 0.06))
+    chart = Chart(
+        across,
+        Axis(f"{'Log-loss' if model.classes else 'Half the squared errors'} plus penalty", y.min(), y.max(), 0.06),
+    )
     dotted = zip(x, y, strict=True) if len(x) <= _MOST_DOTS else ()
     dots = [Style(BLUE).marker(chart.x(step), chart.y(loss), stroke=WHITE) for step, loss in dotted]
     status, iterations = convergence["status"].replace("_", " "), counted(convergence["iterations"], "iteration")

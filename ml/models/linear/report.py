@@ -1,4 +1,4 @@
-"""What a version shows of a logistic fit."""
+"""What a version shows of a logistic or linear fit."""
 
 from typing import Literal, NotRequired
 
@@ -30,6 +30,9 @@ class Inference(TypedDict):
     null_log_likelihood: float | None
     aic: float | None
     clusters: NotRequired[int | None]
+    # A linear model's: the standard deviation of its errors, and the degrees of freedom of its t-tests.
+    residual_error: NotRequired[float]
+    degrees_of_freedom: NotRequired[float | None]
     withheld: list[Notice]
 
 
@@ -44,7 +47,7 @@ class ChosenPenalties(TypedDict):
     categories: dict[str, float]
 
 
-class LogisticFacts(Facts):
+class LinearFacts(Facts):
     chosen_l2: ChosenPenalties | None = None
     convergence: Convergence | None = None
     inference: Inference | None = None

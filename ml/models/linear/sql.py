@@ -7,8 +7,8 @@ from ml.base.moments import EXTREME
 from ml.export.limits import too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
-from ml.export.sql.expressions import case, chain, identifier
-from ml.export.sql.inputs import column
+from ml.export.sql.expressions import case, chain
+from ml.export.sql.inputs import alias, column
 from ml.export.sql.links import linked
 from ml.export.sql.query import SqlOptions, has_room, to_sql
 from ml.export.sql.steps import Steps
@@ -44,7 +44,7 @@ def _standardised(dialect: Dialect, basis: Basis) -> dict[str, str]:
         value = column(feature)
         if feature.type != "categorical":
             value = dialect.standardised(value, mean, 1.0 / scale)
-        columns[identifier(feature.name)] = value
+        columns[alias(feature)] = value
     return columns
 
 

@@ -16,6 +16,7 @@ from ml.models.trees.params import C45Params, ForestParams, Id3Params, ObliquePa
 from ml.models.trees.plots.terrain import terrain
 from ml.models.trees.plots.tree import TreePlotOptions, tree_plot
 from ml.models.trees.readable import TreeNodes, tree_view
+from ml.models.trees.stretches import stretches_of
 
 _NOT_A_TREE = "This version is not a tree."
 _NO_RULES = "Only a tree has rules and a graph."
@@ -53,8 +54,8 @@ TREES = Kind(
         "oblique": _one_tree(
             "An oblique tree, whose splits may weigh several numbers at once.",
             ObliqueParams,
-            # In classification, logistic regression already offers a linear model.
-            enters=lambda shape: shape.task == "regression" and shape.rows > 50 and _cells(shape) <= 100_000,
+            # The linear and additive models do its work better, at a fraction of its cost.
+            enters=lambda shape: False,
             warm_up={},
         ),
         # Its trees are meant to fit their rows, so a gap to unseen ones is no sign of overfitting.
@@ -72,7 +73,9 @@ TREES = Kind(
     load=TreeModel.from_json,
     check=check.check_fitted,
     explainer=TreeExplainer,
-    importance_of="the impurity removed",
+    importance_of="what the splits gain",
+    stretches=stretches_of,
+    means=lambda fitted: fitted.means,
     views={
         "tree": View(
             tree_view,
@@ -88,7 +91,9 @@ TREES = Kind(
         "onnx": onnx_export("ml.models.trees.export.onnx:tree_outputs"),
         "sql": sql_export(sql.write, sql.fits),
         "rules": Export(to_rules, WhichTree, is_one_tree, _NO_RULES, extension="txt", media_type="text/plain"),
-        "dot": Export(to_dot, WhichTree, is_one_tree, _NO_RULES, extension="dot", media_type="text/vnd.graphviz"),
+        "dot": Export(
+            to_dot, WhichTree, is_one_tree, _NO_RULES, extension="dot", media_type="text/vnd.graphviz", computes=False
+        ),
     },
     terrain=terrain,
     specimen=specimen,

@@ -9,6 +9,7 @@ from ml.base.arrays import Flags, Floats
 from ml.base.messages import ROWS_NAMED, Notice
 from ml.features.gaps import SPELLING_WARNINGS, rows_warning
 from ml.features.schema import Feature, Schema
+from ml.features.words.texts import with_texts
 from ml.table.batches.binding import bind, check_batch_size
 from ml.table.cells.evidence import Evidence, number_evidence
 from ml.table.cells.number_columns import plain_matrix
@@ -17,7 +18,7 @@ from ml.table.cells.time_columns import has_impossible_zone
 from ml.table.formats.options import FileOptions, ReadLimits
 from ml.table.formats.raw import without_empty_rows
 from ml.table.formats.reading import read_cells
-from ml.table.inference.encoding import encode_cells, evidence_for, refuse_cells
+from ml.table.inference.encoding import encode_cells, evidence_for, refuse_cells, texts_of
 from ml.table.inference.types import likely_type
 
 
@@ -58,7 +59,7 @@ def _encode(frame: pl.DataFrame, schema: Schema, clues: Clues) -> tuple[Floats, 
             code = SPELLING_WARNINGS[feature.type]
             advice = NAME_THE_ORDER if feature.type == "datetime" else NAME_THE_DECIMAL
             warnings.append(rows_warning(code, feature.name, len(rows), rows[:ROWS_NAMED].tolist(), advice))
-    return matrix, warnings
+    return with_texts(matrix, {place: texts_of(frame.to_series(place)) for place in schema.texts}), warnings
 
 
 def _columns_to_read(

@@ -167,6 +167,8 @@ def _property(feature: Feature) -> dict[str, Any]:
             else "A date, or a date and time (UTC unless it says)"
         )
         return {"type": ["string", "null"], "description": f"{kind}, in ISO 8601. {gaps}"}
+    if feature.type == "text":
+        return {"type": ["string", "null"], "contentMediaType": "text/plain", "description": f"Free text. {gaps}"}
     if feature.type == "numeric":
         return {"type": ["number", "null"], "format": "double", "description": gaps}
     return {

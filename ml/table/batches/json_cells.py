@@ -11,6 +11,9 @@ from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_sch
 from ml.base.arrays import Floats, Records
 from ml.base.messages import ROWS_NAMED, Fault, row_error
 from ml.features.schema import Feature
+from ml.features.words.texts import with_texts
+from ml.table.cells.columns import LEVELLED
+from ml.table.cells.levels import as_level
 from ml.table.cells.times import not_an_epoch, parse_epoch
 
 Values = Records | Sequence[Any]
@@ -28,6 +31,7 @@ class CellDecoder:
         self._validate = SchemaValidator(core_schema.list_schema(row)).validate_python
         self._for_some = lru_cache(maxsize=4)(lambda places: CellDecoder([features[place] for place in places], epochs))
         self.all_numeric = all(feature.type == "numeric" for feature in features)
+        self._texts = [place for place, feature in enumerate(features) if feature.type == "text"]
         self.has_dates = any(map(_is_date, features))
 
     @cached_property
@@ -36,6 +40,16 @@ class CellDecoder:
         return CellDecoder(self._features, epochs=True)
 
     def from_rows(self, rows: Sequence[Sequence[Any]]) -> Floats:
+        if not self._texts:
+            return self._of_rows(rows)
+        return with_texts(self._of_rows(rows), {place: [as_level(row[place]) for row in rows] for place in self._texts})
+
+    def from_columns(self, columns: Sequence[Values]) -> Floats:
+        """In an array, NaN is a missing value."""
+        matrix = self._of_columns(columns)
+        return with_texts(matrix, {place: list(map(as_level, columns[place])) for place in self._texts})
+
+    def _of_rows(self, rows: Sequence[Sequence[Any]]) -> Floats:
         width = len(self._features)
         if len(rows) * width < _FEW_CELLS or (len(rows) < _FEW_ROWS and not self.all_numeric):
             return self.validated(rows)
@@ -48,8 +62,7 @@ class CellDecoder:
                 return self.validated(rows)
         return matrix
 
-    def from_columns(self, columns: Sequence[Values]) -> Floats:
-        """In an array, NaN is a missing value."""
+    def _of_columns(self, columns: Sequence[Values]) -> Floats:
         matrix = np.empty((len(columns[0]), len(columns)))
         # In blocks, so that the rows being filled stay in the cache.
         step = max(_CELLS_AT_ONCE // len(columns), 2000)
@@ -141,7 +154,7 @@ def _cell_schema(feature: Feature, epochs: bool) -> CoreSchema:
     """Validates a cell and gives its number in the matrix, or None."""
     text, number = core_schema.str_schema(strict=True), core_schema.float_schema(strict=True, allow_inf_nan=False)
     whole, after = core_schema.int_schema(strict=True), core_schema.no_info_after_validator_function
-    if feature.type == "categorical":
+    if feature.type in LEVELLED:
         cell: CoreSchema = after(feature.code, _first_of(text, core_schema.bool_schema(strict=True), whole, number))
     elif epochs and _is_date(feature):
         cell = _first_of(after(feature.number, text), after(parse_epoch, _first_of(whole, number)))

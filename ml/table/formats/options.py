@@ -46,6 +46,8 @@ class ReadOptions(FileOptions):
     """A column to read as categories, even if it holds numbers or dates."""
     numeric: list[str] = Field([])
     """A column to read as numbers."""
+    text: list[str] = Field([])
+    """A column to read as free text, which a model learns from by its words."""
     missing: list[str] = Field([])
     """A further marker of missing values, as `MARKER` or `COLUMN:MARKER`."""
 

@@ -6,7 +6,7 @@ import polars as pl
 from ml.base.arrays import Floats
 from ml.base.messages import ROWS_NAMED, Fault, quote, row_error
 from ml.features.schema import Feature
-from ml.table.cells.columns import Column, Reading, Spelling
+from ml.table.cells.columns import LEVELLED, Column, Reading, Spelling
 from ml.table.cells.evidence import Evidence, Stored, date_evidence, number_evidence
 from ml.table.cells.level_columns import as_text
 from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS, tidy_level
@@ -34,7 +34,7 @@ def separate_words(cells: pl.Series, values: pl.Series, feature: Feature) -> tup
 
 def encode_cells(cells: pl.Series, feature: Feature, spelling: Spelling | None, first_row: int = 0) -> Floats:
     """The cells as the feature's numbers or codes, with UNSEEN for a category that it lacks."""
-    if feature.type == "categorical":
+    if feature.type in LEVELLED:
         return _encode_levels(cells, feature)
     if feature.currency:
         _refuse_other_currencies(cells, feature, first_row)
@@ -43,6 +43,10 @@ def encode_cells(cells: pl.Series, feature: Feature, spelling: Spelling | None, 
     if len(words):
         refuse_cells(words, words.is_not_null() & ~words.is_in(USUAL_MARKERS), feature, first_row)
     return values.to_numpy(writable=True)
+
+
+def texts_of(cells: pl.Series) -> list[str]:
+    return as_text(cells).fill_null("").to_list()
 
 
 def refuse_cells(cells: pl.Series, wrong: pl.Series, feature: Feature, first_row: int = 0) -> None:
@@ -80,7 +84,7 @@ def evidence_for(reading: Reading, cells: pl.Series) -> Evidence:
     """What the cells show of their spelling, if they are to be read like this."""
     if reading.type == "numeric":
         return number_evidence(cells)
-    if reading.type == "categorical" or reading.spelling == "time":
+    if reading.type in LEVELLED or reading.spelling == "time":
         return Evidence()
     return date_evidence(cells, reading.spelling)
 
@@ -88,7 +92,7 @@ def evidence_for(reading: Reading, cells: pl.Series) -> Evidence:
 def read_as(profile: ColumnProfile, like: Reading, cells: pl.Series) -> tuple[tuple[str, ...], Spelling | None]:
     """The missing markers and the spelling by which a stored column is read for another table's or a model's."""
     # A word that was a marker only because this file's numbers use it may be a level in the other.
-    own = set(profile.missing_markers).difference(USUAL_MARKERS if like.type == "categorical" else ())
+    own = set(profile.missing_markers).difference(USUAL_MARKERS if like.type in LEVELLED else ())
     markers = tuple(sorted({*like.missing_markers, *own}))
     settled_at_upload = like.type == profile.type and profile.spelling != "time"
     stored = Stored(profile.spelling, profile.could_have_decimal_commas)
@@ -100,10 +104,12 @@ def typed_column(cells: pl.Series, profile: ColumnProfile, like: Reading | None 
     kind = like.type if like else profile.type
     markers, spelling = read_as(profile, like, cells) if like else (tuple(profile.missing_markers), profile.spelling)
     levels: tuple[str, ...] = ()
-    if kind == "categorical":
+    if kind in LEVELLED:
         spellings = {tidy_level(text) for text in as_text(cells).drop_nulls().unique()}
         levels, spelling = tuple(sorted(spellings.difference(ALWAYS_MISSING, markers))), None
-    feature = Feature(profile.name, kind, levels, missing_markers=markers, spelling=spelling)
+    feature = Feature(
+        profile.name, "categorical" if kind == "text" else kind, levels, missing_markers=markers, spelling=spelling
+    )
     values = np.ascontiguousarray(encode_cells(cells, feature, spelling))
     currency = _currency(cells, values) if kind == "numeric" else None
     zone = zone_of(cells, values, profile.zone) if kind == "datetime" else UTC_ZONE

@@ -22,7 +22,7 @@ def rows_in(table: Table, source: Table, identifiers: Collection[str]) -> tuple[
             continue
         columns = [source[name].values for name in names]
         theirs = row_hashes(columns)
-        ours = row_hashes([Feature.of(source[name]).encode(table[name]) for name in names])
+        ours = row_hashes([Feature.of(source[name].as_categories()).encode(table[name]) for name in names])
         if len(np.unique(theirs)) >= _DISTINCT_ENOUGH * len(theirs) or not alike_by_chance(columns):
             return np.isin(ours, theirs), True
     # New rows look like old ones here, so only a whole run of them shows that one table holds the other.

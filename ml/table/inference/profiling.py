@@ -6,10 +6,12 @@ import polars as pl
 from ml.base.arrays import Floats
 from ml.base.messages import Notice, notice, quote
 from ml.features.schema import Feature
+from ml.table.cells.columns import ColumnType
 from ml.table.cells.level_columns import tidy_levels
 from ml.table.cells.levels import ALWAYS_MISSING
 from ml.table.inference.identifiers import counts_rows, nearly_all_differ, numbers_are_ids
 from ml.table.inference.profile import ColumnProfile, Histogram, LevelCount
+from ml.table.inference.prose import is_prose
 
 _COMMONEST = 10
 _BINS = 20
@@ -51,7 +53,10 @@ def _blend(low: Floats, high: Floats, shares: Floats) -> Floats:
     return np.asarray(np.clip(low / 2 * (1 - shares) + high / 2 * shares, low / 2, high / 2) * 2)
 
 
-def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnProfile, list[Notice]]:
+def profile_categories(
+    name: str, cells: pl.Series, markers: tuple[str, ...], forced: ColumnType | None
+) -> tuple[ColumnProfile, list[Notice]]:
+    """Or free text, if it is that or is `forced` to be."""
     spellings = cells.alias("level").value_counts()
     counts = spellings.with_columns(tidy_levels(spellings["level"])).group_by("level").agg(pl.col("count").sum())
     counts = counts.filter(~pl.col("level").is_in([*ALWAYS_MISSING, *markers]))
@@ -59,16 +64,17 @@ def profile_categories(name: str, cells: pl.Series, markers: tuple[str, ...]) ->
     top = counts.top_k(_COMMONEST, by=["count", "level"], reverse=[False, True]).sort(
         "count", "level", descending=[True, False]
     )
+    is_text = forced == "text" if forced else is_prose(counts["level"], counts["count"])
     profile = ColumnProfile(
         name=name,
-        type="categorical",
+        type="text" if is_text else "categorical",
         missing=len(cells) - known,
         distinct=len(counts),
         missing_markers=sorted(markers),
-        identifier=nearly_all_differ(len(counts), known),
+        identifier=not is_text and nearly_all_differ(len(counts), known),
         commonest=[LevelCount(level=text, count=count) for text, count in top.rows()],
     )
-    return profile, [] if profile.identifier else _case_variants(name, cells, counts)
+    return profile, [] if profile.identifier or is_text else _case_variants(name, cells, counts)
 
 
 def _case_variants(name: str, cells: pl.Series, counts: pl.DataFrame) -> list[Notice]:

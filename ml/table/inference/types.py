@@ -8,7 +8,7 @@ import polars as pl
 from ml.base.arrays import Floats
 from ml.base.messages import ROWS_NAMED, Notice, advise, notice, quote
 from ml.features.schema import Feature
-from ml.table.cells.columns import ColumnType, Spelling
+from ml.table.cells.columns import LEVELLED, ColumnType, Spelling
 from ml.table.cells.evidence import Evidence, date_evidence, number_evidence
 from ml.table.cells.level_columns import as_text
 from ml.table.cells.levels import ANY_MARKER, USUAL_MARKERS
@@ -48,8 +48,8 @@ def infer(
 ) -> Finding:
     """A spelling that is not `settled` is the one that the cells show, or for now either."""
     kind, clock = (forced, False) if forced else likely_type(cells, markers)
-    if kind == "categorical":
-        return _as_categories(name, cells, markers)
+    if kind in LEVELLED:
+        return _as_categories(name, cells, markers, forced=forced)
     evidence, spelling, parsed = _parse(cells, kind, clock, settled)
     feature = Feature(name, kind, missing_markers=markers, spelling=spelling)
     values, words = separate_words(cells, parsed, feature)
@@ -160,9 +160,11 @@ def likely_type(cells: pl.Series, markers: tuple[str, ...]) -> tuple[ColumnType,
     return "datetime" if max(dates, clock) >= half else "categorical", clock > dates
 
 
-def _as_categories(name: str, cells: pl.Series, markers: tuple[str, ...], *notices: Notice) -> Finding:
+def _as_categories(
+    name: str, cells: pl.Series, markers: tuple[str, ...], *notices: Notice, forced: ColumnType | None = None
+) -> Finding:
     cells = as_text(cells)
-    profile, found = profile_categories(name, cells, markers)
+    profile, found = profile_categories(name, cells, markers, forced)
     common = pl.Series([level.level for level in profile.commonest or ()], dtype=pl.String)
     units = common.str.replace_all(r"[\d.,\s+-]", "")
     if profile.distinct > 4 and common.str.contains(_WITH_UNIT).all() and units.n_unique() <= 3:

@@ -6,7 +6,7 @@ from typing import Any
 import polars as pl
 
 from ml.base.messages import InputError, Notice, counted, notice, quote, unknown_column
-from ml.table.cells.columns import MAX_ROWS, ColumnType, Spelling
+from ml.table.cells.columns import LEVELLED, MAX_ROWS, ColumnType, Spelling
 from ml.table.cells.levels import tidy
 from ml.table.cells.spelling import Clues, settle_spelling
 from ml.table.formats.layout import is_blank
@@ -79,7 +79,7 @@ def _spellings_to_change(findings: list[Finding], clues: Clues) -> dict[int, Spe
 def _share_markers(findings: list[Finding], markers: dict[str, tuple[str, ...]]) -> list[int]:
     """A marker that the file's numbers use is missing among its text too. Gives the columns that gained any."""
     shared: set[str] = set().union(*(finding.markers_seen for finding in findings))
-    texts = [place for place, found in enumerate(findings) if shared and found.profile.type == "categorical"]
+    texts = [place for place, found in enumerate(findings) if shared and found.profile.type in LEVELLED]
     for place in texts:
         name = findings[place].profile.name
         markers[name] = tuple(shared.union(markers[name]))
@@ -145,13 +145,17 @@ def _distinct_names(cells: Cells) -> list[str]:
 
 def _forced_types(options: ReadOptions, names: list[str]) -> dict[str, ColumnType]:
     forced: dict[str, ColumnType] = {}
-    wishes: dict[ColumnType, list[str]] = {"categorical": options.categorical, "numeric": options.numeric}
+    wishes: dict[ColumnType, list[str]] = {
+        "categorical": options.categorical,
+        "numeric": options.numeric,
+        "text": options.text,
+    }
     for kind, wished in wishes.items():
         for name in map(tidy, wished):
             if name not in names:
                 raise unknown_column(name, f"The option {kind}", names)
             if forced.setdefault(name, kind) != kind:
-                raise InputError("invalid_options", f"{quote(name)} cannot be categorical and numeric. Choose one.")
+                raise InputError("invalid_options", f"{quote(name)} cannot be {forced[name]} and {kind}. Choose one.")
     return forced
 
 

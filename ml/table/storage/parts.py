@@ -12,10 +12,11 @@ from ml.base.arrays import Flags, Floats
 from ml.base.threads import each, spans
 from ml.features.gaps import SPELLING_WARNINGS, Gaps
 from ml.features.schema import Feature, Schema
+from ml.features.words.texts import with_texts
 from ml.table.cells.columns import Column, Reading, Table
 from ml.table.cells.number_columns import plain_matrix
 from ml.table.cells.spelling import Clues, surprising_rows
-from ml.table.inference.encoding import encode_cells, read_as, typed_column
+from ml.table.inference.encoding import encode_cells, read_as, texts_of, typed_column
 from ml.table.inference.profile import ColumnProfile
 from ml.table.storage.pieces import Part, Slice
 
@@ -62,7 +63,8 @@ def encoded_slices(
             [encode(frame[str(profile.position)], feature, profile) for feature, profile in pairs]
         ).T.copy()
         gaps.settle(matrix, first_row)
-        yield Slice(first_row, matrix, {column.name: frame[str(column.position)] for column in kept})
+        texts = {place: texts_of(frame[str(profiles[place].position)]) for place in schema.texts}
+        yield Slice(first_row, with_texts(matrix, texts), {column.name: frame[str(column.position)] for column in kept})
         first_row += len(frame)
 
 

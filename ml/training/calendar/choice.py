@@ -37,10 +37,11 @@ def choose_calendars(
     examples: Examples, algorithm: Algorithm, params: Params, request: TrainingOptions
 ) -> dict[str, Calendar]:
     columns = list(examples.features.values())
-    dates = [column for column in columns if request.calendar and _is_candidate(column, algorithm.fits_lines)]
+    free = [column for column in columns if request.calendar and column.name not in request.ordered_features]
+    dates = [column for column in free if _is_candidate(column, algorithm.fits_lines)]
     if not dates:
         return {}
-    others = [column for column in columns if column.type != "datetime" or column.spelling == "time"]
+    others = [column for column in columns if column.type in ("numeric", "categorical") or column.spelling == "time"]
     remainder = remainder_of(examples, others, algorithm.fits_lines, request.seed)
     paired, remainder = _without_intervals(dates, remainder)
     chosen = {}

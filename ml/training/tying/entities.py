@@ -24,6 +24,7 @@ _BELONGS = 0.7
 _LEAST_RATIO, _LEAST_BITS = 0.05, 1.0
 # Shares of the loss. Equal measurements often mark rows that are somewhat alike, so those must flatter grossly.
 _LEAST_BY_LABELS, _LEAST_BY_MEASUREMENTS = 0.03, 1 / 3
+_COPIED_ROWS_OF_ONE = 1.5
 
 
 @dataclass(frozen=True)
@@ -147,7 +148,12 @@ def _flatters(suspect: _Suspect, examples: Examples, seed: int) -> bool:
         return False
     sample = examples.only(features).take(suspect.rows)
     probe, grouped = Probe(sample, seed), Ties(suspect.entities)
-    if suspect.repeats.are_labels:
-        return probe.flattery(Ties(sample.ties.entities), grouped) > _LEAST_BY_LABELS
-    # Copies share every measurement, and are held out together already.
-    return probe.flattery(sample.ties, grouped) > _LEAST_BY_MEASUREMENTS
+    if not suspect.repeats.are_labels:
+        return probe.flattery(sample.ties, grouped) > _LEAST_BY_MEASUREMENTS
+    shuffled = Ties(sample.ties.entities) if _names_the_copies(suspect, sample.ties) else sample.ties
+    return probe.flattery(shuffled, grouped) > _LEAST_BY_LABELS
+
+
+def _names_the_copies(suspect: _Suspect, ties: Ties) -> bool:
+    """Copies share every column, and are held out together already. They speak only for one that tells them apart."""
+    return ties.groups is not None and len(np.unique(ties.groups)) < _COPIED_ROWS_OF_ONE * (suspect.entities[-1] + 1)

@@ -56,7 +56,8 @@ def tie(examples: Examples, columns: Table, request: TrainingOptions, rows: int,
     can_probe = rows >= _FEWEST_ROWS and not is_unfolded
 
     group_by, is_label = asked.group_by or None, True
-    if asked.group_by is None and can_probe and (found := find_entities(examples, columns, request.seed)):
+    plain = {name: column for name, column in columns.items() if column.type != "text"}
+    if asked.group_by is None and can_probe and (found := find_entities(examples.without_texts(), plain, request.seed)):
         group_by, is_label = found.column.name, found.are_labels
     if group_by:
         examples = _grouped(examples, columns[group_by])
@@ -65,7 +66,7 @@ def tie(examples: Examples, columns: Table, request: TrainingOptions, rows: int,
 
     order_by, unheeded_date = asked.order_by or None, None
     if asked.order_by is None and can_probe:
-        order_by = find_order(examples, columns, most_gaps_in_order(asked), request.seed)
+        order_by = find_order(examples.without_texts(), plain, most_gaps_in_order(asked), request.seed)
         if asked.method in SHUFFLING:
             order_by, unheeded_date = None, order_by
     if order_by:

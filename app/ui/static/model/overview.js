@@ -1,7 +1,8 @@
 import { get, save, send } from "../api.js";
 import { h, url } from "../dom.js";
-import { counted, honestMetrics, inline, metricKeys, metricName, metricValue, number, sentenceCase } from "../format.js";
+import { counted, honestMetrics, inline, isOrdered, metricKeys, metricName, metricValue, number, sentenceCase } from "../format.js";
 import { badge, button, card, field, link, notes, plot, select, soft, table } from "../parts.js";
+import { shapeCards } from "./shapes.js";
 import { viewCards } from "./views.js";
 
 /** The plots that have a title of their own, in their order on the page. Any other comes before them. */
@@ -33,6 +34,7 @@ export async function overviewTab({ path: modelPath, version }) {
     honest ? tiles(honest, version.metrics.shuffled) : soft("This version was imported, so it has no metrics."),
     notes(version.warnings),
     version.plots.includes("tree") && (await treePlot(path, version)),
+    version.views.includes("shapes") && (await shapeCards(path, version)),
     h(".pair", plots(path, version)),
     await viewCards(path, version),
     version.leaderboard && leaderboard(version.leaderboard),
@@ -67,12 +69,13 @@ async function treePlot(path, version) {
   // Where a model is too much to read, the plot shows one of its many trees.
   const { readable } = (await get("/v1/algorithms")).items.find(({ name }) => name === version.algorithm);
   if (!readable) controls.index = whole("Which tree", 0, "0");
-  return plot(`${path}/plots/tree.svg`, "The tree", controls, true);
+  return plot(`${path}/plots/tree.svg`, "The tree", controls, { wide: true });
 }
 
 function plots(path, version) {
   const order = [...PLOT_TITLES.keys()];
-  const names = version.plots.filter((name) => name !== "tree").sort((a, b) => order.indexOf(a) - order.indexOf(b));
+  const names = version.plots.filter((name) => !["tree", "shape"].includes(name));
+  names.sort((a, b) => order.indexOf(a) - order.indexOf(b));
   return names.map((name) => {
     const title = PLOT_TITLES.get(name) ?? sentenceCase(name);
     return plot(path + url`/plots/${name}.svg`, title, name === "boundary" ? axes(version) : {});
@@ -81,7 +84,7 @@ function plots(path, version) {
 
 /** Menus of the numeric features, the most important first. */
 function axes({ features, importances }) {
-  const numeric = new Set(features.filter(({ type }) => type !== "categorical").map(({ name }) => name));
+  const numeric = new Set(features.filter(isOrdered).map(({ name }) => name));
   const ranked = Object.keys(importances ?? {}).filter((name) => numeric.has(name));
   const names = [...new Set([...ranked, ...numeric])];
   return { x: field("Across", select(names)), y: field("Up", select(names, names[1])) };
@@ -108,7 +111,8 @@ function facts(version) {
     ["Rows kept together by", version.metrics.evaluation?.group_by],
     ["Tested on later rows by", version.metrics.evaluation?.order_by],
     ["Dates", version.dates.map(({ description }) => description).join(" ")],
-    ["Size", size],
+    ["Texts", version.texts.map(({ description }) => description).join(" ")],
+    ["Size", size ?? version.extent],
     ["Positive class", version.positive_class?.toString()],
     ["Threshold", version.threshold],
     ["Calibration", version.calibration],

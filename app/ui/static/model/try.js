@@ -5,6 +5,8 @@ import { bars, card, curl, dropZone, field, form, notes, select, soft } from "..
 
 const MOST_IN_A_MENU = 200;
 const MOST_BARS = 12;
+const REASONS = 3;
+const INTERVAL = 0.9;
 
 export async function tryTab({ path, version }) {
   const [schema, example] = await Promise.all([
@@ -16,7 +18,8 @@ export async function tryTab({ path, version }) {
   );
   const cells = () => version.features.map(({ name, type }, at) => [name, cellOf(controls[at].input.value, type)]);
   const predict = `${path}/predict?version=${version.version}`;
-  const request = () => ["POST", `${predict}&explain=true`, { rows: [Object.fromEntries(cells())] }];
+  const wishes = `explain=true&reasons=${REASONS}${version.max_interval >= INTERVAL ? `&interval=${INTERVAL}` : ""}`;
+  const request = () => ["POST", `${predict}&${wishes}`, { rows: [Object.fromEntries(cells())] }];
 
   const answer = card("The answer", soft("Fill in a row, and choose “Predict”. An empty field is a missing value."));
   const command = curl(request, true);
@@ -48,6 +51,7 @@ function control(type, property, example, at) {
   const value = example ?? "";
   if (type === "numeric") return { input: h("input", { type: "number", step: "any", placeholder: "missing", value }) };
   if (type === "datetime") return { input: h("input", { placeholder: "ISO 8601", value }) };
+  if (type === "text") return { input: h("input", { placeholder: "missing", value }) };
   const levels = property.anyOf[0].enum;
   if (levels.length <= MOST_IN_A_MENU) return { input: select([["", "(missing)"], ...levels], value) };
   const list = h(
@@ -60,8 +64,20 @@ function control(type, property, example, at) {
 
 const cellOf = (text, type) => (text === "" ? null : type === "numeric" ? Number(text) : text);
 
-function explained({ classes, predictions, probabilities, warnings, explanations }, version, cells) {
-  const [{ base, contributions, path }] = explanations;
+function signedBars(amounts) {
+  const largest = Math.max(...amounts.map(([, amount]) => Math.abs(amount)));
+  return bars(
+    amounts.map(([name, amount]) => [name, amount / largest, signed(amount)]),
+    true,
+  );
+}
+
+const wordBars = ([name, words]) =>
+  words.length > 0 && [soft(`The words of ${name}:`), signedBars(words.map(({ word, weight }) => [word, weight]))];
+
+function explained(answer, version, cells) {
+  const { classes, predictions, probabilities, warnings, explanations, reasons, intervals, points } = answer;
+  const [{ base, contributions, path, words = {} }] = explanations;
   const chances = (classes ?? []).map((label, at) => [
     String(label),
     probabilities[0][at],
@@ -75,7 +91,6 @@ function explained({ classes, predictions, probabilities, warnings, explanations
     .slice(0, MOST_BARS)
     .map(([name, amount]) => [`${name} = ${cells.get(name) ?? "missing"}`, amount]);
   if (parts.length > MOST_BARS) shown.push([counted(parts.length - MOST_BARS, "other"), sum(parts.slice(MOST_BARS))]);
-  const largest = Math.max(...shown.map(([, amount]) => Math.abs(amount)));
   const label = classes?.length === 2 ? classes[1] : predictions[0];
   const output = !classes ? "prediction" : `${version.explains === "score" ? "score" : "probability"} of “${label}”`;
   return [
@@ -83,10 +98,13 @@ function explained({ classes, predictions, probabilities, warnings, explanations
       "",
       soft(version.target),
       h("p.figure", { role: "status" }, classes ? String(predictions[0]) : number(predictions[0])),
+      intervals && soft(`${INTERVAL * 100}% interval: ${intervals[0].map(number).join(" to ")}`),
+      points && soft(counted(points[0], "point")),
     ),
     classes && bars(chances.sort((a, b) => b[1] - a[1]).slice(0, 5)),
     notes(warnings),
     h("h2", "Why"),
+    reasons[0].length > 0 && soft(`What raises the ${output} most: ${reasons[0].map(({ text }) => text).join("; ")}.`),
     path.length > 0 &&
       h(
         "ol.path",
@@ -95,9 +113,7 @@ function explained({ classes, predictions, probabilities, warnings, explanations
     soft(
       `The ${output} starts at ${number(base)}, and the features take it to ${number(base + sum(parts))}${version.calibration ? ", before calibration" : ""}.`,
     ),
-    bars(
-      shown.map(([name, amount]) => [name, amount / largest, signed(amount)]),
-      true,
-    ),
+    signedBars(shown),
+    Object.entries(words).map(wordBars),
   ];
 }

@@ -10,8 +10,8 @@ const PARTS_SHOWN = 30;
 const LAYOUTS = new Map([["coefficients", coefficients]]);
 
 export function viewCards(path, version) {
-  // A tree's plot says all that its nodes do.
-  const names = version.views.filter((name) => !(name === "tree" && version.plots.includes(name)));
+  // The pictures of these say all that their documents do.
+  const names = version.views.filter((name) => name !== "shapes" && !(name === "tree" && version.plots.includes(name)));
   const cardOf = async (name) =>
     card(sentenceCase(name), await get(path + url`/${name}`).then(LAYOUTS.get(name) ?? byShape, failure));
   return Promise.all(names.map(cardOf));
@@ -19,20 +19,21 @@ export function viewCards(path, version) {
 
 function coefficients({ terms, reference_levels, reference_class, inference }) {
   const tested = terms.some((term) => term.p_value != null);
+  const ofClasses = (cell) => (terms[0].class == null ? [] : [cell]);
   const cellsOf = (term) => [
     term.term,
-    String(term.class),
-    ...[term.coefficient, term.standardized, term.odds_ratio].map(number),
+    ...ofClasses(String(term.class)),
+    ...[term.coefficient, term.standardized, ...ofClasses(term.odds_ratio)].map(number),
     ...(tested
       ? [term.p_value == null ? "–" : `${number(term.ci_low)} to ${number(term.ci_high)}`, number(term.p_value)]
       : []),
   ];
   const headings = [
     "Term",
-    "Class",
+    ...ofClasses("Class"),
     "Coefficient",
     "Standardised",
-    "Odds ratio",
+    ...ofClasses("Odds ratio"),
     ...(tested ? ["95% interval", "p"] : []),
   ];
   const references = Object.entries(reference_levels).map(([feature, level]) => `${feature}=${level}`);

@@ -1,6 +1,6 @@
 import { call, get } from "../api.js";
 import { go, h, url } from "../dom.js";
-import { counted, number, percent } from "../format.js";
+import { counted, isOrdered, number, percent } from "../format.js";
 import { badge, button, card, confirmed, field, heading, notes, plot, select, spark, table } from "../parts.js";
 import { trainCard } from "./training.js";
 
@@ -62,7 +62,7 @@ function described(column, rows) {
 
 function scatter(path, { columns }) {
   const numbers = columns
-    .filter((column) => column.type !== "categorical" && !column.identifier && column.distinct > 2)
+    .filter((column) => isOrdered(column) && !column.identifier && column.distinct > 2)
     .map(({ name }) => name);
   if (numbers.length < 2) return null;
   const names = columns.map(({ name }) => name);

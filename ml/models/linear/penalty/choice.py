@@ -11,11 +11,12 @@ from ml.models.linear.likelihood import Likelihood
 from ml.models.linear.penalty import evidence
 from ml.models.linear.penalty.evidence import CANDIDATES
 from ml.models.linear.penalty.groups import Groups
-from ml.models.linear.penalty.worth import design_effect, weight_of_one_row
 from ml.models.problem import Problem
+from ml.models.worth import design_effect, weight_of_one_row
 
 _ROUNDS = 4
 _FOLDS = 3
+_LEAST_NOISE = 1e-12
 _NEARLY_ALL = 0.95
 _CELLS_AT_ONCE = 400_000
 # The curvature among numbers is judged from a sample, of about so many rows, columns and classes.
@@ -39,11 +40,13 @@ def choose_penalties(
     belief = np.log(spreads) - spreads
     places, every_group = belief.argmax(axis=1), np.arange(groups.count)
     for _ in range(_ROUNDS):
-        penalties = CANDIDATES[places]
-        merits = judge.merits(advance(groups.by_term(penalties * judge.unit)), penalties, belief)
+        penalties, unit = CANDIDATES[places] * judge.unit, judge.unit
+        fits = advance(groups.by_term(penalties))
+        judge.measure_noise(fits, groups.by_term(penalties))
+        merits = judge.merits(fits, penalties / judge.unit, belief)
         earlier, places = places, merits.argmax(axis=1)
         gain = (merits[every_group, places] - merits[every_group, earlier]).sum()
-        if gain < max(1.0, 1e-4 * problem.rows):
+        if gain < max(1.0, 1e-4 * problem.rows) and judge.unit > unit / 2:
             break
     return np.asarray(CANDIDATES[places] * judge.unit)
 
@@ -52,12 +55,19 @@ class _Judge:
     """Penalties here are for rows that weigh one `unit`. If `sparse`, terms that the lasso holds at 0 have no say."""
 
     def __init__(self, problem: Problem, groups: Groups, likelihoods: list[Likelihood], sparse: bool) -> None:
-        self.unit = weight_of_one_row(problem)
+        self.unit = self._weight_of_one_row = weight_of_one_row(problem)
         self._problem, self._groups, self._likelihoods, self._sparse = problem, groups, likelihoods, sparse
         self._design = likelihoods[0].design
         # A few copies among the rows are not worth the noise of holding rows out.
         self._clusterings = [one for one in problem.ties.clusterings() if one.max() < _NEARLY_ALL * problem.rows]
         self._last_slopes: Floats | None = None
+
+    def measure_noise(self, fits: list[Floats], penalties: Floats) -> None:
+        """A row of a number tells more, the less noise there is. Its likeliest variance counts the penalty too."""
+        if not self._problem.classes:
+            [likelihood], [fit] = self._likelihoods, fits
+            squares = 2.0 * likelihood.loss_and_gradient(fit)[0] + float(penalties @ fit[0] ** 2)
+            self.unit = self._weight_of_one_row * max(squares / likelihood.weights.sum(), _LEAST_NOISE)
 
     def merits(self, fits: list[Floats], penalties: Floats, belief: Floats) -> Floats:
         """For each group, the logarithm of how likely each candidate is."""
@@ -87,7 +97,9 @@ class _Judge:
         columns, lines = _evenly(amounts, round(share * len(terms))), _evenly(bends, _SAMPLED_LINES)
         spectrum = np.concatenate([_spectrum(columns, line) for line in lines])
         repeats = len(terms) / len(columns) * len(bends) / len(lines) * self._free_share
-        numbers = evidence.Numbers(penalty, spectrum, repeats, size, bend, float(bends.sum()))
+        # Squares are exactly quadratic, so they need no allowance for a curvature that changes.
+        whole_bend = float(bends.sum()) if self._problem.classes else np.inf
+        numbers = evidence.Numbers(penalty, spectrum, repeats, size, bend, whole_bend)
         return evidence.of_numbers(numbers, self._worth_of_a_row(fits, terms))
 
     def _worth_of_a_row(self, fits: list[Floats], terms: Ints) -> float:

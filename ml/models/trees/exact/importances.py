@@ -94,13 +94,7 @@ def _pilot_sample(problem: Problem) -> Problem:
     counts = np.bincount(problem.labels)
     chances = np.maximum(size / problem.rows, size / (2 * len(counts) * np.maximum(counts, 1)))
     rows = np.flatnonzero(np.random.default_rng(problem.seed).random(problem.rows) < chances[problem.labels])
-    return replace(
-        problem,
-        columns=[column[rows] for column in problem.columns],
-        target=problem.target[rows],
-        weights=problem.weights[rows],
-        ties=problem.ties.take(rows),
-    )
+    return problem.take(rows)
 
 
 def _beyond_chance(by_row: Floats, rows: Ints, problem: Problem, impurity: float) -> Floats:

@@ -38,7 +38,7 @@ def write(model: Model, options: SqlOptions) -> str:
     tree, *others = model.predictor.trees
     if others:
         advice = advise("Export a forest as onnx.", format="onnx")
-        raise InputError("not_exportable", "SQL covers logistic regression and single trees.", advice=advice)
+        raise InputError("not_exportable", "SQL does not cover forests.", advice=advice)
     used = [term for term in np.union1d(tree.nodes["feature"], tree.combined_features).tolist() if term >= 0]
     return to_sql(model, options, used, lambda steps, _: _TreeQuery(steps.dialect, model).text(steps))
 

@@ -15,6 +15,8 @@ def weight_of_one_row(problem: Problem) -> float:
     weights = problem.weights
     if weights.min() == weights.max():
         return float(weights[0])
+    if not problem.classes:
+        return float(weights @ weights / weights.sum())
     if not problem.rebalanced and _are_counts(problem):
         return 1.0
     totals, squares = np.bincount(problem.labels, weights), np.bincount(problem.labels, weights * weights)

@@ -1,5 +1,6 @@
-"""Which of several stretches a value lies in, by halving: in a kernel, in SQL and in ONNX. An edge starts a stretch."""
+"""Which of several stretches a value lies in: in a kernel, in SQL and in ONNX. An edge starts a stretch."""
 
+import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,9 @@ from ml.base.kernels import inlined
 
 if TYPE_CHECKING:
     from ml.export.onnx.graph import Graph
+
+# Of a CASE. Fewer would nest them deeper than SQLite's parser goes.
+_BRANCHES = 8
 
 
 @inlined
@@ -28,10 +32,11 @@ def by_stretch_in_sql(edges: Sequence[str], results: Sequence[str], value: str) 
     """The result for the value's stretch. NULL gets the last one."""
     if not edges:
         return results[0]
-    middle = len(edges) // 2
-    earlier = by_stretch_in_sql(edges[:middle], results[: middle + 1], value)
-    later = by_stretch_in_sql(edges[middle + 1 :], results[middle + 1 :], value)
-    return f"CASE WHEN {value} < {edges[middle]} THEN {earlier} ELSE {later} END"
+    step = math.ceil(len(results) / _BRANCHES)
+    starts = range(0, len(results), step)
+    *earlier, last = (by_stretch_in_sql(edges[at : at + step - 1], results[at : at + step], value) for at in starts)
+    whens = (f"WHEN {value} < {edge} THEN {part}" for edge, part in zip(edges[step - 1 :: step], earlier, strict=True))
+    return f"CASE {' '.join(whens)} ELSE {last} END"
 
 
 def stretch_in_onnx(op: "Graph", edges: Sequence[float], values: str) -> str:
