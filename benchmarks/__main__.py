@@ -12,6 +12,7 @@ _MODULES = {
     "latency": ("explain", "busy", "first_start"),
     "trees": ("tree", "c45", "forest", "tree_shapes", "gaps"),
     "logistic": ("logistic", "logistic_shapes"),
+    "additive": ("additive", "additive_serving"),
     "growth": ("growth", "overhead"),
     "defaults": ("probes", "penalty", "ranges"),
     "upload": ("upload",),

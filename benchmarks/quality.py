@@ -15,6 +15,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
+from ml.models.kind import Algorithm
 from ml.models.kinds import algorithms
 from ml.table.cells.columns import take_rows
 from ml.table.formats.options import ReadLimits, ReadOptions
@@ -38,6 +39,10 @@ class DataSet:
         self.splits = [
             (np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)) for fold in np.unique(fold_of)
         ]
+
+    def suits(self, algorithm: Algorithm) -> bool:
+        classes = 0 if self.regression else len(np.unique(self.table[self.entry["target"]].values))
+        return self.entry["task"] in algorithm.tasks and classes <= algorithm.most_classes
 
     def ours(self, algorithm: str, params: dict[str, Any]) -> Scores:
         task = "regression" if self.regression else "classification"
@@ -80,7 +85,9 @@ class DataSet:
 def print_table(results: dict[str, dict[str, Scores]], metric: str, form: str, mean: Any = statistics.mean) -> None:
     results = {name: row for name, row in results.items() if any(metric in scores for scores in row.values())}
     learners = [
-        name for name in next(iter(results.values()), {}) if all(metric in row[name] for row in results.values())
+        name
+        for name in next(iter(results.values()), {})
+        if all(metric in row.get(name, ()) for row in results.values())
     ]
     print(f"\n| {metric} | {' | '.join(learners)} |\n|{'---|' * (len(learners) + 1)}")
     for name, row in results.items():
@@ -102,7 +109,7 @@ def main() -> None:
         for learner in arguments.learners:
             if learner == PEER_FOREST:
                 row[learner] = data.peer_forest()
-            elif learner == AUTO or "regression" in algorithms()[learner].tasks or not data.regression:
+            elif learner == AUTO or data.suits(algorithms()[learner]):
                 row[learner] = data.ours(learner, arguments.params)
         theirs = {name: s for name, s in peers[entry["name"]].items() if isinstance(s, dict) and name != "baseline"}
         if not data.regression:

@@ -10,8 +10,8 @@ from app.registry import service
 from app.registry.cache import ModelCache
 from app.registry.offers import kind_of, outline_of
 from app.registry.schemas import ModelPage, ModelSummary, Version, VersionPage
-from app.web.context import Calling, ModelName, Paged, SecondRef, Service, VersionRef
-from app.web.examples import FIRST_ALGORITHM, example
+from app.web.context import Calling, ModelName, Paged, Service, VersionRef, version_in_path
+from app.web.examples import ALGORITHMS, example
 from app.web.formats import warning_headers
 from app.web.responses import json_response
 from app.web.routing import make_router, needs
@@ -75,8 +75,8 @@ def _add_view(name: str, described: View) -> None:
         document = view.make(models.get(model, version.version).model, outline_of(version), options)
         return json_response(document.model_dump() if isinstance(document, BaseModel) else document)
 
-    in_first_example = name in kind_named(kind_name_of(FIRST_ALGORITHM)).views
-    get_view.__annotations__["ref"] = VersionRef if in_first_example else SecondRef
+    having_it = (number for number, one in enumerate(ALGORITHMS, 1) if name in kind_named(kind_name_of(one)).views)
+    get_view.__annotations__["ref"] = Annotated[str, version_in_path(next(having_it, 1))]
     get_view.__annotations__["options"] = Annotated[described.options, Query()]
     route = {"name": f"get_{name}", "description": described.description, "response_model": described.shape}
     router.add_api_route(f"/{{model}}/versions/{{ref}}/{name}", needs("train")(get_view), **route)  # type: ignore[arg-type]
@@ -88,7 +88,9 @@ for _name, _view in {name: view for kind in all_kinds() for name, view in kind.v
 
 @router.delete("/{model}/versions/{ref}", status_code=204)
 @needs("admin")
-def delete_version(model: ModelName, ref: SecondRef, context: Service, response: Response) -> None:
+def delete_version(
+    model: ModelName, ref: Annotated[str, version_in_path(2)], context: Service, response: Response
+) -> None:
     """Delete a version that no alias points at. `Melonserve-Warnings` tells if a rollback needed it."""
     response.raw_headers += warning_headers(service.remove_version(context.database, model, ref))
 

@@ -14,7 +14,7 @@ DESCRIPTION = """
 Train, version and serve models that people can read.
 
 Send `Authorization: Bearer KEY` with every request. The examples work as they stand on a new server: upload both data
-sets, train both examples (the second without the `Idempotency-Key`), then try the rest, with the deletions last.
+sets, train each example (only the first with the `Idempotency-Key`), then try the rest, with the deletions last.
 Feedback and the routes of one key need an id from an earlier answer.
 """
 

@@ -18,6 +18,7 @@ _SOURCE = {"dataset": DATASET_ID, "target": "好瓜", "ignore": ["编号"]}
 _EXAMPLES: dict[str, Any] = {
     "logistic": {"value": {**_SOURCE, "algorithm": "logistic", "params": {"l2": 0}}},
     "tree": {"value": {**_SOURCE, "algorithm": "cart", "params": {"pruning": "none"}}},
+    "additive": {"value": {**_SOURCE, "algorithm": "additive"}},
 }
 
 

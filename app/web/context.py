@@ -3,7 +3,7 @@
 import asyncio
 import threading
 from dataclasses import dataclass, field
-from typing import Annotated
+from typing import Annotated, Any
 
 from fastapi import Depends, Header, Path, Query, Request
 
@@ -35,17 +35,16 @@ async def _caller(request: Request) -> Caller:
     return caller
 
 
+def version_in_path(in_example: int) -> Any:
+    words = "A number, an alias or `latest`."
+    return Path(pattern=VERSION_REF, description=words, openapi_examples=example(str(in_example)))
+
+
 Service = Annotated[Context, Depends(_context)]
 Calling = Annotated[Caller, Depends(_caller)]
 Paged = Annotated[Paging, Query()]
 ModelName = Annotated[str, Path(pattern=MODEL_NAME, description="The model's name.", openapi_examples=example(MODEL))]
-VersionRef = Annotated[
-    str, Path(pattern=VERSION_REF, description="A number, an alias or `latest`.", openapi_examples=example("1"))
-]
-# In the examples, version 2 is a tree.
-SecondRef = Annotated[
-    str, Path(pattern=VERSION_REF, description="A number, an alias or `latest`.", openapi_examples=example("2"))
-]
+VersionRef = Annotated[str, version_in_path(1)]
 DatasetId = Annotated[str, Path(alias="id", openapi_examples=example(DATASET_ID))]
 JobId = Annotated[str, Path(alias="id", openapi_examples=example(JOB_ID))]
 IdempotencyKey = Annotated[

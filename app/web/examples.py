@@ -8,7 +8,8 @@ from app.auth.callers import ADMIN
 from app.base.ids import derived_id
 
 MODEL = "example"
-FIRST_ALGORITHM = "logistic"
+# Of its versions, in order.
+ALGORITHMS = ("logistic", "cart", "additive")
 CSV = (files("app") / "demo/data/watermelon_3.0a.csv").read_text("utf-8")
 # Made up, to have rows that no example version has seen.
 NEW_CSV = "密度,含糖率,好瓜\n0.7,0.4,是\n0.55,0.3,是\n0.3,0.1,否\n0.65,0.08,否\n"

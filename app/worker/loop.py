@@ -35,13 +35,13 @@ def run_jobs() -> None:
     settings = Settings()
     configure_logs(settings.log_level)
     keep_freed_memory()
-    limit_memory(settings.job_memory_bytes)
     database = open_database(settings)
     started = time.monotonic()
     log("preparing_kernels", note="The first start compiles them, which takes up to half a minute.")
     warm_training()
     warm_reading()
     log("kernels_ready", seconds=round(time.monotonic() - started, 1))
+    limit_memory(settings.job_memory_bytes)
     # Everything loaded so far stays, so collections need not walk it.
     gc.freeze()
     while True:

@@ -71,7 +71,7 @@ def test_every_format_a_job_and_an_imported_copy_agree(api, version):
     assert api.predict("words-copy", as_rows(new))["probabilities"] == expected
 
     request = {"dataset": api.upload(new)["id"], "explain": True, "reasons": 1}
-    job = expect(api.post("/v1/models/words/score?wait=60", json=request), 200)
+    job = expect(api.post("/v1/models/words/score?wait=60", json=request), 201)
     scored = pl.read_csv(io.BytesIO(api.get(job["result"]["url"]).content))
     assert scored["probability_true"].to_list() == [chances[1] for chances in expected]
     assert scored["words_message"][2].startswith("refund +")

@@ -216,11 +216,11 @@ def test_every_offered_plot_draws_every_offered_view_answers_and_no_other_does(a
 
 def damaged(value):
     """Copies in which one list or field, at any depth, is cut short, lost or of another type."""
-    yield "damaged"
+    yield "<damaged>"
     if isinstance(value, dict):
         for name, item in value.items():
             # A model may as well have seen fewer weekdays.
-            yield from ({**value, name: other} for other in (["damaged"] if name == "seen" else damaged(item)))
+            yield from ({**value, name: other} for other in (["<damaged>"] if name == "seen" else damaged(item)))
     elif isinstance(value, list) and value and isinstance(value[0], dict | list):
         yield from ([other, *value[1:]] for other in damaged(value[0]))
     elif isinstance(value, list) and value:

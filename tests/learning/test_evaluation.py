@@ -195,14 +195,14 @@ def test_warnings_about_rows_count_them_all():
 def test_auto_keeps_the_best_and_shows_the_rest():
     matrix = np.random.default_rng(0).normal(size=(600, 4))
     for target, winners in (
-        (matrix.sum(axis=1) > 0, {"logistic"}),
+        (matrix.sum(axis=1) > 0, {"logistic", "additive"}),
         ((matrix[:, 0] > 0) ^ (matrix[:, 1] > 0.5), {"c45", "cart"}),
     ):
         facts = learn(numbered(matrix, target), "auto", evaluation="auto").facts
         board = facts["leaderboard"]
         assert facts["algorithm"] == board[0]["algorithm"] in winners
-        assert {line["algorithm"] for line in board} == {"logistic", "c45", "cart", "forest"}
-        assert [line["chosen"] for line in board] == [True, False, False, False]
+        assert {line["algorithm"] for line in board} == {"logistic", "additive", "c45", "cart", "forest"}
+        assert [line["chosen"] for line in board] == [True, False, False, False, False]
     assert learn(mixed(), "auto", params={"l2": 0}).facts["algorithm"] == "logistic"
 
 

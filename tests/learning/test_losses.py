@@ -4,28 +4,11 @@ import numpy as np
 import pytest
 
 from ml.features.schema import Feature, Schema
-from ml.models.linear.estimation import afresh, estimate
-from ml.models.linear.losses import Curvature
-from ml.models.linear.online import carried_over
+from ml.models.linear import learner
 from ml.models.linear.params import LinearParams
-from ml.models.links import IDENTITY
 from ml.models.problem import Problem
 
 SCHEMA = Schema([Feature("a", "numeric"), Feature("b", "numeric"), Feature("shop", "categorical", ["x", "y", "z"])])
-
-
-class SquaredLoss:
-    lines, greatest_curvature, can_separate = 1, 1.0, False
-
-    def losses_and_slopes(self, scores, target):
-        errors = scores - target
-        return 0.5 * errors[0] ** 2, errors
-
-    def curvature(self, scores):
-        return Curvature(np.ones_like(scores))
-
-    def best_intercepts(self, target, weights):
-        return np.average(target, weights=weights, keepdims=True)
 
 
 def rows(seed):
@@ -58,18 +41,16 @@ def numpys_ridge(inputs, target, weights, l2, standardised_by=slice(None)):
 def test_a_squared_loss_and_the_identity_give_ridge_regression(solver, l2):
     inputs, target, weights = rows(0)
     problem, params = problem_of(inputs, target, weights), LinearParams(l2=l2, solver=solver, max_iterations=5000)
-    estimated = estimate(problem, params, SquaredLoss(), IDENTITY, afresh(problem, params))
-    assert (estimated.solver, estimated.fits[0].solution.status) == (solver, "converged")
-    np.testing.assert_allclose(estimated.model.predict(inputs), numpys_ridge(inputs, target, weights, l2), atol=1e-5)
+    fit = learner.fit(problem, params)
+    assert (fit.facts.convergence["solver"], fit.facts.convergence["status"]) == (solver, "converged")
+    np.testing.assert_allclose(fit.predictor.predict(inputs), numpys_ridge(inputs, target, weights, l2), atol=1e-5)
 
 
 @pytest.mark.parametrize("l2", [0.0, 30.0])
 def test_an_update_under_a_squared_loss_equals_a_fit_to_all_the_rows(l2):
     early, late, params = rows(0), rows(1), LinearParams(l2=l2, max_iterations=100)
-    first = estimate(problem_of(*early), params, SquaredLoss(), IDENTITY, afresh(problem_of(*early), params))
-    first.model.stored_memory = first.memory().to_json()
-    updated = estimate(problem_of(*late), params, SquaredLoss(), IDENTITY, carried_over(first.model, SCHEMA))
+    updated = learner.update(learner.fit(problem_of(*early), params).predictor, problem_of(*late), params)
 
     inputs, target, weights = (np.concatenate(parts) for parts in zip(early, late, strict=True))
     expected = numpys_ridge(inputs, target, weights, l2, standardised_by=slice(200))
-    np.testing.assert_allclose(updated.model.predict(inputs), expected, atol=1e-9, rtol=0)
+    np.testing.assert_allclose(updated.predictor.predict(inputs), expected, atol=1e-9, rtol=0)

@@ -385,7 +385,7 @@ def test_curves_and_counts_are_those_of_the_predictions(api, logistic):
         ("pie", {}, "'boundary'"),
         ("roc", {"metrics": "validation"}, "metrics=evaluation or training"),
         ("roc", {"depth": 2}, "Use metrics"),
-        ("boundary", {"x": "colour"}, "is a category"),
+        ("boundary", {"x": "colour"}, "is no number"),
         ("boundary", {"y": "agee"}, "Did you mean 'age'"),
         ("boundary", {"x": "age", "y": "age"}, "two different"),
     ],

@@ -35,7 +35,7 @@ class ShapeAxis(_Described):
     """Each slot in words, the last one too."""
 
 
-class Bin(_Described):
+class ScorecardBin(_Described):
     label: str
     low: float | str | None = None
     """A number is in the bin if it is at least this, and under `high`."""
@@ -64,7 +64,7 @@ class TableShape(_Described):
     """The training rows in each slot."""
     errors: list[float] | None = None
     """Each value's standard error, with the other tables taken as known."""
-    bins: list[Bin] | None = None
+    bins: list[ScorecardBin] | None = None
     information_value: float | None = None
 
 
@@ -111,7 +111,7 @@ def _axis(axis: Axis, feature: Feature) -> ShapeAxis:
     )
 
 
-def bins_of(table: Table, support: Support, feature: Feature) -> tuple[list[Bin], float]:
+def bins_of(table: Table, support: Support, feature: Feature) -> tuple[list[ScorecardBin], float]:
     """A scorecard's bins of one feature, and its information value."""
     assert support.events is not None
     [axis], rows, events = table.axes, support.rows, support.events
@@ -122,7 +122,7 @@ def bins_of(table: Table, support: Support, feature: Feature) -> tuple[list[Bin]
     else:
         contents = [{"low": _bound(feature, low), "high": _bound(feature, high)} for low, high in bounds_by_slot(axis)]
     bins = [
-        Bin(
+        ScorecardBin(
             label=label,
             rows=rows[slot],
             event_rate=events[slot] / rows[slot] if rows[slot] else None,

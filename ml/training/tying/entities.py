@@ -24,7 +24,7 @@ _BELONGS = 0.7
 _LEAST_RATIO, _LEAST_BITS = 0.05, 1.0
 # Shares of the loss. Equal measurements often mark rows that are somewhat alike, so those must flatter grossly.
 _LEAST_BY_LABELS, _LEAST_BY_MEASUREMENTS = 0.03, 1 / 3
-_COPIED_ROWS_OF_ONE = 1.5
+_DIFFERENT_ROWS_OF_ONE = 1.5
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def names_of(entity: Column, features: Table) -> list[str]:
 
 
 def _likeliest(examples: Examples, columns: Table, seed: int) -> list[_Suspect]:
-    suspects = [_sampled(repeats, seed) for repeats in _repeating(columns)]
+    suspects = [_without_copies(_sampled(repeats, seed), examples.ties) for repeats in _repeating(columns)]
     strengths = [_likeness_of_targets(suspect, examples) for suspect in suspects]
     alike = [suspects[index] for index in np.argsort(strengths)[::-1][:_MOST_LOOKED_AT] if strengths[index] > 0]
     ranked = []
@@ -114,6 +114,17 @@ def _sampled(repeats: Repeats, seed: int) -> _Suspect:
     return _Suspect(repeats, rows[order], entities[order])
 
 
+def _without_copies(suspect: _Suspect, ties: Ties) -> _Suspect:
+    """Copies share every column, so they speak only for one that tells them from all the other rows."""
+    if ties.groups is None:
+        return suspect
+    _, firsts = np.unique(ties.groups[suspect.rows] + 1j * suspect.entities, return_index=True)
+    if len(firsts) < _DIFFERENT_ROWS_OF_ONE * (suspect.entities[-1] + 1):
+        return suspect
+    kept = np.sort(firsts)
+    return replace(suspect, rows=suspect.rows[kept], entities=suspect.entities[kept])
+
+
 def _likeness_of_targets(suspect: _Suspect, examples: Examples) -> float:
     target = examples.target[suspect.rows]
     if examples.classes:
@@ -148,12 +159,7 @@ def _flatters(suspect: _Suspect, examples: Examples, seed: int) -> bool:
         return False
     sample = examples.only(features).take(suspect.rows)
     probe, grouped = Probe(sample, seed), Ties(suspect.entities)
-    if not suspect.repeats.are_labels:
-        return probe.flattery(sample.ties, grouped) > _LEAST_BY_MEASUREMENTS
-    shuffled = Ties(sample.ties.entities) if _names_the_copies(suspect, sample.ties) else sample.ties
-    return probe.flattery(shuffled, grouped) > _LEAST_BY_LABELS
-
-
-def _names_the_copies(suspect: _Suspect, ties: Ties) -> bool:
-    """Copies share every column, and are held out together already. They speak only for one that tells them apart."""
-    return ties.groups is not None and len(np.unique(ties.groups)) < _COPIED_ROWS_OF_ONE * (suspect.entities[-1] + 1)
+    if suspect.repeats.are_labels:
+        return probe.flattery(Ties(sample.ties.entities), grouped) > _LEAST_BY_LABELS
+    # Copies share every measurement, and are held out together already.
+    return probe.flattery(sample.ties, grouped) > _LEAST_BY_MEASUREMENTS
