@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, diags_array
 from scipy.sparse.linalg import LinearOperator, cg
 
-from ml.base.arrays import Floats, Ints
+from ml.base.arrays import Flags, Floats, Ints
 from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.features.labels import label_feature
 from ml.features.words.derivation import MOST_SCORES, Words
@@ -20,9 +20,8 @@ from ml.table.cells.columns import Column, WordLists
 from ml.training.examples import Examples
 
 _FOLDS = 5
-_PENALTIES = np.array([0.5, 2.0, 8.0])
-# A word in one text alone teaches nothing, and may be somebody's name.
-_FEWEST_TEXTS, _MOST_WEIGHTS = 2, 100_000
+_PENALTIES = (0.7, 2.0, 6.0)
+_MOST_WEIGHTS = 100_000
 _TOLERANCE, _MOST_ITERATIONS = 0.01, 40
 # In standard errors.
 _TELLING = 2.5
@@ -60,17 +59,20 @@ def learn_words(column: Column, examples: Examples, seed: int) -> Learned:
         is_tested[tested, fold] = True
     targets = targets - np.average(targets, axis=0, weights=weights)
 
-    on_first_fold = _ridge(matrix, targets, (weights * ~is_tested[:, 0])[:, None], _PENALTIES)
-    misses = _scores(matrix, on_first_fold)[is_tested[:, 0]] - targets[is_tested[:, 0], None]
-    penalty = _PENALTIES[[np.square(misses).sum(axis=(0, 2)).argmin()]]
-    fits = _ridge(matrix, targets, weights[:, None] * np.column_stack([~is_tested, np.ones(len(rows))]), penalty)
-    scores = _scores(matrix, fits)[np.arange(len(rows)), is_tested.argmax(axis=1)]
+    by_penalty = [_unseen_scores(matrix, targets, weights, is_tested, penalty) for penalty in _PENALTIES]
+    best = int(np.argmin([weights @ np.square(scores - targets).sum(axis=1) for scores in by_penalty]))
+    scores, fit = by_penalty[best], _ridge(matrix, targets, weights[:, None], _PENALTIES[best])[:, 0]
 
     agreement = ((scores - scores.mean(axis=0)) * targets).sum(axis=1)
     is_telling = np.average(agreement, weights=weights) > _TELLING * ties.standard_error(agreement, weights)
     unseen = np.full((targets.shape[1], len(column.values)), np.nan)
     unseen[:, rows] = scores.T
-    return Learned(Words(classes, words, rarities, fits[:, -1] * rarities[:, None]), unseen, bool(is_telling))
+    return Learned(Words(classes, words, rarities, fit * rarities[:, None]), unseen, bool(is_telling))
+
+
+def _unseen_scores(matrix: csr_array, targets: Floats, weights: Floats, is_tested: Flags, penalty: float) -> Floats:
+    fits = _ridge(matrix, targets, weights[:, None] * ~is_tested, penalty)
+    return np.asarray(_scores(matrix, fits)[np.arange(len(targets)), is_tested.argmax(axis=1)])
 
 
 def _targets(examples: Examples) -> tuple[tuple[str, ...], Floats]:
@@ -93,28 +95,27 @@ def _tf_idf(column: Column, rows: Ints, most_words: int) -> tuple[tuple[str, ...
     lists, vocabulary = column.words.lists[column.values[rows].astype(np.int64)], column.words.vocabulary
     found, ends = np.concatenate(lists), np.cumsum([0, *map(len, lists)])
     counts = np.bincount(found, minlength=len(vocabulary))
-    kept = np.argsort(-counts, kind="stable")[: min(most_words, np.count_nonzero(counts >= _FEWEST_TEXTS))]
+    kept = np.argsort(-counts, kind="stable")[: min(most_words, np.count_nonzero(counts))]
     rarities = 1.0 + np.log((1 + len(rows)) / (1 + counts[kept]))
-    matrix = csr_array((np.ones(len(found)), found, ends), (len(rows), len(vocabulary)))[:, kept] @ diags_array(
-        rarities
-    )
-    lengths = np.sqrt(matrix.power(2).sum(axis=1))
-    return tuple(vocabulary[word] for word in kept), rarities, diags_array(1 / np.maximum(lengths, 1.0)) @ matrix
+    present = csr_array((np.ones(len(found)), found, ends), (len(rows), len(vocabulary)))[:, kept]
+    unknown = np.diff(ends) - present.sum(axis=1)
+    lengths = np.sqrt(present @ rarities**2 + unknown * rarities.max(initial=1.0) ** 2)
+    matrix = diags_array(1 / np.maximum(lengths, 1.0)) @ present @ diags_array(rarities)
+    return tuple(vocabulary[word] for word in kept), rarities, matrix
 
 
-def _ridge(matrix: csr_array, targets: Floats, weights: Floats, penalties: Floats) -> Floats:
-    """By word, fit and score. The fits differ in their column of `weights` or their penalty, and are solved as one."""
-    shape = matrix.shape[1], max(weights.shape[1], len(penalties)), targets.shape[1]
-    weights, by_word = np.broadcast_to(weights, (len(targets), shape[1]))[..., None], matrix.T.tocsr()
+def _ridge(matrix: csr_array, targets: Floats, weights: Floats, penalty: float) -> Floats:
+    """By word, fit and score. Each column of `weights` makes a fit, and all are solved as one."""
+    shape, by_word = (matrix.shape[1], weights.shape[1], targets.shape[1]), matrix.T.tocsr()
     if not shape[0]:
         return np.zeros(shape)
 
     def to_words(by_row: Floats) -> Floats:
-        return np.asarray(by_word @ (weights * by_row).reshape(len(targets), -1)).reshape(shape)
+        return np.asarray(by_word @ (weights[..., None] * by_row).reshape(len(targets), -1)).reshape(shape)
 
     def curvature_times(flat: Floats) -> Floats:
         fits = flat.reshape(shape)
-        return (to_words(_scores(matrix, fits)) + penalties[:, None] * fits).ravel()
+        return (to_words(_scores(matrix, fits)) + penalty * fits).ravel()
 
     right = to_words(targets[:, None]).ravel()
     curvature = LinearOperator((len(right), len(right)), curvature_times, dtype=np.float64)

@@ -159,3 +159,14 @@ def test_auto_tries_only_algorithms_that_keep_a_constraint():
     columns, scores = world(400, 13)
     learned = learn({**columns, "y": scores}, "auto", params={"monotone": {"wave": "increasing"}})
     assert learned.facts["algorithm"] == "additive"
+
+
+def test_a_pair_holds_nothing_that_either_feature_does_alone():
+    random = np.random.default_rng(14)
+    distance = random.uniform(0, 2, 4000)
+    tolls = distance + random.normal(0, 0.4, 4000)
+    data = {"distance": distance, "tolls": tolls, "y": np.sin(2 * distance * tolls) + random.normal(0, 0.2, 4000)}
+    pair = learn(data, "additive").shapes["distance × tolls"]
+    for axis in (0, 1):
+        sums = np.sum(np.multiply(pair.values, pair.rows), axis=axis)
+        assert np.abs(sums).sum() / 4000 < 0.01

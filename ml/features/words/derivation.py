@@ -47,9 +47,10 @@ class _Stored(BaseModel, extra="forbid", strict=True, allow_inf_nan=False, defer
 
 @dataclass(frozen=True, eq=False)
 class Words:
-    """A score is the sum of the known words' weights, over the root of the sum of their rarities' squares.
+    """A score is the sum of the known words' weights, over the root of the sum of all the words' squared rarities.
 
-    There is one score, towards a higher value or the positive class; or else one for each of the `classes`.
+    An unknown word is as rare as any. There is one score, towards a higher value or the positive class; or else
+    one for each of the `classes`.
     """
 
     name: ClassVar[str] = "words"
@@ -122,8 +123,14 @@ class Words:
         return {word: place for place, word in enumerate(self.words)}
 
     def _known(self, text: str) -> tuple[list[int], float]:
-        known = [place for place in map(self.places.get, words_of(text)) if place is not None]
-        return known, math.hypot(*self.rarities[known].tolist()) or 1.0
+        words = words_of(text)
+        known = [place for place in map(self.places.get, words) if place is not None]
+        unknown = math.sqrt(len(words) - len(known)) * self._greatest_rarity
+        return known, math.hypot(*self.rarities[known].tolist(), unknown) or 1.0
+
+    @cached_property
+    def _greatest_rarity(self) -> float:
+        return float(self.rarities.max(initial=1.0))
 
     def _strongest(self, words: list[int], weights: Floats) -> list[WordWeight]:
         order = np.argsort(-np.abs(weights), kind="stable")[:_STRONGEST].tolist()

@@ -31,8 +31,14 @@ def slot_labels(axis: Axis, feature: Feature, most_levels: int | None = _LEVELS_
     elif axis.kind == "steps":
         known = [_span(feature, low, high) for low, high in bounds_by_slot(axis)]
     else:
-        known = [feature.written(knot) for knot in axis.points.tolist()]
+        known = [feature.written(_short(feature, knot)) for knot in axis.points.tolist()]
     return [*known, MISSING]
+
+
+def _short(feature: Feature, knot: float) -> float:
+    """Only a computed number has so many digits, and they say nothing."""
+    is_computed = feature.type == "numeric" and knot != float(f"{knot:.12g}")
+    return float(f"{knot:.5g}") if is_computed and abs(knot) < 1e5 else knot
 
 
 def _listed(levels: list[str], most: int | None) -> str:

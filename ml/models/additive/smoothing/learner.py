@@ -17,6 +17,7 @@ from ml.models.additive.smoothing.effect import Effect
 from ml.models.additive.smoothing.knots import fine_axis
 from ml.models.additive.smoothing.monotone import Weighed, make_monotone
 from ml.models.additive.smoothing.posterior import Posterior
+from ml.models.additive.smoothing.purity import purify
 from ml.models.additive.smoothing.selection import is_of_entities, learn_effects, weed
 from ml.models.linear.losses import loss_for
 from ml.models.links import link_for
@@ -130,7 +131,10 @@ def _final_tables(posterior: Posterior, signs: dict[int, float]) -> dict[Effect,
         for effect, table in bound.items():
             posterior.freeze(effect, table)
         _converge(posterior)
-    return {effect: bound[effect] if effect in bound else posterior.table_of(effect) for effect in effects}
+    tables = {effect: bound[effect] if effect in bound else posterior.table_of(effect) for effect in effects}
+    for pair in (effect for effect in effects if len(effect.terms) == 2 and effect not in bound):
+        purify(pair, posterior.weights, tables)
+    return tables
 
 
 def _without_entities(posterior: Posterior) -> float:
