@@ -55,7 +55,7 @@ class Prediction(BaseModel, use_attribute_docstrings=True):
     explanations: list[Explanation] = []
     """Only with `explain=true`."""
     reasons: list[list[Reason]] = []
-    """Only if asked for. They push towards the positive class, the predicted one of more, or a higher value."""
+    """Only if asked for. They push towards the positive class, the predicted one of many, or away from the base."""
     intervals: list[list[float]] = []
     """Only with `interval`: each row's low and high end."""
     points: list[int] = []

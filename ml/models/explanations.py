@@ -1,5 +1,6 @@
 """Explanations of a model's answers: each input's contribution, and the strongest of those as reasons."""
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple, NotRequired
@@ -69,18 +70,26 @@ class Explained(NamedTuple):
         return found
 
     def _reasons(self, most: int, rows: slice) -> list[list[Reason]]:
-        pushes = enumerate(strongest_pushes(self.contributions[rows], most), rows.start or 0)
+        amounts = self.contributions[rows]
+        if not self.model.classes:
+            # A number is explained by what took it the way that it went.
+            amounts = amounts * np.where(amounts.sum(axis=1, keepdims=True) < 0, -1.0, 1.0)
+        pushes = enumerate(strongest_pushes(amounts, most), rows.start or 0)
         return [[self._reason(row, position) for position in positions] for row, positions in pushes]
 
     def _reason(self, row: int, position: int) -> Reason:
         terms, feature, value = self.model.terms, self.model.inputs.features[position], self.inputs.item(row, position)
-        if position in self.texts and value == value:
-            text = about_words(feature.name, self.words(row, position))
+        contribution = self.contributions.item(row, position)
+        way = math.copysign(1.0, contribution)
+        if position in self.texts and not math.isnan(value):
+            text = about_words(
+                feature.name, [one["word"] for one in self.words(row, position) if way * one["weight"] > 0]
+            )
         else:
             first, count = terms.first_term.item(position), len(terms.by_input[position])
-            term = first + (int(self.by_term[row, first : first + count].argmax()) if count > 1 else 0)
+            term = first + (int((way * self.by_term[row, first : first + count]).argmax()) if count > 1 else 0)
             text = self.phrases.about(feature, value, term, self.terms[row], self.classes.item(row))
-        return {"feature": feature.name, "contribution": self.contributions.item(row, position), "text": text}
+        return {"feature": feature.name, "contribution": contribution, "text": text}
 
 
 class Explanations:

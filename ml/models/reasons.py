@@ -10,7 +10,6 @@ from typing_extensions import TypedDict
 from ml.base.arrays import Floats
 from ml.base.messages import quote_some
 from ml.features.schema import Feature
-from ml.features.words.derivation import WordWeight
 from ml.models.kind import Stretches
 from ml.models.model import Model
 
@@ -33,9 +32,12 @@ def strongest_pushes(contributions: Floats, most: int) -> list[list[int]]:
     return [positions[:count] for positions, count in zip(order.tolist(), counts.tolist(), strict=True)]
 
 
-def about_words(name: str, words: Sequence[WordWeight]) -> str:
-    pushing = [one["word"] for one in words if one["weight"] > 0][:_WORDS_NAMED]
-    return f"{name} has {quote_some(pushing)}" if pushing else f"{name} lacks the words that speak against it"
+def about_words(name: str, pushing: Sequence[str]) -> str:
+    return (
+        f"{name} has {quote_some(pushing[:_WORDS_NAMED])}"
+        if pushing
+        else f"{name} has no word that points the other way"
+    )
 
 
 class Phrases:

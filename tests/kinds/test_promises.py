@@ -154,8 +154,10 @@ def test_reasons_are_the_largest_pushes_with_the_rows_own_values(api, served):
     answer = api.predict(served.name, rows, reasons=2)
     assert any(answer["reasons"])
     for row, reasons, explanation in zip(rows, answer["reasons"], served.answer["explanations"], strict=True):
-        pushes = sorted((amount for amount in explanation["contributions"].values() if amount > 1e-7), reverse=True)
-        assert [reason["contribution"] for reason in reasons if reason["contribution"] > 1e-7] == pushes[:2]
+        amounts = explanation["contributions"].values()
+        way = -1 if not served.version["classes"] and sum(amounts) < 0 else 1
+        pushes = sorted((amount for amount in amounts if way * amount > 1e-7), key=abs, reverse=True)
+        assert [reason["contribution"] for reason in reasons if abs(reason["contribution"]) > 1e-7] == pushes[:2]
         for reason in reasons:
             name, value = reason["feature"], row[reason["feature"]]
             assert reason["contribution"] == explanation["contributions"][name]

@@ -116,6 +116,30 @@ def predict_and_run_its_curl(page):
     return shown, json.loads(subprocess.check_output(command + " -s", shell=True, env=environment))
 
 
+def test_curves_a_scorecard_and_an_interval_are_shown(page, api):
+    table = mixed(600, 7)
+    api.train("curves", table, algorithm="additive", params={"interactions": [["age", "colour"]]})
+    api.train("card", table, algorithm="scorecard")
+    api.train("ages", table, algorithm="linear", target="age")
+    log_in(page)
+    page.goto("/ui#/models/curves")
+    see(page.get_by_alt_text("The effect of age × colour")).to_be_visible()
+    look(page, "additive")
+
+    page.goto("/ui#/models/card")
+    first = api.fetch("/v1/models/card/versions/1/shapes")["shapes"][0]["bins"][0]
+    see(page.get_by_role("row").filter(has_text=first["label"]).first).to_contain_text(str(first["points"]))
+    look(page, "scorecard")
+    _, answer = predict_and_run_its_curl(page)
+    see(page.get_by_text(f"{answer['points'][0]} points")).to_be_visible()
+
+    page.goto("/ui#/models/ages")
+    see(page.get_by_role("heading", name="ages")).to_be_visible()
+    _, answer = predict_and_run_its_curl(page)
+    see(page.get_by_text(f"90% interval: {answer['intervals'][0][0]:.4g}")).to_be_visible()
+    see(page.get_by_text(answer["reasons"][0][0]["text"])).to_be_visible()
+
+
 def test_from_an_upload_to_a_rollback(page, api):
     log_in(page)
     upload(page, "customers.csv", mixed(600, 7))

@@ -72,6 +72,11 @@ function signedBars(amounts) {
   );
 }
 
+function inWords(reasons, output) {
+  const moves = reasons[0].contribution > 0 ? "raises" : "lowers";
+  return `What ${moves} the ${output} most: ${reasons.map(({ text }) => text).join("; ")}.`;
+}
+
 const wordBars = ([name, words]) =>
   words.length > 0 && [soft(`The words of ${name}:`), signedBars(words.map(({ word, weight }) => [word, weight]))];
 
@@ -104,7 +109,7 @@ function explained(answer, version, cells) {
     classes && bars(chances.sort((a, b) => b[1] - a[1]).slice(0, 5)),
     notes(warnings),
     h("h2", "Why"),
-    reasons[0].length > 0 && soft(`What raises the ${output} most: ${reasons[0].map(({ text }) => text).join("; ")}.`),
+    reasons[0].length > 0 && soft(inWords(reasons[0], output)),
     path.length > 0 &&
       h(
         "ol.path",

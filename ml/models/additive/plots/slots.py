@@ -28,7 +28,7 @@ def slots_plot(subject: Subject) -> str:
         value = float(values[slot])
         interval = None if errors is None else (value - BAND * errors[slot], value + BAND * errors[slot])
         rate = "" if events is None else f", {events[slot] / rows[slot]:.1%} positive"
-        shown = f"{figure(value, 3)} ({figure(rows[slot])} rows{rate})"
+        shown = f"{figure(value, 3)} ({figure(rows[slot])} {'row' if rows[slot] == 1 else 'rows'}{rate})"
         bars.append(Bar(labels[slot], value, shown, _STYLE, interval))
         ends += [value, *(interval or ())]
     legend = [(_STYLE, "Points")] if errors is None else [(_STYLE, "Effect"), (Style(INK, WHISKER), "95% interval")]

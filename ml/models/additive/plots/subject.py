@@ -31,7 +31,8 @@ class Subject:
 
     @property
     def title(self) -> str:
-        return f"Effect of {' × '.join(feature.name for feature in self.features)} on {self.model.target}"
+        first, *second = (feature.name for feature in self.features)
+        return f"Joint effect of {first} and {second[0]}" if second else f"Effect of {first} on {self.model.target}"
 
     @property
     def unit(self) -> str:

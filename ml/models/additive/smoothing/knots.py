@@ -18,7 +18,7 @@ def fine_axis(term: int, feature: Feature, values: Floats) -> Axis:
     if feature.levels:
         return Axis(term, "groups", np.arange(len(feature.levels), dtype=np.float64))
     known = np.sort(np.clip(values[~np.isnan(values)], -FARTHEST_KNOT, FARTHEST_KNOT))
-    distinct = np.unique(known) if len(known) else np.zeros(1)
+    distinct = known[np.append(True, known[1:] > known[:-1])] if len(known) else np.zeros(1)
     count = int(np.clip(_KNOTS_BY_ROOT_OF_ROWS * np.sqrt(len(known)), _FEWEST_KNOTS, _MOST_KNOTS))
     if len(distinct) > count:
         # By rows where they crowd, and by distinct values where one value holds most rows.

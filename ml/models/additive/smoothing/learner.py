@@ -9,6 +9,7 @@ from ml.base.arrays import Floats, Ints
 from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.base.messages import InputError, advise
 from ml.base.moments import mean_and_deviation
+from ml.base.threads import run_each
 from ml.models.additive.facts import fit_of
 from ml.models.additive.model import AdditiveModel, Support
 from ml.models.additive.params import MOST_FOUND_PAIRS, AdditiveParams
@@ -27,7 +28,9 @@ from ml.models.worth import weight_of_one_row
 
 # The rows that the tables are chosen on: about so many cells, within these bounds.
 _SAMPLED_CELLS, _FEWEST_SAMPLED, _MOST_SAMPLED = 1_500_000, 20_000, 100_000
-_LAST_STEPS, _LAST_PASSES, _NEGLIGIBLE_GAIN = 6, 40, 1.0
+_LAST_STEPS, _LAST_PASSES = 6, 40
+# In log-likelihood: in all, or for each row where that is more. The next step would gain far less again.
+_SMALL_GAIN, _SMALL_BY_ROW = 1.0, 1e-4
 _MOST_VALUES = 5_000_000
 _CELLS_OF_A_PAIR = 26 * 26
 # Over entities whose log-odds vary by v, an effect is that for one of them over the root of 1 + this × v.
@@ -95,8 +98,10 @@ def _posterior_of(problem: Problem, learns: bool) -> Posterior:
 
 
 def _on_all_rows(sampled: Posterior, problem: Problem) -> Posterior:
-    axes = {axis for effect in sampled.effects if not is_of_entities(effect) for axis in effect.grid.axes}
-    placed = {axis: Placed.of(axis, problem.columns[axis.term]) for axis in axes}
+    axes = list({axis for effect in sampled.effects if not is_of_entities(effect) for axis in effect.grid.axes})
+    placed = dict(
+        zip(axes, run_each(lambda axis: Placed.of(axis, problem.columns[axis.term]), axes, True), strict=True)
+    )
     for effect in sampled.effects:
         if is_of_entities(effect):
             assert problem.ties.entities is not None
@@ -112,8 +117,9 @@ def _on_all_rows(sampled: Posterior, problem: Problem) -> Posterior:
 
 
 def _converge(posterior: Posterior) -> None:
+    small = max(_SMALL_GAIN, _SMALL_BY_ROW * len(posterior.target))
     for _ in range(_LAST_STEPS):
-        if posterior.improve(_LAST_PASSES, with_draws=False) < _NEGLIGIBLE_GAIN or not posterior.loss.can_separate:
+        if posterior.improve(_LAST_PASSES, with_draws=False) < small or not posterior.loss.can_separate:
             break
 
 

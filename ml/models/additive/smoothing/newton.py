@@ -10,8 +10,8 @@ from ml.models.additive.smoothing.effect import Effect
 from ml.models.linear.losses import Curvature
 
 _LEAST_CURVATURE = 1e-6
-# In the units of a log-likelihood.
-_NEGLIGIBLE_GAIN = 0.05
+# In the units of a log-likelihood: in all, or for each row where that is more.
+_NEGLIGIBLE_GAIN, _NEGLIGIBLE_BY_ROW = 0.05, 1e-5
 _TINY = 1e-300
 
 
@@ -58,12 +58,12 @@ class Step:
         left = self._through_rows(missed, own_pulls) - self.amounts / self.spreads
 
         change, direction = np.zeros_like(left), self._by_effect(Effect.answer_to, left)
-        size = self._dot(left, direction)
+        size, negligible = self._dot(left, direction), max(_NEGLIGIBLE_GAIN, _NEGLIGIBLE_BY_ROW * len(pulls))
         for _ in range(most_passes):
             curved = self._through_rows(direction) + direction / self.spreads
             length = size / (self._dot(direction, curved) + _TINY)
             change += length * direction
-            if np.mean(length * size) < _NEGLIGIBLE_GAIN:
+            if np.mean(length * size) < negligible:
                 break
             left -= length * curved
             answer = self._by_effect(Effect.answer_to, left)
