@@ -32,6 +32,7 @@ Scores = dict[str, float]
 class DataSet:
     def __init__(self, folder: Path, entry: dict[str, Any]) -> None:
         self.entry, self.regression = entry, entry["task"] == "regression"
+        self.task = "regression" if self.regression else "classification"
         read = ingest((folder / entry["file"]).read_bytes(), ReadOptions(), ReadLimits())
         self.columns = read.columns
         self.table = load_table(read.parts, read.columns, [column.name for column in read.columns])
@@ -42,11 +43,10 @@ class DataSet:
 
     def suits(self, algorithm: Algorithm) -> bool:
         classes = 0 if self.regression else len(np.unique(self.table[self.entry["target"]].values))
-        return self.entry["task"] in algorithm.tasks and classes <= algorithm.most_classes
+        return self.task in algorithm.tasks and classes <= algorithm.most_classes
 
     def ours(self, algorithm: str, params: dict[str, Any]) -> Scores:
-        task = "regression" if self.regression else "classification"
-        given = {"target": self.entry["target"], "ignore": self.entry["ignore"], "task": task, "params": params}
+        given = {"target": self.entry["target"], "ignore": self.entry["ignore"], "task": self.task, "params": params}
         request = TrainingOptions.model_validate({**given, "algorithm": algorithm, "evaluation": {"method": "none"}})
         scores = defaultdict(list)
         for fitting, testing in self.splits:

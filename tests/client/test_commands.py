@@ -70,6 +70,31 @@ def test_train_names_the_model_after_the_file_and_prints_it(run, name):
     assert json.loads(run(f"show {name}-1 --json --all").stdout)["coefficients"]["terms"][1]["term"] == "x"
 
 
+def test_curves_and_cards_are_printed_drawn_and_saved(run, name):
+    write("people.csv", mixed(600))
+    shown = run(f"train people.csv {QUICK} --model {name} --algorithm additive").stdout
+    assert re.search(r"^age +[▁-█]{16} ", shown, re.MULTILINE)
+    assert "Effect of colour" in run(f"plot {name} shape --feature colour").stdout
+    card = run(f"train people.csv {QUICK} --model {name}-card --algorithm scorecard").stdout
+    run(f"export {name}-card -o card.csv")
+    for row in csv.DictReader(io.StringIO(Path("card.csv").read_text("utf-8-sig"))):
+        assert re.search(rf"{re.escape(row['bin'])} +{row['points']} ", card)
+
+
+def test_reasons_and_intervals_are_the_same_in_a_file_a_job_and_the_client(run, client, name):
+    table = {**mixed(), "id": list(range(300))}
+    write("people.csv", table)
+    run(f"train people.csv --target age --model {name} --algorithm linear")
+    expected = client.predict(name, table, reasons=2, interval=0.8, piece_bytes=5000).to_columns()
+    for keep in ("", "--keep id"):
+        rows = list(
+            csv.DictReader(io.StringIO(run(f"predict {name} people.csv --reasons 2 --interval 0.8 {keep}").stdout))
+        )
+        assert [float(row["interval_high"]) for row in rows] == expected["interval_high"]
+        assert [row["reason_2"] or None for row in rows] == expected["reason_2"]
+    assert expected["reason_1"][0] in on_terminal(f"predict {name} people.csv --reasons 2 --interval 0.8")
+
+
 def test_a_remedy_is_named_as_options_that_work(run, name):
     sizes = [str(n * 1.5) for n in range(59)]
     write("rows.csv", {"day": ["03/04/2024", "04/05/2024"] * 30, "the size": [*sizes, "not known"], "y": [0, 1] * 30})
