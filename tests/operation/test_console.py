@@ -137,7 +137,7 @@ def test_curves_a_scorecard_and_an_interval_are_shown(page, api):
     see(page.get_by_role("heading", name="ages")).to_be_visible()
     _, answer = predict_and_run_its_curl(page)
     see(page.get_by_text(f"90% interval: {answer['intervals'][0][0]:.4g}")).to_be_visible()
-    see(page.get_by_text(answer["reasons"][0][0]["text"])).to_be_visible()
+    see(page.get_by_text("the prediction most")).to_contain_text(answer["reasons"][0][0]["text"])
 
 
 def test_from_an_upload_to_a_rollback(page, api):
