@@ -32,9 +32,8 @@ def _scorecard(found: dict[str, Any], version: "Version") -> None:
     base, odds, double = (f"{found['points'][name]:g}" for name in ("base", "odds", "double"))
     heading("Scorecard")
     against = figure(version.positive_class)
-    line(
-        f"Add up one bin of each feature. {base} points mean {odds} to 1 against {against}; {double} more double that."
-    )
+    meaning = f"{base} points mean {odds} to 1 against {against}; {double} more double that."
+    line(f"Add up one bin of each feature. {meaning}")
     rows = [
         [
             "" if place else shape["features"][0],

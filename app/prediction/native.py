@@ -34,6 +34,14 @@ def _formats(sent: bytes, accept: bytes) -> tuple[Literal["file", "json"] | None
     return "json" if b"json" in sent else None, answer
 
 
+def _require_few_enough(matrix: Floats, reasons: int) -> None:
+    most = _MOST_CONTRIBUTIONS // matrix.shape[1]
+    if reasons:
+        most = min(most, _MOST_REASONS // reasons)
+    if len(matrix) > most:
+        raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
+
+
 class Native(Exchange):
     def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], limits: ReadLimits) -> None:
         super().__init__(options, headers, limits)
@@ -64,12 +72,7 @@ class Native(Exchange):
 
     def encode(self, result: Result) -> tuple[Headers, Body]:
         if self.options.explain or self.options.reasons:
-            rows, width = result.matrix.shape
-            most = min(
-                _MOST_CONTRIBUTIONS // width, _MOST_REASONS // self.options.reasons if self.options.reasons else rows
-            )
-            if rows > most:
-                raise InputError("too_many_rows", f"At most {most:,} such rows are explained at once. Use a score job.")
+            _require_few_enough(result.matrix, self.options.reasons)
         return self._as_json(result) if self._kind == "json" else self._as_table(result)
 
     def _as_table(self, result: Result) -> tuple[Headers, Body]:

@@ -13,6 +13,7 @@ from app.scoring.schemas import SCORE, ScoreRequest
 from ml.base.messages import advise, quote, unknown_column
 from ml.models.asked import POINTS, further_names
 from ml.models.intervals import require_interval
+from ml.models.kinds import algorithms
 from ml.models.model import answer_names
 from ml.table.batches.binding import match_names
 
@@ -33,7 +34,7 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
         names, wanted = [column.name for column in dataset.columns], list(dict.fromkeys(request.keep))
         found = match_names(wanted, names)
         own = answer_names(version.classes or []) + further_names(request, features)
-        own += [POINTS] if version.algorithm == "scorecard" else []
+        own += [POINTS] if algorithms()[version.algorithm].gives_points else []
         for name in wanted:
             if name not in found:
                 raise unknown_column(name, "keep", names)

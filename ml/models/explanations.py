@@ -82,9 +82,8 @@ class Explained(NamedTuple):
         contribution = self.contributions.item(row, position)
         way = math.copysign(1.0, contribution)
         if position in self.texts and not math.isnan(value):
-            text = about_words(
-                feature.name, [one["word"] for one in self.words(row, position) if way * one["weight"] > 0]
-            )
+            pushing = [one["word"] for one in self.words(row, position) if way * one["weight"] > 0]
+            text = about_words(feature.name, pushing)
         else:
             first, count = terms.first_term.item(position), len(terms.by_input[position])
             term = first + (int((way * self.by_term[row, first : first + count]).argmax()) if count > 1 else 0)

@@ -44,6 +44,7 @@ class Algorithm:
     most_classes: int = MAX_CLASSES
     readable: bool = True
     fits_lines: bool = False
+    gives_points: bool = False
     # What messages call it, if not by its name.
     title: str | None = None
     enters: Callable[[Shape], bool] = _always

@@ -14,12 +14,13 @@ from ml.models.kind import Algorithm, Export, Kind, Offer, Outline, View, lazily
 from ml.models.params import Shape
 
 _NO_SHAPES = "Only an additive model or a scorecard has shapes."
-# For `auto`: fewer rows cannot show a curve, and each class has tables of its own.
-_FEWEST_ROWS, _MOST_CURVES = 100, 1000
+# For `auto`: fewer rows cannot show a curve, and each class has curves of its own, and very many are slow to fit.
+_FEWEST_ROWS, _MOST_FEATURES, _MOST_CURVES = 100, 200, 1000
 
 
 def _enters(shape: Shape) -> bool:
-    return shape.rows >= _FEWEST_ROWS and len(shape.features) * max(shape.classes - 1, 1) <= _MOST_CURVES
+    curves = len(shape.features) * max(shape.classes - 1, 1)
+    return shape.rows >= _FEWEST_ROWS and len(shape.features) <= _MOST_FEATURES and curves <= _MOST_CURVES
 
 
 def _has_tables(outline: Outline) -> bool:
@@ -44,6 +45,7 @@ ADDITIVE = Kind(
             AdditiveFacts,
             tasks=("classification",),
             most_classes=2,
+            gives_points=True,
             title="a scorecard",
             enters=lambda shape: False,
             against_overfitting="Raise min_bin_share",
