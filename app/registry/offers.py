@@ -38,15 +38,13 @@ def on_offer(record: VersionRecord) -> dict[str, Any]:
     def applicable(offers: Mapping[str, Offer]) -> list[str]:
         return [name for name, offer in offers.items() if offer.applies(outline)]
 
+    exports = [name for name in applicable(kind.exports) if not lacks_words(record, kind.exports[name])]
     return {
         "kind": kind_name_of(record.algorithm),
         "explains": kind.explains if record.classes else "output",
         "views": applicable(kind.views),
         "plots": applicable(kind.plots) + _shared_plots(record),
-        "exports": [
-            "json",
-            *(name for name in applicable(kind.exports) if not lacks_words(record, kind.exports[name])),
-        ],
+        "exports": ["json", *exports],
     }
 
 

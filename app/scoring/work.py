@@ -29,7 +29,7 @@ def run_scoring(attempt: Attempt) -> None:
     version = registry.get_version(database, job.model, str(request.version))
     model = load_model(database, job.model, version.version)
     gaps, sizes = Gaps(model.inputs, request.strict), {}
-    explanations = Explanations(model)
+    explanations = Explanations(model) if request.explain or request.reasons else None
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
     with tempfile.TemporaryFile() as spool:
         for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep, start, end):

@@ -18,7 +18,7 @@ _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 
 
 def answer_frame(
-    model: Model, explanations: Explanations, matrix: Floats, outputs: Floats, asked: Asked
+    model: Model, explanations: Explanations | None, matrix: Floats, outputs: Floats, asked: Asked
 ) -> pl.DataFrame:
     predictions = pl.Series(model.classes).gather(model.decide(outputs)) if model.classes else outputs[:, 0]
     chances = _columns(outputs) if model.classes else []
@@ -28,6 +28,7 @@ def answer_frame(
     if asked.interval:
         columns.update(zip(INTERVAL, _columns(model.bounds(matrix, outputs, asked.interval)), strict=True))
     if asked.reasons or asked.explain:
+        assert explanations
         explained = explanations.of(matrix, outputs)
         if asked.reasons:
             columns.update(_reason_columns(explained, asked.reasons))

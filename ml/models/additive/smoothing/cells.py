@@ -32,11 +32,14 @@ class Placed:
 
     def at_rows(self, table: Floats, rows: Ints) -> Floats:
         """Of a table along this axis, with a column for each of several things."""
-        values = table[self.slots[rows]]
-        if len(self.shares):
-            following = table[np.minimum(self.slots[rows] + 1, len(table) - 1)]
-            values += self.shares[rows, None] * (following - values)
-        return values
+        slots = self.slots[rows]
+        return between_slots(table, slots, self.shares[rows]) if len(self.shares) else table[slots]
+
+
+def between_slots(table: Floats, slots: Codes, shares: Records) -> Floats:
+    """Each slot's values, moved by its share of the way to the next one's."""
+    values, following = table[slots], table[np.minimum(slots + 1, len(table) - 1)]
+    return np.asarray(values + shares[:, None] * (following - values))
 
 
 class Grid:

@@ -99,9 +99,8 @@ def _posterior_of(problem: Problem, learns: bool) -> Posterior:
 
 def _on_all_rows(sampled: Posterior, problem: Problem) -> Posterior:
     axes = list({axis for effect in sampled.effects if not is_of_entities(effect) for axis in effect.grid.axes})
-    placed = dict(
-        zip(axes, run_each(lambda axis: Placed.of(axis, problem.columns[axis.term]), axes, True), strict=True)
-    )
+    each_placed = run_each(lambda axis: Placed.of(axis, problem.columns[axis.term]), axes, True)
+    placed = dict(zip(axes, each_placed, strict=True))
     for effect in sampled.effects:
         if is_of_entities(effect):
             assert problem.ties.entities is not None

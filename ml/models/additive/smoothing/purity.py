@@ -6,6 +6,7 @@ Where two terms go together, a curve and a pair can be large and cancel out, and
 import numpy as np
 
 from ml.base.arrays import Floats
+from ml.models.additive.smoothing.cells import between_slots
 from ml.models.additive.smoothing.effect import Effect
 from ml.models.tables import Axis
 
@@ -14,10 +15,8 @@ _SWEEPS = 30
 
 def purify(pair: Effect, weights: Floats, tables: dict[Effect, Floats]) -> None:
     """Move its means along each axis into that term's own table, if there is one. No score changes."""
-    values, mass = (
-        tables[pair].reshape(*pair.grid.shape, -1).copy(),
-        pair.grid.sums(weights).reshape(*pair.grid.shape, 1),
-    )
+    values = tables[pair].reshape(*pair.grid.shape, -1).copy()
+    mass = pair.grid.sums(weights).reshape(*pair.grid.shape, 1)
     curves = {effect.terms[0]: effect for effect in tables if len(effect.terms) == 1}
     moved = {side: np.zeros(1) for side, term in enumerate(pair.terms) if term in curves}
     for _ in range(_SWEEPS):
@@ -34,6 +33,4 @@ def purify(pair: Effect, weights: Floats, tables: dict[Effect, Floats]) -> None:
 
 def _refined(values: Floats, coarse: Axis, fine: Axis) -> Floats:
     """The same function on the finer axis, which has all the other's knots."""
-    slots, shares = coarse.place(np.append(fine.points, np.nan))
-    following = np.minimum(slots + 1, coarse.size - 1)
-    return np.asarray(values[slots] + shares[:, None] * (values[following] - values[slots]))
+    return between_slots(values, *coarse.place(np.append(fine.points, np.nan)))
