@@ -58,6 +58,7 @@ def _trained_record(trained: Trained[TrainRequest], sources: list[str], plan_war
         class_weights=trained.class_weights,
         left_out=trained.left_out,
         leaderboard=trained.leaderboard,
+        trade_off=trained.trade_off,
         dataset=request.dataset,
         seen_datasets=sources if trained.learned_from_validation else [request.dataset],
         request=request.model_dump() | {"params": request.params.model_dump(exclude_none=True)},

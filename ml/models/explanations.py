@@ -93,7 +93,7 @@ class Explained(NamedTuple):
 
 class Explanations:
     def __init__(self, model: Model) -> None:
-        self._model, self._explainer, self._phrases = model, model.kind.explainer(model.predictor), Phrases(model)
+        self._model, self._explainer, self._phrases = model, model.kind.explainer(model), Phrases(model)
 
     def of(self, matrix: Floats, outputs: Floats) -> Explained:
         model, count = self._model, len(self._model.classes)

@@ -33,6 +33,7 @@ class Algorithm:
     `fits_lines` says that a number has the same effect at any size, and that no term changes another's effect.
     `probe` holds settings under which it is quick and flexible, for finding out what the rows can tell.
     `featureless` holds settings under which it learns a constant, which `auto` serves if every model is worse.
+    `mean_of` names the algorithms whose scores it averages, so that `auto` can judge it by their predictions.
     """
 
     description: str
@@ -52,6 +53,7 @@ class Algorithm:
     warm_up: Mapping[str, object] | None = None
     probe: Mapping[str, object] | None = None
     featureless: Mapping[str, object] | None = None
+    mean_of: tuple[str, ...] = ()
 
 
 class Outline(NamedTuple):
@@ -127,7 +129,7 @@ class Kind:
     algorithms: Mapping[str, Algorithm]
     load: Callable[[dict[str, Any], Schema, int], Predictor]
     check: Callable[[dict[str, Any], Schema, int], None]
-    explainer: Callable[[Any], Explainer]
+    explainer: Callable[[Model], Explainer]
     # Importances are shares of this.
     importance_of: str
     # What contributions add up to: a score that a link turns into the answer, or the probability or value itself.

@@ -12,6 +12,8 @@ KINDS = {
     "linear": "ml.models.linear.kind:LINEAR",
     "additive": "ml.models.additive.kind:ADDITIVE",
     "trees": "ml.models.trees.kind:TREES",
+    "boosted": "ml.models.trees.boosted.kind:BOOSTED",
+    "blend": "ml.models.blend.kind:BLEND",
 }
 
 

@@ -16,7 +16,7 @@ from ml.evaluation.drift import Profile
 from ml.features.labels import Label
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
-from ml.models.decision import most_probable
+from ml.models.decision import decide
 from ml.models.intervals import Intervals, require_interval
 from ml.models.kinds import kind_named
 
@@ -81,9 +81,7 @@ class Model:
         return self.kind.points(self.predictor)
 
     def decide(self, probabilities: Floats) -> Ints:
-        if self.threshold is not None:
-            return (probabilities[:, 1] >= self.threshold).astype(np.int64)
-        return most_probable(probabilities, self.tie_order)
+        return decide(probabilities, self.tie_order, self.threshold)
 
     def shares_by_input(self, amounts: Floats | None) -> dict[str, float] | None:
         """From an amount for each term, each input's share of them all, largest first."""

@@ -1,7 +1,7 @@
 """The algorithms that a request is tried with. For `auto` they follow from the table's size, never from the clock."""
 
 from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired
 
 from typing_extensions import TypedDict
 
@@ -14,11 +14,15 @@ from ml.training.options import AUTO, TrainingOptions
 
 
 class Entrant(TypedDict):
-    """One line of a leaderboard. The winner's metrics are flattered by winning; `metrics.evaluation` is not."""
+    """One line of a leaderboard. The winner's metrics are flattered by winning; `metrics.evaluation` is not.
+
+    One that was `dropped` was far behind on a part of the rows, and has only its metrics there.
+    """
 
     algorithm: str
     params: dict[str, Any]
     chosen: bool
+    dropped: NotRequired[bool]
     metrics: dict[str, float | None]
 
 
@@ -32,14 +36,21 @@ def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> l
     """Each algorithm with its settings filled in. Giving `auto` some params leaves the algorithms that accept them."""
     given = request.params.model_dump(exclude_none=True)
     if request.algorithm != AUTO:
+        if request.readable and not algorithms()[request.algorithm].readable:
+            advice = advise("Use auto, or leave readable out.", algorithm=AUTO, readable=False)
+            raise InputError(
+                "not_readable", f"{request.algorithm!r} gives no model that people can read.", advice=advice
+            )
         return _accepting({request.algorithm: algorithms()[request.algorithm]}, given, shape, narrow)
     able = {
         name: algorithm
         for name, algorithm in algorithms().items()
-        if shape.task in algorithm.tasks and given.keys() <= algorithm.params.model_fields.keys()
+        if shape.task in algorithm.tasks
+        and given.keys() <= algorithm.params.model_fields.keys()
+        and (algorithm.readable or not request.readable)
     }
     if not able:
-        cause = f"No algorithm for {shape.task} takes all of {quote_some(list(given))}."
+        cause = f"No {'readable ' * request.readable}algorithm for {shape.task} takes all of {quote_some(list(given))}."
         raise InputError("invalid_params", cause, advice=advise("Name one in algorithm.", algorithm=None))
     if entering := {name: algorithm for name, algorithm in able.items() if algorithm.enters(shape)}:
         return _accepting(entering, given, shape, narrow)

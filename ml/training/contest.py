@@ -1,5 +1,6 @@
 """Choosing among algorithms by their held-out predictions, without flattering the one that is chosen."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -15,7 +16,7 @@ _PARTS = 5
 # Fewer rows give no standard error to trust.
 _FEWEST_ROWS = 50
 # In standard errors.
-_CLEAR_LEAD, _LIKELY_LEAD = 2.0, 1.0
+_HOPELESS_LEAD, _CLEAR_LEAD, _LIKELY_LEAD = 2.5, 2.0, 1.0
 # Shares of the best model's gain over a constant. Below the first, a readable model is never preferred to it.
 _LEAST_SHARE_OF_GAIN, _AS_GOOD_AS_ALL = 0.5, 0.99
 
@@ -24,7 +25,7 @@ class Contest:
     """Ranks by log-loss or squared error."""
 
     def __init__(self, recipes: Sequence[Recipe], held: Sequence[HeldOut], examples: Examples) -> None:
-        self._held = held
+        self._held, self.metric = held, "log_loss" if examples.classes else "rmse"
         self._is_readable = [recipe.algorithm.readable for recipe in recipes]
         self._yardstick = held[0].yardstick(examples)
         request = recipes[0].request
@@ -55,6 +56,27 @@ class Contest:
             return True
         lead = self._yardstick.lead(self._losses[best], self._losses[index], rows)
         return len(rows) < _FEWEST_ROWS or lead <= _CLEAR_LEAD
+
+    def hopeless(self) -> list[int]:
+        """Those far behind the best of their own sort, readable or not. With more rows, the sorts may change places."""
+        means = self._losses @ self._yardstick.weights
+        found = []
+        for index, is_readable in enumerate(self._is_readable):
+            best = min((other for other, sort in enumerate(self._is_readable) if sort == is_readable), key=means.item)
+            if self._yardstick.lead(self._losses[best], self._losses[index]) > _HOPELESS_LEAD:
+                found.append(index)
+        return found
+
+    def saving(self, index: int, rival: int) -> tuple[float, float]:
+        """The share of the rival's log-loss or RMSE that this one saves, and its standard error."""
+        yardstick, own, theirs = self._yardstick, self._losses[index], self._losses[rival]
+        mine, whole = (float(np.average(losses, weights=yardstick.weights)) for losses in (own, theirs))
+        if not whole:
+            return 0.0, 0.0
+        error = yardstick.ties.standard_error(theirs - own, yardstick.weights) / whole
+        if yardstick.has_classes:
+            return 1.0 - mine / whole, error
+        return 1.0 - math.sqrt(mine / whole), error / 2
 
     def beats_constant(self, index: int) -> bool:
         return self._lead_over_constant(index) > _LIKELY_LEAD

@@ -58,7 +58,9 @@ class TrainingOptions(Options):
     target: str
     """The column to predict."""
     algorithm: AlgorithmName = AUTO
-    """`auto` tries a few, and keeps the best."""
+    """`auto` tries the whole family, and keeps a readable model unless another is clearly better."""
+    readable: bool = False
+    """`true` keeps `auto` to models that people can read."""
     features: list[str] | None = Field(None, min_length=1)
     """The columns to use. The earlier one wins a tie."""
     ignore: list[str] | None = None
@@ -82,6 +84,15 @@ class TrainingOptions(Options):
     threshold: Annotated[float, Field(ge=0, le=1)] | Literal["f1", "youden"] | Costs | None = None
     """The least probability at which the positive class is predicted, or what to tune it for."""
     params: AnyParams = AnyParams()
+
+    @property
+    def fixed_threshold(self) -> float | None:
+        return self.threshold if isinstance(self.threshold, float) else None
+
+    @property
+    def is_tuned(self) -> bool:
+        """Whether a calibration or a threshold is to be fitted to the model's outputs."""
+        return self.calibration is not None or not isinstance(self.threshold, float | None)
 
     @property
     def ordered_features(self) -> set[str]:

@@ -10,6 +10,7 @@ from ml.models.params import Params
 from ml.models.problem import Facts
 from ml.training.candidates import Entrant
 from ml.training.options import Request
+from ml.training.trade_off import TradeOff
 
 
 class Scores(TypedDict):
@@ -40,6 +41,7 @@ class Trained(Outcome, Generic[Request]):
     algorithm: str
     params: Params
     leaderboard: list[Entrant] | None
+    trade_off: TradeOff | None
     class_weights: list[float] | None
     # The columns that were asked for, but were empty or constant.
     left_out: list[str]

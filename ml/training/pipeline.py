@@ -29,7 +29,7 @@ _MANY_ROWS = 20_000
 _STRATIFIED_FOLDS, _MOST_DEALS, _FEW_ROWS = 5, 4, 200
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Recipe:
     """How to fit a model. It holds its entry of the table of kinds, so that no fold looks that up."""
 
@@ -54,7 +54,6 @@ def fit_model(
     """`features` are the useful ones among these examples."""
     started = time.perf_counter()
     request = recipe.request
-    is_tuned = request.calibration is not None or not isinstance(request.threshold, float | None)
     weights, class_weights = rebalance(examples, request)
     terms, columns = choose_terms(features, examples, recipe.algorithm, recipe.params, request)
     validation = None
@@ -68,15 +67,16 @@ def fit_model(
         len(examples.classes),
         request.seed,
         validation,
-        stage(progress, 0.0, 0.2 if is_tuned else 1.0),
+        stage(progress, 0.0, 0.2 if request.is_tuned else 1.0),
         plain_weights=examples.weights if class_weights else None,
         trial=trial,
         ties=examples.ties,
     )
     fit = recipe.algorithm.fit(problem, recipe.params.for_terms(len(features), len(columns)))
-    fixed_threshold = request.threshold if isinstance(request.threshold, float) else None
-    model = Model(terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, fixed_threshold)
-    if is_tuned:
+    model = Model(
+        terms, request.target, examples.classes, problem.tie_order, fit.predictor, None, request.fixed_threshold
+    )
+    if request.is_tuned:
         model = _tune(model, recipe, examples, stage(progress, 0.2, 1.0))
     return Fitted(model, fit, class_weights, time.perf_counter() - started)
 
@@ -97,9 +97,11 @@ def _tune(model: Model, recipe: Recipe, examples: Examples, progress: Progress) 
     return model
 
 
-def predict_held_out(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
-    """For each fold, fit on the rows that it leaves to learn from, and predict its own."""
-    held = _predict_folds(recipe, examples, folds, progress)
+def predict_held_out(
+    recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress, last: HeldOut | None = None
+) -> HeldOut:
+    """For each fold, fit on the rows that it leaves to learn from, and predict its own. The `last` may be known."""
+    held = _predict_folds(recipe, examples, folds, progress, last)
     if stratified := _stratified_folds(examples, folds, recipe.request.seed):
         return held._replace(stratified=_predict_folds(recipe, examples, stratified, no_progress))
     return held
@@ -118,19 +120,22 @@ def _stratified_folds(examples: Examples, folds: list[Ints], seed: int) -> list[
     return [fold for deal in range(deals) for fold in examples.ties.folds(target, count, seed + deal)]
 
 
-def _predict_folds(recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress) -> HeldOut:
+def _predict_folds(
+    recipe: Recipe, examples: Examples, folds: list[Ints], progress: Progress, last: HeldOut | None = None
+) -> HeldOut:
     alone = len(folds) == 1
     # Each fold's outputs, and all of them joined.
     examples.require_room_for_outputs(sum(map(len, folds)), copies=2)
 
-    def predict_fold(rows: Ints) -> HeldOut:
-        others = examples.take(np.flatnonzero(examples.ties.learnable(rows, len(examples.target))))
-        return _predict_fold(recipe, others, examples.take(rows), rows, progress if alone else no_progress)
+    def predict(rows: Ints) -> HeldOut:
+        others = np.flatnonzero(examples.ties.learnable(rows, len(examples.target)))
+        return predict_fold(recipe, examples, others, rows, progress if alone else no_progress)
 
-    parts = []
-    for part in each_that_fits(predict_fold, folds, not alone and len(examples.target) > _PARALLEL_ROWS):
+    parts, unknown = [], folds[:-1] if last else folds
+    for part in each_that_fits(predict, unknown, len(unknown) > 1 and len(examples.target) > _PARALLEL_ROWS):
         parts.append(part)
-        progress(len(parts) / len(folds))
+        progress(len(parts) / len(unknown))
+    parts += [last] if last else []
     return HeldOut(
         rows=np.concatenate(folds),
         outputs=np.concatenate([part.outputs for part in parts]),
@@ -141,7 +146,10 @@ def _predict_folds(recipe: Recipe, examples: Examples, folds: list[Ints], progre
     )
 
 
-def _predict_fold(recipe: Recipe, fitting: Examples, testing: Examples, rows: Ints, progress: Progress) -> HeldOut:
+def predict_fold(
+    recipe: Recipe, examples: Examples, learned: Ints, rows: Ints, progress: Progress = no_progress
+) -> HeldOut:
+    fitting, testing = examples.take(learned), examples.take(rows)
     # The columns of the outputs that this fold can fill: its classes, or the one value.
     present = np.flatnonzero(np.bincount(fitting.labels)) if fitting.classes else np.zeros(1, np.int64)
     outputs = np.zeros((len(rows), len(fitting.classes) or 1))

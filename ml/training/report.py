@@ -67,6 +67,7 @@ def report(
         algorithm=recipe.name,
         params=recipe.params,
         leaderboard=selection.leaderboard,
+        trade_off=selection.trade_off,
         class_weights=fitted.class_weights,
         left_out=prepared.empty_or_constant,
         learned_from_validation=fit.learned_from_validation,

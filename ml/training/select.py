@@ -7,18 +7,20 @@ from typing import Any
 import numpy as np
 
 from ml.base.arrays import Floats
-from ml.base.messages import InputError, Notice, counted, notice
+from ml.base.messages import InputError, Notice, counted
 from ml.evaluation.metrics import RANKING_METRICS, Metrics
 from ml.models.model import Model
 from ml.models.params import Shape
-from ml.models.problem import Progress, no_progress, stage
+from ml.models.problem import Progress, no_progress
 from ml.training.candidates import Entrant, featureless
 from ml.training.contest import Contest
 from ml.training.examples import Examples
 from ml.training.held_out import HeldOut, withhold_metrics
 from ml.training.options import AUTO
 from ml.training.pipeline import Recipe, predict_held_out
+from ml.training.race import race
 from ml.training.split import Split
+from ml.training.trade_off import TradeOff, trade_off
 
 _LEADERBOARD_METRICS = ("log_loss", "auc", "average_precision", "brier", "accuracy", "rmse", "mae", "r2")
 
@@ -31,6 +33,7 @@ class Selection:
     losers: list[Recipe]
     evaluation: Metrics | None = None
     leaderboard: list[Entrant] | None = None
+    trade_off: TradeOff | None = None
     # The predictions that `evaluation` was measured on.
     held: HeldOut | None = None
     a_loser_learned: bool = False
@@ -52,12 +55,13 @@ def select(recipes: list[Recipe], split: Split, progress: Progress, notices: lis
     if not split.folds:
         return Selection(recipes[0], [])
     request = recipes[0].request
-    entered, held = _try_each(recipes, split, progress, notices)
+    field = race(recipes, split, progress, notices)
+    entered, held = field.entered, field.held
     contest = Contest(entered, held, split.examples)
     is_free_choice = request.algorithm == AUTO and not request.params.model_dump(exclude_none=True)
     if is_free_choice and contest.all_lose_to_constant():
-        entered.append(Recipe(*featureless(Shape(split.examples.task, len(split.examples.target), [])), request))
-        held.append(predict_held_out(entered[-1], split.examples, split.folds, no_progress))
+        constant = Recipe(*featureless(Shape(split.examples.task, len(split.examples.target), [])), request)
+        field.add(constant, predict_held_out(constant, split.examples, split.folds, no_progress))
         contest = Contest(entered, held, split.examples)
     ranking = contest.ranking()
     winner = entered[ranking[0]]
@@ -65,44 +69,28 @@ def select(recipes: list[Recipe], split: Split, progress: Progress, notices: lis
     leaderboard = None
     if request.algorithm == AUTO:
         leaderboard = [_entrant(entered[index], _measure(held[index], split), winner) for index in ranking]
+        leaderboard += [_entrant(recipe, _measure(heat, split), winner, True) for recipe, heat in field.dropped]
+    able = [*entered, *(recipe for recipe, _ in field.dropped)]
     return Selection(
         winner,
-        losers=[recipe for recipe in entered if recipe is not winner],
+        losers=[recipe for recipe in recipes if recipe in able and recipe is not winner],
         evaluation=fair and _measure(fair, split),
         leaderboard=leaderboard,
+        trade_off=trade_off(contest, entered, ranking),
         held=fair,
         a_loser_learned=any(map(contest.beats_constant, ranking[1:])),
     )
 
 
-def passed_over(recipe: Recipe, refusal: InputError) -> Notice:
-    opening = f"{recipe.name} was passed over."
-    skipped = notice("candidate_skipped", f"{opening} {refusal.detail}")
-    if refusal.advised:
-        skipped["cause"], skipped["remedies"] = f"{opening} {refusal.advised['cause']}", refusal.advised["remedies"]
-    return skipped
-
-
-def _try_each(
-    recipes: list[Recipe], split: Split, progress: Progress, notices: list[Notice]
-) -> tuple[list[Recipe], list[HeldOut]]:
-    """The recipes that could be fitted, and their predictions. If none could, the last refusal is raised."""
-    entered, held = [], []
-    for index, recipe in enumerate(recipes):
-        own_progress = stage(progress, index / len(recipes), (index + 1) / len(recipes))
-        try:
-            held.append(predict_held_out(recipe, split.examples, split.folds, own_progress))
-            entered.append(recipe)
-        except InputError as refusal:
-            if not entered and recipe is recipes[-1]:
-                raise
-            notices.append(passed_over(recipe, refusal))
-    return entered, held
-
-
-def _entrant(recipe: Recipe, metrics: Mapping[str, Any], winner: Recipe) -> Entrant:
+def _entrant(recipe: Recipe, metrics: Mapping[str, Any], winner: Recipe, dropped: bool = False) -> Entrant:
     scores = {name: metrics[name] for name in _LEADERBOARD_METRICS if name in metrics}
-    return Entrant(algorithm=recipe.name, params=recipe.params.model_dump(), chosen=recipe is winner, metrics=scores)
+    return Entrant(
+        algorithm=recipe.name,
+        params=recipe.params.model_dump(),
+        chosen=recipe is winner,
+        dropped=dropped,
+        metrics=scores,
+    )
 
 
 def _measure(held: HeldOut, split: Split) -> Metrics:

@@ -10,8 +10,9 @@ from ml.training.fit import fit
 from ml.training.options import Request
 from ml.training.outcome import Trained
 from ml.training.prepare import prepare
+from ml.training.race import passed_over
 from ml.training.report import report
-from ml.training.select import passed_over, select
+from ml.training.select import select
 from ml.training.split import split
 
 

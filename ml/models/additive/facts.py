@@ -25,7 +25,7 @@ class AdditiveFacts(Facts):
 
 def facts_of(model: AdditiveModel) -> AdditiveFacts:
     tables = model.sum.tables
-    pairs, used = sum(len(table.axes) == 2 for table in tables), {term for table in tables for term in table.terms}
+    pairs, used = sum(len(table.axes) == 2 for table in tables), set(model.used_terms)
     return AdditiveFacts(
         extent=Extent(tables=len(tables) - pairs, pairs=pairs, values=sum(table.values.size for table in tables)),
         unused=[name for term, name in enumerate(model.schema.names) if term not in used],

@@ -53,7 +53,7 @@ ADDITIVE = Kind(
     },
     load=AdditiveModel.from_json,
     check=check.check_fitted,
-    explainer=AdditiveExplainer,
+    explainer=lambda model: AdditiveExplainer(model.predictor),
     importance_of="the spread of the scores",
     explains="score",
     stretches=stretches_of,

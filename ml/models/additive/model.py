@@ -51,6 +51,10 @@ class AdditiveModel:
     supports: list[Support]
     scale: Scale | None = None
 
+    @property
+    def used_terms(self) -> list[int]:
+        return [term for table in self.sum.tables for term in table.terms]
+
     def predict(self, matrix: Floats) -> Floats:
         return self.sum.outputs(matrix, self.link)
 

@@ -4,9 +4,9 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
-from ml.base.messages import InputError, advise, quote, unknown_column
 from ml.features.schema import Schema
-from ml.models.params import Options, Params, Shape, check_pairs
+from ml.models.monotone import MonotoneParams
+from ml.models.params import Options, Shape, check_pairs
 
 MOST_FOUND_PAIRS, _MOST_NAMED_PAIRS = 20, 100
 
@@ -15,34 +15,7 @@ NamedPairs = Annotated[
 ]
 
 
-class _MonotoneParams(Params):
-    monotone: dict[str, Literal["increasing", "decreasing"]] | None = None
-    """The only way in which the value, or the positive class's probability, may move as a feature rises:
-    `{"income": "decreasing"}`."""
-
-    def filled(self, shape: Shape) -> Self:
-        named = self.monotone or {}
-        if unknown := named.keys() - set(shape.features):
-            raise unknown_column(min(unknown), "monotone", shape.features, "feature")
-        if named and shape.classes > 2:
-            raise _take_out("monotone", f"monotone needs a number or two classes, and there are {shape.classes:,}.")
-        for feature in shape.inputs:
-            if feature.name in named and feature.type not in ("numeric", "datetime"):
-                raise _take_out("monotone", f"monotone names {quote(feature.name)}, whose values have no order.")
-        return self
-
-    def narrowed(self, features: list[str]) -> Self:
-        left = {name: way for name, way in (self.monotone or {}).items() if name in features}
-        return self.model_copy(update={"monotone": left or None})
-
-    def signs(self, terms: Schema) -> dict[int, float]:
-        named = (self.monotone or {}).items()
-        return {
-            terms.positions[name]: 1.0 if way == "increasing" else -1.0 for name, way in named if name in terms.names
-        }
-
-
-class AdditiveParams(_MonotoneParams):
+class AdditiveParams(MonotoneParams):
     interactions: Literal["auto", "none"] | NamedPairs = "auto"
     """The pairs of features that get a table of their own. `auto` finds those that help, up to 20."""
 
@@ -77,14 +50,10 @@ class Points(Options):
     double: float = Field(20.0, ge=1, le=1e5)
 
 
-class ScorecardParams(_MonotoneParams):
+class ScorecardParams(MonotoneParams):
     points: Points = Points()
     """What the points mean, as in `{"base": 600, "odds": 50, "double": 20}`."""
     max_bins: int = Field(8, ge=2, le=20)
     """The most bins that a feature gets, besides the one for its gaps."""
     min_bin_share: float = Field(0.05, ge=0.001, le=0.5)
     """The least share of the rows in a bin. The bin for gaps may have fewer."""
-
-
-def _take_out(setting: str, cause: str) -> InputError:
-    return InputError("invalid_params", cause, advice=advise("Take it out.", **{f"params.{setting}": None}))

@@ -35,7 +35,7 @@ LOGISTIC = Kind(
     },
     load=LinearModel.from_json,
     check=check.check_logistic,
-    explainer=LinearExplainer,
+    explainer=lambda model: LinearExplainer(model.predictor),
     importance_of="the spread of the scores",
     explains="score",
     means=lambda fitted: fitted.basis.means,

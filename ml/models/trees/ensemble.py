@@ -1,4 +1,4 @@
-"""Trees that answer together. Prediction, explanations and the ONNX export know no more of a model than this."""
+"""Trees that answer together. The exports know no more of a model than this."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +9,6 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import InputError, advise
 from ml.features.schema import Schema
-from ml.models.links import IDENTITY, Link, outputs_of
 from ml.models.trees.branching import Branching, joined
 from ml.models.trees.traversal import Paths, detour_count, sums_by_row
 
@@ -17,7 +16,7 @@ AnyTree = TypeVar("AnyTree", bound=Branching)
 
 
 class Ensemble(Generic[AnyTree]):
-    """A row's outputs are `link(base + the mean or the sum of the values of its leaves)`.
+    """A row's outputs are the mean or the sum of the values of its leaves.
 
     `values` has a row for each node, tree after tree, and a column for each score. An inner node's row is what is
     expected of a row that gets there, which only explanations read. `means` stand in for gaps in linear combinations.
@@ -31,10 +30,8 @@ class Ensemble(Generic[AnyTree]):
         values: Floats,
         *,
         combine: Literal["mean", "sum"],
-        base: Floats | None = None,
-        link: Link = IDENTITY,
     ) -> None:
-        self.schema, self.means, self.values, self.base, self.link = schema, means, values, base, link
+        self.schema, self.means, self.values = schema, means, values
         self.divisor = len(trees) if combine == "mean" else 1
         self.nodes, self.roots = joined([tree.nodes for tree in trees])
         self.entries, first_entries = joined([tree.entries for tree in trees])
@@ -48,16 +45,12 @@ class Ensemble(Generic[AnyTree]):
         self.detours = max(map(detour_count, trees))
 
     def predict(self, matrix: Floats) -> Floats:
-        scores = sums_by_row(self.paths, self.detours, matrix, self.values, self.divisor)
-        if self.base is not None:
-            scores += self.base
-        return scores if self.link == IDENTITY else outputs_of(self.link, scores)
+        return sums_by_row(self.paths, self.detours, matrix, self.values, self.divisor)
 
     @property
     def root_scores(self) -> Floats:
         """The scores of a row of which nothing has been asked yet."""
-        scores: Floats = self.values[self.roots].sum(axis=0) / self.divisor
-        return scores if self.base is None else scores + self.base
+        return np.asarray(self.values[self.roots].sum(axis=0) / self.divisor)
 
     @property
     def first_children(self) -> Ints:

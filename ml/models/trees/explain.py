@@ -6,7 +6,6 @@ import numpy as np
 
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.kernels import kernel, routine
-from ml.models.links import LOGIT
 from ml.models.problem import Parts
 from ml.models.trees.ensemble import Ensemble
 from ml.models.trees.layout import LEAF, OBLIQUE, SPREAD
@@ -21,13 +20,11 @@ class TreeExplainer:
 
     def explain(self, matrix: Floats, classes: Ints) -> Parts:
         ensemble = self._ensemble
-        # Of two classes with one score, it is the second that is explained.
-        columns = np.zeros_like(classes) if ensemble.link == LOGIT else classes
         contributions, ends = np.zeros(matrix.shape), np.empty(len(matrix), np.int64)
         detours = np.empty(ensemble.detours, DETOUR)
-        _contribute(*ensemble.paths, ensemble.values, ensemble.divisor, columns, matrix, detours, contributions, ends)
+        _contribute(*ensemble.paths, ensemble.values, ensemble.divisor, classes, matrix, detours, contributions, ends)
         paths = self._writer.paths(ends, matrix) if self._writer else None
-        return Parts(self._bases.take(columns), contributions, paths)
+        return Parts(self._bases.take(classes), contributions, paths)
 
 
 @kernel

@@ -12,7 +12,7 @@ from ml.models.trees.pruning_record import PruningRecord
 
 
 class Size(TypedDict):
-    """In a forest, the nodes and leaves of all the trees, and the depth of the deepest."""
+    """Of many trees, the nodes and leaves of all the trees, and the depth of the deepest."""
 
     nodes: int
     leaves: int

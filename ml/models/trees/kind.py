@@ -72,7 +72,7 @@ TREES = Kind(
     },
     load=TreeModel.from_json,
     check=check.check_fitted,
-    explainer=TreeExplainer,
+    explainer=lambda model: TreeExplainer(model.predictor),
     importance_of="what the splits gain",
     stretches=stretches_of,
     means=lambda fitted: fitted.means,

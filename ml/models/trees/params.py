@@ -10,6 +10,7 @@ from ml.models.params import Params, Shape
 
 Criterion = Literal["entropy", "gain_ratio", "gini", "squared_error"]
 Pruning = Literal["none", "pre", "post", "pessimistic", "cost_complexity"]
+FeaturesTried = Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)] | Literal["sqrt", "all"]
 
 # A forest's leaves grow with the table beyond this many rows, which bounds the size of its model.
 _FOREST_ROWS = 20_000
@@ -86,9 +87,7 @@ class ForestParams(TreeParams):
 
     trees: int = Field(100, ge=1, le=10_000)
     """The number of trees."""
-    max_features: Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)] | Literal["sqrt", "all"] | None = (
-        None
-    )
+    max_features: FeaturesTried | None = None
     """The features tried at each node, as a count or a share."""
 
     @property
@@ -98,23 +97,11 @@ class ForestParams(TreeParams):
     def filled(self, shape: Shape) -> Self:
         if self.pruning not in (None, "none"):
             raise _unsuitable("A forest's trees are not pruned.", "pruning", "none")
-        return super().filled(shape).model_copy(update={"max_features": self._features_tried(shape)})
+        wanted = self.max_features or ("sqrt" if shape.task == "classification" else 0.5)
+        return super().filled(shape).model_copy(update={"max_features": count_tried(wanted, len(shape.features))})
 
     def for_terms(self, inputs: int, terms: int) -> Self:
-        """A node tries the same share of the terms as of the inputs."""
-        assert isinstance(self.max_features, int)
-        return self.model_copy(update={"max_features": max(round(self.max_features * terms / inputs), 1)})
-
-    def _features_tried(self, shape: Shape) -> int:
-        features = len(shape.features)
-        wanted = self.max_features or ("sqrt" if shape.task == "classification" else 0.5)
-        if isinstance(wanted, int):
-            return wanted
-        if wanted == "all":
-            return features
-        count = math.sqrt(features) if wanted == "sqrt" else wanted * features
-        # Rounded first, or 0.07 of 100 would be 8.
-        return math.ceil(round(count, 9))
+        return self.model_copy(update={"max_features": tried_of_terms(self.max_features, inputs, terms)})
 
     def _defaults(self, shape: Shape) -> dict[str, Any]:
         defaults = super()._defaults(shape)
@@ -122,6 +109,22 @@ class ForestParams(TreeParams):
             "min_leaf_weight": float(shape.rows // _FOREST_ROWS),
             "smoothing": defaults["smoothing"] / 10,
         }
+
+
+def count_tried(wanted: FeaturesTried, features: int) -> int:
+    if isinstance(wanted, int):
+        return wanted
+    if wanted == "all":
+        return features
+    count = math.sqrt(features) if wanted == "sqrt" else wanted * features
+    # Rounded first, or 0.07 of 100 would be 8.
+    return math.ceil(round(count, 9))
+
+
+def tried_of_terms(count: FeaturesTried | None, inputs: int, terms: int) -> int:
+    """A node tries the same share of the terms as of the inputs."""
+    assert isinstance(count, int)
+    return max(round(count * terms / inputs), 1)
 
 
 def _unsuitable(cause: str, setting: str, default: str) -> InputError:

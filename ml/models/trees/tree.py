@@ -52,16 +52,16 @@ class Tree(Branching):
 
     def packed(self) -> "Tree":
         """With totals that are whole as the narrowest integers. Such a tree is finished: no kernel takes it."""
-        return replace(self, totals=_compact(self.totals))
+        return replace(self, totals=compact(self.totals))
 
     def to_json(self) -> dict[str, Any]:
         """Arrays with one item a node; `totals`, `entry_*` and `candidate_*` run on from one node to the next."""
-        stored = {name: _compact(self.nodes[name]) for name in _STORED_NODE_FIELDS}
-        stored["totals"] = _compact(self.totals.ravel())
-        stored |= {f"entry_{name}": _compact(self.entries[name]) for name in ("key", "value")}
+        stored = {name: compact(self.nodes[name]) for name in _STORED_NODE_FIELDS}
+        stored["totals"] = compact(self.totals.ravel())
+        stored |= {f"entry_{name}": compact(self.entries[name]) for name in ("key", "value")}
         if len(self.candidates):
-            stored["candidates"] = _compact(self.nodes["candidates"])
-            stored |= {f"candidate_{name}": _compact(self.candidates[name]) for name in _STORED_CANDIDATE_FIELDS}
+            stored["candidates"] = compact(self.nodes["candidates"])
+            stored |= {f"candidate_{name}": compact(self.candidates[name]) for name in _STORED_CANDIDATE_FIELDS}
         return stored
 
     @classmethod
@@ -95,7 +95,7 @@ def _records(dtype: np.dtype[Any], fields: dict[str, list[float]]) -> Records:
     return records
 
 
-def _compact(values: Records) -> Records:
+def compact(values: Records) -> Records:
     """Whole numbers as integers, which are smaller in memory and have no decimal point in JSON."""
     largest = max(float(values.max(initial=0)), -float(values.min(initial=0)))
     if not (largest < 2**53 and (values.dtype.kind == "i" or np.all(values == np.trunc(values)))):

@@ -78,7 +78,7 @@ HALVES = Kind(
     {"halves": Algorithm("Two averages.", HalvesParams, fit, HalvesFacts)},
     load=lambda stored, schema, classes: Halves(stored["cut"], np.array(stored["outputs"])),
     check=check,
-    explainer=lambda fitted: fitted,
+    explainer=lambda model: model.predictor,
     importance_of="the one cut",
     views={"sides": View(sides, description="The cut, and each half's answer.", shape=Sides)},
 )

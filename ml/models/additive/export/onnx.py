@@ -11,11 +11,15 @@ from ml.models.tables import Axis, Table
 
 
 def additive_outputs(op: Graph, fitted: AdditiveModel, inputs: Inputs) -> str:
+    return linked(op, fitted.link, additive_scores(op, fitted, inputs))
+
+
+def additive_scores(op: Graph, fitted: AdditiveModel, inputs: Inputs) -> str:
     rows = op("Shape", inputs.matrix, end=1)
     total = op.filled(op("Concat", rows, [len(fitted.sum.base)], axis=0), 0.0)
     for table in fitted.sum.tables:
         total = op("Add", total, _looked_up(op, table, inputs))
-    return linked(op, fitted.link, op("Add", op("Mul", total, float(fitted.sum.unit)), fitted.sum.base))
+    return op("Add", op("Mul", total, float(fitted.sum.unit)), fitted.sum.base)
 
 
 def _looked_up(op: Graph, table: Table, inputs: Inputs) -> str:

@@ -26,24 +26,31 @@ _NEGLIGIBLE = 1e-200
 
 
 def fits(outline: Outline) -> bool:
-    extent = outline.facts.extent
-    axes = extent["tables"] + 2 * extent["pairs"]
-    return bool(extent["values"] <= MOST_VALUES and has_room(axes, outline.classes))
+    return outline.facts.extent["values"] <= MOST_VALUES and has_room(axis_count(outline), outline.classes)
+
+
+def axis_count(outline: Outline) -> int:
+    """Each takes a column."""
+    return int(outline.facts.extent["tables"] + 2 * outline.facts.extent["pairs"])
 
 
 def write(model: Model, options: SqlOptions) -> str:
     fitted: AdditiveModel = model.predictor
-    return to_sql(model, options, [term for table in fitted.sum.tables for term in table.terms], _query)
+    return to_sql(model, options, fitted.used_terms, _query)
 
 
 def _query(steps: Steps, model: Model) -> str:
-    fitted: AdditiveModel = model.predictor
+    return select_answer(steps, model, linked(steps, model.predictor.link, additive_scores(steps, model.predictor)))
+
+
+def additive_scores(steps: Steps, fitted: AdditiveModel, keep: bool = False) -> list[str]:
+    """An expression for each score. With `keep`, the terms stay at hand for other expressions."""
     dialect, tables = steps.dialect, fitted.sum.tables
     if (values := sum(table.values.size for table in tables)) > MOST_VALUES:
         raise too_large(f"its tables hold {values:,} values, and SQL takes {MOST_VALUES:,}")
     axes = [axis for table in tables for axis in table.axes]
     places = (_place(dialect, axis, fitted.schema.features[axis.term]) for axis in axes)
-    names = iter(steps.add_numbered("places", "a", places))
+    names = iter(steps.add_numbered("places", "a", places, keep))
     placed = [[(axis, next(names)) for axis in table.axes] for table in tables]
 
     def parts(line: int) -> Iterator[str]:
@@ -55,7 +62,7 @@ def _query(steps: Steps, model: Model) -> str:
     for line, base in enumerate(fitted.sum.base.tolist()):
         total = chain("\n      + ", list(within(characters_each, parts(line))))
         scores.append(f"{dialect.number(base)} + {dialect.number(fitted.sum.unit)} * {total}")
-    return select_answer(steps, model, linked(steps, fitted.link, scores))
+    return scores
 
 
 def _place(dialect: Dialect, axis: Axis, feature: Feature) -> str:

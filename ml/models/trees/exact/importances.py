@@ -1,6 +1,5 @@
 """How much each term counts in fitted trees: what its splits gain on unseen rows, beyond what chance would give."""
 
-import math
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -9,6 +8,7 @@ import numpy as np
 from ml.base.arrays import Floats, Ints
 from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.models.problem import Problem
+from ml.models.trees.chance import beyond_chance
 from ml.models.trees.exact.criteria import GINI, SQUARED_ERROR
 from ml.models.trees.exact.grower import Grower
 from ml.models.trees.exact.held_out import Fold, folds_of
@@ -24,8 +24,6 @@ _MOST_ROWS, _MOST_CELLS, _ROWS_OF_A_WIDE_TABLE = 50_000, 2_000_000, 2000
 _COPIES_OF_GAINS = 4
 # A tree that was not cross-validated is grown again in folds: on this many rows, or this share if that is more.
 _PILOT_ROWS, _PILOT_SHARE = 4000, 0.1
-# In standard errors: the gain that chance may well give a term, and the gain that shows that anything was learned.
-_CHANCE, _PROOF = 2.0, 3.0
 
 
 class UnseenGains:
@@ -62,7 +60,7 @@ class UnseenGains:
             used[tree.nodes["feature"][tree.nodes["feature"] >= 0]] = True
             used[tree.combined_features] = True
         by_row[:, ~used] = 0.0
-        return _beyond_chance(by_row, self._rows[measured], problem, _impurity_at_root(trees[0], problem))
+        return beyond_chance(by_row, self._rows[measured], problem, _impurity_at_root(trees[0], problem))
 
 
 def importances_from_folds(tree: Tree, grower: Grower, tried: Iterable[tuple[Fold, Tree]]) -> Floats:
@@ -95,25 +93,6 @@ def _pilot_sample(problem: Problem) -> Problem:
     chances = np.maximum(size / problem.rows, size / (2 * len(counts) * np.maximum(counts, 1)))
     rows = np.flatnonzero(np.random.default_rng(problem.seed).random(problem.rows) < chances[problem.labels])
     return problem.take(rows)
-
-
-def _beyond_chance(by_row: Floats, rows: Ints, problem: Problem, impurity: float) -> Floats:
-    """Each term's mean gain, less the nearer it is to chance. All are 0 unless something was surely learned."""
-    ties, weights = problem.ties.take(rows), problem.weights[rows]
-    gains = np.maximum(np.average(by_row, axis=0, weights=weights), 0.0)
-    helpful = np.flatnonzero(gains)
-    errors = np.array([ties.standard_error(by_row[:, term], weights) for term in helpful])
-    doubts = errors / gains[helpful]
-
-    in_all = by_row.sum(axis=1)
-    total = np.average(in_all, weights=weights)
-    # The luckiest of many terms is luckier than one alone.
-    proof_for_one = math.sqrt(_PROOF**2 + math.log(len(gains)))
-    if total <= _PROOF * ties.standard_error(in_all, weights) and np.all(proof_for_one * doubts >= 1.0):
-        # A handful of rows of a rare class prove little, but chance does not explain a large part of the target.
-        return gains if total > impurity / 4 else np.zeros(len(gains))
-    gains[helpful] *= np.maximum(1.0 - (_CHANCE * doubts) ** 2, 0.0)
-    return gains
 
 
 def _impurity_at_root(tree: Tree, problem: Problem) -> float:

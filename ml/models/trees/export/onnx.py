@@ -8,7 +8,6 @@ from onnx import numpy_helper
 from ml.base.arrays import Floats, Ints
 from ml.export.onnx.graph import DOUBLE, INT64, ML, Graph
 from ml.export.onnx.inputs import Inputs
-from ml.export.onnx.links import linked
 from ml.models.trees.branching import is_inner, spreads, starts_of
 from ml.models.trees.ensemble import Ensemble
 from ml.models.trees.export.onnx_walk import Walk
@@ -32,12 +31,8 @@ class _Columns(NamedTuple):
 
 
 def tree_outputs(op: Graph, ensemble: Ensemble[Any], inputs: Inputs) -> str:
-    scores = _sums(op, ensemble, inputs)
-    if ensemble.divisor > 1:
-        scores = op("Div", scores, float(ensemble.divisor))
-    if ensemble.base is not None:
-        scores = op("Add", scores, ensemble.base)
-    return linked(op, ensemble.link, scores)
+    sums = _sums(op, ensemble, inputs)
+    return op("Div", sums, float(ensemble.divisor)) if ensemble.divisor > 1 else sums
 
 
 def _sums(op: Graph, ensemble: Ensemble[Any], inputs: Inputs) -> str:
