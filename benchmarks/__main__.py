@@ -13,6 +13,7 @@ _MODULES = {
     "trees": ("tree", "c45", "forest", "tree_shapes", "gaps"),
     "logistic": ("logistic", "logistic_shapes"),
     "additive": ("additive", "additive_serving"),
+    "boosting": ("boosting", "boosted_prediction"),
     "growth": ("growth", "overhead"),
     "defaults": ("probes", "penalty", "ranges"),
     "upload": ("upload",),

@@ -36,6 +36,13 @@ def mixed(rows: int, gaps: float = 0.05) -> pl.DataFrame:
     return pl.DataFrame(columns).with_columns(y=(score - score.mean() + 2 * random.logistic(size=rows) > 0).astype(int))
 
 
+def with_gaps(table: pl.DataFrame, share: float) -> pl.DataFrame:
+    random = np.random.default_rng(0)
+    return table.with_columns(
+        cells.clone().scatter(np.flatnonzero(random.random(len(table)) < share), None) for cells in table.drop("y")
+    )
+
+
 def to_csv(frame: pl.DataFrame) -> bytes:
     return frame.write_csv().encode()
 

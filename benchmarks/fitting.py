@@ -8,7 +8,11 @@ import polars as pl
 from threadpoolctl import threadpool_limits
 
 from ml.base.arrays import Floats
-from ml.table.cells.columns import Column
+from ml.evaluation.metrics import Metrics
+from ml.models.model import Model
+from ml.table.cells.columns import Column, Table
+from ml.training.codes import with_codes_like
+from ml.training.gathering import gather_unseen
 from ml.training.options import TrainingOptions
 from ml.training.outcome import Trained
 from ml.training.trainer import train
@@ -20,6 +24,13 @@ def _column(cells: pl.Series) -> Column:
     levels = cells.drop_nulls().unique().sort()
     codes = cells.cast(pl.Enum(levels)).to_physical().cast(pl.Float64).to_numpy(writable=True)
     return Column(cells.name, "categorical", codes, tuple(levels))
+
+
+def scores_on(model: Model, table: Table) -> Metrics:
+    """For rows that training was never shown, not even as its validation set."""
+    return gather_unseen(with_codes_like(table, model.inputs.features), model.target, None, model.classes, []).score(
+        model
+    )[0]
 
 
 class Ours:

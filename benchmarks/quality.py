@@ -15,6 +15,7 @@ import numpy as np
 from sklearn.ensemble import RandomForestClassifier, RandomForestRegressor
 from threadpoolctl import threadpool_limits
 
+from benchmarks.fitting import scores_on
 from ml.models.kind import Algorithm
 from ml.models.kinds import algorithms
 from ml.table.cells.columns import take_rows
@@ -51,11 +52,10 @@ class DataSet:
         scores = defaultdict(list)
         for fitting, testing in self.splits:
             planned, _ = plan(request, self.columns, len(fitting))
-            # The test rows go in only after the fit: no default prunes on a validation set.
             with threadpool_limits(1):
-                trained = train(take_rows(self.table, fitting), planned, validation=take_rows(self.table, testing))
+                trained = train(take_rows(self.table, fitting), planned)
             found = {
-                **(trained.metrics["validation"] or {}),
+                **scores_on(trained.model, take_rows(self.table, testing)),
                 **getattr(trained.facts, "size", {}),
                 "seconds": trained.fit_seconds,
             }

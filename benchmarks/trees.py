@@ -110,10 +110,8 @@ def c45(rounds: int) -> None:
 
 def gaps(rounds: int) -> None:
     """What fragments of rows cost, beside the complete table."""
-    table, random = data.numbers(200_000, 20), np.random.default_rng(0)
-    holed = table.with_columns(
-        cells.clone().scatter(np.flatnonzero(random.random(len(table)) < 0.3), None) for cells in table.drop("y")
-    )
+    table = data.numbers(200_000, 20)
+    holed = data.with_gaps(table, 0.3)
     for algorithm, pruning in (("c45", "pessimistic"), ("id3", "none")):
         pair = {"holed": Ours(holed, algorithm, pruning=pruning), "whole": Ours(table, algorithm, pruning=pruning)}
         memory = {name: [ours.peak_mebibytes()] for name, ours in pair.items()}

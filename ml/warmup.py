@@ -30,7 +30,8 @@ def warm_prediction() -> None:
             most_probable(kind.specimen(_SCHEMA).predict(row), np.arange(2))
 
 
-def warm_training() -> None:
+def warm_training(late: bool = False) -> None:
+    """Either the algorithms that warm late, or the others."""
     # A web worker loads this one only through the specimen of a kind that calls it.
     outputs_of(SOFTMAX, np.zeros((1, 2)))
     # Enough rows for the radix sort, and a target that needs few nodes.
@@ -40,7 +41,7 @@ def warm_training() -> None:
     problem = Problem(schema, [one, other.round(), other], one.round(), np.ones(len(one)), 2, ties=ties)
     shape = Shape("classification", problem.rows, list(schema.names))
     for algorithm in algorithms().values():
-        if algorithm.warm_up is not None:
+        if algorithm.warm_up is not None and algorithm.warms_late == late:
             fit = algorithm.fit(problem, algorithm.params(**algorithm.warm_up).filled(shape))
             model = Model(Terms(schema), "y", [0, 1], np.arange(2), fit.predictor)
             Explanations(model).of(np.ones((1, 3)), np.zeros((1, 2))).reasons(3)[:]
@@ -49,3 +50,4 @@ def warm_training() -> None:
 if __name__ == "__main__":
     warm_prediction()
     warm_training()
+    warm_training(late=True)

@@ -22,8 +22,9 @@ Node = dict[str, Any]
 def show_model(client: "Client", version: "Version", whole: bool) -> None:
     for name in version.views:
         _LAYOUTS.get(name, _any_view)(client, version, name, whole)
+    if version.boosting and version.size:
+        heading(f"Trees: {version.boosting['trees']:,}, with {version.size['leaves']:,} leaves in all")
     if not version.views and version.importances:
-        line()
         _importances(version, whole)
 
 

@@ -108,9 +108,11 @@ def plot(
     y: Annotated[str | None, typer.Option("--y", "-y", metavar="COLUMN", help="For boundary and scatter.")] = None,
     color: Annotated[str | None, typer.Option(metavar="COLUMN", help="For scatter: the classes.")] = None,
     feature: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="For shape: the feature, or twice for a pair.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="For dependence and shape. Twice for a pair's shape.")
     ] = None,
-    label: Annotated[str | None, typer.Option(metavar="CLASS", help="For shape: which of many classes.")] = None,
+    label: Annotated[
+        str | None, typer.Option(metavar="CLASS", help="For dependence and shape: which of many classes.")
+    ] = None,
     depth: Annotated[int | None, typer.Option(help="For tree: how many levels to draw.")] = None,
     root: Annotated[int | None, typer.Option(help="For tree: the node to start from.")] = None,
     index: options.Index = None,

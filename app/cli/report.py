@@ -41,6 +41,8 @@ _MOST_CLASSES = 8
 def report(client: "Client", version: "Version", whole: bool = False) -> None:
     aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
     line(f"{version.model}, version {version.version}{aliases}: {version.algorithm}", bold=True)
+    if version.imported_from:
+        line(f"It was made by {version.imported_from}.")
     line(f"Predicts {version.target}{_outcomes(version)} from {counted(len(version.features), 'feature')}.")
     if version.threshold is not None:
         line(f"It answers {figure(version.positive_class)} from a probability of {figure(version.threshold)}.")
@@ -50,6 +52,8 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
         line(use["description"])
     if version.leaderboard and len(version.leaderboard) > 1:
         line(f"auto chose it over {', '.join(dict.fromkeys(each['algorithm'] for each in version.leaderboard[1:]))}.")
+    if version.trade_off:
+        line(version.trade_off["text"])
     _metrics(version.metrics)
     if version.warnings:
         heading("Warnings")

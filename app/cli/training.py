@@ -33,6 +33,7 @@ def train(
     algorithm: Annotated[
         str, typer.Option(metavar="NAME", help="auto, or one that `melonserve algorithms` lists.")
     ] = "auto",
+    readable: Annotated[bool, typer.Option("--readable", help="Keep auto to models that people can read.")] = False,
     features: Annotated[list[str] | None, typer.Option(metavar="A,B", help="The only columns to use.")] = None,
     ignore: Annotated[list[str] | None, typer.Option(metavar="A,B", help="Columns to leave out.")] = None,
     param: Annotated[
@@ -72,6 +73,7 @@ def train(
     held_out = {"method": evaluation, "folds": folds, "group_by": _or_off(group_by), "order_by": _or_off(order_by)}
     request: dict[str, Any] = {
         "algorithm": algorithm,
+        "readable": readable,
         "params": dict(map(_setting, param or ())),
         "task": task,
         "weight": weight,
@@ -102,15 +104,27 @@ def train(
     _show_new(client, version, as_json)
 
 
-@remote(commands, "import")
+@remote(commands, "import", reads=options.READ_OPTIONS)
 def import_model(
     client: "Client",
     model: options.Model,
-    file: Annotated[Path, typer.Argument(exists=True, dir_okay=False, help="What `export --format json` wrote.")],
+    file: Annotated[
+        Path,
+        typer.Argument(exists=True, dir_okay=False, help="What `export` wrote, XGBoost's JSON or LightGBM's text."),
+    ],
+    read: "ReadOptions",
+    target: Annotated[str | None, typer.Option(metavar="COLUMN", help="What another library's model predicts.")] = None,
+    classes: Annotated[str | None, typer.Option(metavar="A,B", help="Its classes, in its own order.")] = None,
+    features: Annotated[str | None, typer.Option(metavar="A,B", help="Other names for its features, in order.")] = None,
+    data: Annotated[
+        Path | None, typer.Option(exists=True, dir_okay=False, help="The table that it learned from, for drift.")
+    ] = None,
     as_json: options.Json = False,
 ) -> None:
-    """Add an exported model as a new version."""
-    _show_new(client, client.import_model(model, file), as_json)
+    """Add a model file as a new version."""
+    labels, names = (None if listed is None else listed.split(",") for listed in (classes, features))
+    version = client.import_model(model, file, target=target, classes=labels, features=names, data=data, read=read)
+    _show_new(client, version, as_json)
 
 
 def _show_new(client: "Client", version: "Version", as_json: bool) -> None:

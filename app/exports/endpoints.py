@@ -9,7 +9,7 @@ from fastapi import Query, Request, Response
 
 from app.exports import service
 from app.exports.example import MODEL_FILE
-from app.exports.schemas import EXPORTS, ExportOptions
+from app.exports.schemas import EXPORTS, ExportOptions, ImportOptions
 from app.registry.endpoints import Models
 from app.registry.schemas import Version
 from app.web.context import Calling, ModelName, Service, VersionRef
@@ -23,7 +23,10 @@ _FILES: dict[str, Any] = {
 }
 _IMPORT_BODY = {
     "required": True,
-    "content": {"application/json": {"schema": {"type": "object"}, "examples": example(MODEL_FILE)}},
+    "content": {
+        "application/json": {"schema": {"type": "object"}, "examples": example(MODEL_FILE)},
+        "text/plain": {"schema": {"type": "string"}},
+    },
 }
 
 
@@ -46,13 +49,21 @@ def export_version(
 @router.post("/{model}/import", status_code=201, openapi_extra={"requestBody": _IMPORT_BODY})
 @needs("train")
 async def import_version(
-    model: ModelName, request: Request, response: Response, context: Service, caller: Calling
+    model: ModelName,
+    options: Annotated[ImportOptions, Query()],
+    request: Request,
+    response: Response,
+    context: Service,
+    caller: Calling,
 ) -> Version:
-    """Check a file from `export?format=json`, and add it as the next version. A model's first goes into production."""
+    """Check a model file, and add it as the next version. A model's first goes into production.
+
+    The file is from `export?format=json`, or XGBoost's JSON or LightGBM's text as `save_model` writes it.
+    """
     body = await whole_body(request)
     async with context.parsing:
         version = await asyncio.to_thread(
-            service.import_file, context.database, model, body, context.settings.max_columns, caller
+            service.import_file, context.database, model, body, options, context.settings.max_columns, caller
         )
     response.headers["Location"] = f"/v1/models/{quote(model)}/versions/{version.version}"
     return version

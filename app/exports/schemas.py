@@ -1,7 +1,8 @@
-"""The shapes of export requests."""
+"""The shapes of requests to export and to import."""
 
 from typing import TYPE_CHECKING, Literal
 
+from ml.importing.foreign import Naming
 from ml.models.kinds import all_kinds
 from ml.models.merging import merged
 from ml.models.params import QueryOptions
@@ -20,3 +21,8 @@ else:
 class ExportOptions(_OfAnyFormat):
     format: Format = "json"
     """`json` is the file that `import` takes. A version's `exports` lists the others that it has."""
+
+
+class ImportOptions(Naming):
+    dataset: str | None = None
+    """The data set that the model learned from. With it, the version has drift and dependence plots."""

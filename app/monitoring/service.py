@@ -126,7 +126,10 @@ def with_profile(database: Database, loaded: Loaded) -> Model:
     try:
         dataset = datasets.get(database, version.dataset or "", ADMIN)
     except ServiceError:
-        detail = f"Version {loaded.version} has neither a training profile nor its data set. Train it again."
+        detail = (
+            f"Version {loaded.version} has neither a training profile nor its data set. "
+            "Import it again with dataset, or train it again."
+        )
         raise ServiceError(409, "no_profile", detail) from None
     rows = profiles.sample_of(dataset.rows, len(model.inputs.names))
     matrix = datasets.matrix_of(database, dataset, model, rows)

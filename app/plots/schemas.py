@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Literal
 
+from pydantic import Field
+
 from app.registry.offers import METRIC_PLOTS
 from ml.models.kinds import all_kinds
 from ml.models.merging import merged
@@ -18,6 +20,13 @@ class BoundaryOptions(QueryOptions):
     """Another numeric feature."""
 
 
+class DependenceOptions(QueryOptions):
+    feature: list[str] | None = Field(None, max_length=1)
+    """By default, the most important."""
+    label: str | None = None
+    """The class whose probability is drawn. By default the positive one, or those that move most."""
+
+
 class MetricOptions(QueryOptions):
     metrics: Block | None = None
     """Which rows. By default, the first of these that has the figures."""
@@ -27,6 +36,7 @@ PLOTS_OF_KINDS = {name: plot for kind in all_kinds() for name, plot in kind.plot
 OPTIONS_OF_PLOTS: dict[str, type[QueryOptions]] = {
     **{name: plot.options for name, plot in PLOTS_OF_KINDS.items()},
     "boundary": BoundaryOptions,
+    "dependence": DependenceOptions,
     "importance": QueryOptions,
     **dict.fromkeys(METRIC_PLOTS, MetricOptions),
 }

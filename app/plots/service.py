@@ -1,8 +1,10 @@
 """Gathering what each plot is drawn from."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import partial
 from typing import Any, NamedTuple, get_args
+
+import numpy as np
 
 from app.auth.callers import Caller
 from app.base.errors import ServiceError
@@ -14,6 +16,7 @@ from app.plots.schemas import (
     PLOTS_OF_KINDS,
     Block,
     BoundaryOptions,
+    DependenceOptions,
     MetricOptions,
     PlotOptions,
     ScatterOptions,
@@ -22,8 +25,11 @@ from app.registry.offers import METRIC_PLOTS, kind_of, options_for, outline_of
 from app.registry.schemas import Version
 from ml.base.messages import counted
 from ml.evaluation.metrics import Metrics
+from ml.features.gaps import Gaps
+from ml.features.schema import Feature
 from ml.models.model import Model, target_reading
 from ml.models.params import QueryOptions
+from ml.plots import dependence
 from ml.plots.bars import importance_plot
 from ml.plots.boundary import Sample, boundary_plot
 from ml.plots.confusion import confusion_plot
@@ -82,22 +88,39 @@ def _sample(database: Database, dataset: Dataset, names: list[str], like: Iterab
 def _boundary(subject: Subject, options: BoundaryOptions) -> str:
     ranked = ranked_features(subject.model, subject.version.importances)
     axes = choose_axes(subject.model, ranked, options.x, options.y)
-    return boundary_plot(subject.model, axes, ranked, _training_rows(subject, axes), subject.name)
+    readings = [*(subject.model.inputs.features[index] for index in axes), target_reading(subject.model)]
+    return boundary_plot(subject.model, axes, ranked, _training_rows(subject, readings), subject.name)
 
 
-def _training_rows(subject: Subject, axes: tuple[int, int]) -> Sample | None:
-    """None if the version has no data set, or that is gone, or the caller may not see it."""
+def _dependence(subject: Subject, options: DependenceOptions) -> str:
+    model, name = subject.model, options.feature[0] if options.feature else None
+    position = dependence.choose_feature(model, ranked_features(model, subject.version.importances), name)
+    if sample := _training_rows(subject, model.inputs.features):
+        matrix = np.column_stack(
+            [one.encode(sample.table[one.name])[: dependence.ROWS] for one in model.inputs.features]
+        )
+        Gaps(model.inputs).settle(matrix)
+        background = dependence.from_training(matrix)
+    else:
+        background = dependence.from_profile(model)
+    return dependence.dependence_plot(model, background, position, options.label, subject.name)
+
+
+def _training_rows(subject: Subject, readings: Sequence[Feature]) -> Sample | None:
+    """None if the version has no data set with these columns, or that is gone, or the caller may not see it."""
     if not subject.version.dataset:
         return None
-    readings = [*(subject.model.inputs.features[index] for index in axes), target_reading(subject.model)]
     names = [reading.name for reading in readings]
     try:
-        dataset = datasets.aligned(datasets.get(subject.database, subject.version.dataset, subject.caller), names)
-        return Sample(_sample(subject.database, dataset, names, readings), dataset.rows)
+        dataset = datasets.get(subject.database, subject.version.dataset, subject.caller)
     except ServiceError as error:
         if error.problem["code"] != "dataset_not_found":
             raise
         return None
+    dataset = datasets.aligned(dataset, [], names)
+    if not {column.name for column in dataset.columns}.issuperset(names):
+        return None
+    return Sample(_sample(subject.database, dataset, names, readings), dataset.rows)
 
 
 def _importance(subject: Subject, _: QueryOptions) -> str:
@@ -139,6 +162,7 @@ def _measured_on(version: Version, name: str, metrics: Metrics) -> str:
 
 _SHARED: dict[str, Callable[[Subject, Any], str]] = {
     "boundary": _boundary,
+    "dependence": _dependence,
     "importance": _importance,
     "roc": partial(_from_metrics, METRIC_PLOTS["roc"], roc_plot),
     "calibration": partial(_from_metrics, METRIC_PLOTS["calibration"], calibration_plot),

@@ -2,12 +2,15 @@
 
 import math
 import time
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
 from ml.base.arrays import Floats
 from ml.features.gaps import has_gaps
 from ml.models.asked import Asked
+from ml.models.explanations import Explanations
 from ml.models.model import Model
 
 _PROBE_ROWS, _PROBE_BYTES = 64, 16 << 20
@@ -22,7 +25,7 @@ _COPIES_OF_OUTPUTS = 3
 class Costs:
     """The model is timed as it loads, so that no kind of model has to say what it costs."""
 
-    def __init__(self, model: Model, model_bytes: int) -> None:
+    def __init__(self, model: Model, explanations: Explanations, model_bytes: int) -> None:
         self._width, self._outputs = len(model.inputs.names), max(len(model.classes), 1)
         self._schema, self._never_missing = model.inputs, np.zeros(self._width, np.bool_)
         longest_label = max((len(str(label).encode()) for label in model.classes), default=0)
@@ -30,9 +33,11 @@ class Costs:
         self._texts = list(model.terms.words)
         self._explanation_bytes = 2 * _NUMBER_BYTES * self._width + _WORDS_BYTES * len(self._texts)
         rows = min(max(_PROBE_BYTES // model_bytes, 1), _PROBE_ROWS)
-        self._whole_row = _seconds_a_row(model, np.zeros((rows, self._width)))
+        whole, empty = np.zeros((rows, self._width)), np.full((rows, self._width), np.nan)
+        self._whole_row = _seconds_a_row(model.outputs, whole)
         # A tree may send such a row down all its branches.
-        self._empty_row = max(_seconds_a_row(model, np.full((rows, self._width), np.nan)), self._whole_row)
+        self._empty_row = max(_seconds_a_row(model.outputs, empty), self._whole_row)
+        self._explained_row = _seconds_a_row(partial(explanations.of, outputs=model.outputs(whole)), whole)
         # As it was for the last body of some size. Texts and dates take many times as long as numbers.
         self.seconds_to_read_a_byte = math.inf
 
@@ -49,6 +54,8 @@ class Costs:
         if asked.explain or asked.reasons or asked.interval:
             in_model = _walks(asked) * in_model + _SECONDS_PER_CONTRIBUTION * self._width
             in_model += _SECONDS_PER_REASON * asked.reasons
+        if asked.explain or asked.reasons:
+            in_model = max(in_model, self._explained_row)
         return in_model + _SECONDS_PER_WRITTEN_BYTE * self._written_bytes
 
     def _may_have_gaps(self, matrix: Floats) -> bool:
@@ -68,15 +75,15 @@ class Costs:
 
 
 def _walks(asked: Asked) -> int:
-    """Explaining walks the model twice more, and an interval about once."""
+    """Explaining walks the model at least twice more, and an interval about once."""
     return 1 + 2 * bool(asked.explain or asked.reasons) + bool(asked.interval)
 
 
-def _seconds_a_row(model: Model, matrix: Floats) -> float:
+def _seconds_a_row(answer: Callable[[Floats], object], matrix: Floats) -> float:
     """The less of two runs, in the thread's own time, so that neither a cold start nor other work counts."""
     runs = []
     for _ in range(2):
         started = time.thread_time()
-        model.outputs(matrix)
+        answer(matrix)
         runs.append(time.thread_time() - started)
     return min(runs) / len(matrix)

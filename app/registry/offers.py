@@ -55,6 +55,8 @@ def lacks_words(record: VersionRecord, export: Export) -> bool:
 def _shared_plots(record: VersionRecord) -> list[str]:
     numbers = sum(feature.type not in LEVELLED for feature in record.features)
     plots = ["boundary"] if record.classes and numbers >= 2 else []
+    knows_its_rows = record.dataset or not record.imported_from
+    plots += ["dependence"] if knows_its_rows and len(record.features) > len(record.texts) else []
     plots += ["importance"] if record.importances else []
     measured = [metrics for _, metrics in record.metrics if metrics and record.classes]
     return plots + [plot for plot, figure in METRIC_PLOTS.items() if any(metrics.get(figure) for metrics in measured)]

@@ -18,7 +18,7 @@ from ml.models.merging import merged
 from ml.models.model import Model
 from ml.models.problem import Task
 from ml.table.cells.columns import ColumnType
-from ml.training.candidates import Entrant
+from ml.training.candidates import Entrant, TradeOff
 
 Ref = Annotated[int, Field(ge=1, lt=10**9)] | Annotated[str, Field(pattern=VERSION_REF)]
 
@@ -56,7 +56,9 @@ class VersionRecord(_AnyFacts):
     algorithm: str
     task: Task
     dataset: str | None
-    """Null for an imported version, as are `request`, `fit_seconds` and each of the metrics."""
+    """Null for an imported version, unless the import named one. It has no `request`, `fit_seconds` or metrics."""
+    imported_from: str | None = None
+    """The library that made it, if that was another."""
     target: str
     classes: list[Label] | None
     positive_class: Label | None
@@ -84,6 +86,8 @@ class VersionRecord(_AnyFacts):
     """Each feature's share, largest first: of what its splits gain on unseen rows, or of the spread of the scores."""
     leaderboard: list[Entrant] | None = None
     """What `auto` tried, with its choice first."""
+    trade_off: TradeOff | None = None
+    """What `auto`'s choice for or against a readable model costs or gains."""
     metrics: VersionMetrics
     request: dict[str, Any] | None
     """The training request with every default filled in. Posting it again gives the same model.

@@ -41,6 +41,8 @@ def run_jobs() -> None:
     warm_training()
     warm_reading()
     log("kernels_ready", seconds=round(time.monotonic() - started, 1))
+    # A job that needs one of these waits for it, on the compiler's lock.
+    threading.Thread(target=warm_training, kwargs={"late": True}, daemon=True).start()
     limit_memory(settings.job_memory_bytes)
     # Everything loaded so far stays, so collections need not walk it.
     gc.freeze()

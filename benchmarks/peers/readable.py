@@ -13,7 +13,7 @@ from optbinning import BinningProcess, Scorecard
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import log_loss, roc_auc_score, root_mean_squared_error
 
-peer, train_file, test_file, target, task = sys.argv[1:]
+peer, train_file, test_file, target, task = sys.argv[1:6]
 train, test = (pd.read_csv(file, keep_default_na=False, na_values=[""]) for file in (train_file, test_file))
 y, truth = train.pop(target), test.pop(target)
 if peer == "optbinning":

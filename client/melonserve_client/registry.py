@@ -1,12 +1,13 @@
 """Models and their versions: reading, exporting, importing and drawing them."""
 
+from collections.abc import Sequence
 from typing import Any
 
 from melonserve_client.datasets import Data, Datasets
-from melonserve_client.errors import InvalidInputError
-from melonserve_client.files import Body, File
+from melonserve_client.estimators import file_of
+from melonserve_client.files import Body
 from melonserve_client.results import Model, Version
-from melonserve_client.shapes import ReadOptions, Ref
+from melonserve_client.shapes import Label, ReadOptions, Ref
 from melonserve_client.transport import parsed, path
 
 
@@ -45,12 +46,34 @@ class Registry(Datasets):
         """One of the version's `exports`. The options are the format's own, such as `dialect` for SQL."""
         return self._send("GET", _of(model, version, "export"), {"format": format, **options}).content
 
-    def import_model(self, model: str, file: File) -> Version:
-        """A JSON export, as the model's next version."""
+    def import_model(
+        self,
+        model: str,
+        file: Any,
+        *,
+        target: str | None = None,
+        classes: Sequence[Label] | None = None,
+        features: Sequence[str] | None = None,
+        data: Data | None = None,
+        read: ReadOptions | None = None,
+    ) -> Version:
+        """A model file, or a fitted model of XGBoost, LightGBM or scikit-learn, as the model's next version.
+
+        `target`, `classes` and `features` name what another library's model does not. `data` is the table that it
+        learned from, which drift is measured against.
+        """
         if (body := Body.of(file)) is None:
-            raise InvalidInputError("invalid_request", "Pass the export's path, its bytes, or the open file.")
-        place, headers = path("models", model, "import"), body.headers("application/json")
-        return Version(parsed(self._send("POST", place, {}, body, headers, repeatable=False)))
+            content, own_classes = file_of(file)
+            body, classes = Body(content), own_classes if classes is None else classes
+        query = {
+            "target": target,
+            "classes": None if classes is None else list(map(str, classes)),
+            "features": None if features is None else list(features),
+            "dataset": None if data is None else self._stored(data, read).id,
+        }
+        return Version(
+            parsed(self._send("POST", path("models", model, "import"), query, body, body.headers(), repeatable=False))
+        )
 
     def plot(self, model: str, kind: str, *, version: Ref = "production", **options: str | int | None) -> str:
         """An SVG, such as one of the version's `plots`. The options are the plot's own, such as `depth` for a tree."""

@@ -69,7 +69,7 @@ class Model(Result):
 
 
 class Version(Result):
-    """An imported version has no `dataset`, and each of its `metrics` is None.
+    """Each of an imported version's `metrics` is None.
 
     A fact that its kind does not have, such as `pruning`, is None. One that is not declared here is there all the same.
     """
@@ -85,6 +85,7 @@ class Version(Result):
     exports: list[str]
     task: Task
     dataset: str | None
+    imported_from: str | None
     target: str
     classes: list[Label] | None
     positive_class: Label | None
@@ -103,6 +104,7 @@ class Version(Result):
     extent: dict[str, int] | None
     unused: list[str] | None
     size: dict[str, int] | None
+    boosting: dict[str, Any] | None
     coefficient_count: int | None
     chosen_l2: dict[str, Any] | None
     importances: dict[str, float] | None
@@ -111,6 +113,7 @@ class Version(Result):
     convergence: dict[str, Any] | None
     inference: dict[str, Any] | None
     leaderboard: list[dict[str, Any]] | None
+    trade_off: dict[str, Any] | None
     metrics: dict[str, Any]
     request: dict[str, Any] | None
     software_version: str

@@ -113,6 +113,7 @@ class TrainingOptions(TypedDict, total=False):
     """The optional fields of a training request."""
 
     algorithm: str
+    readable: bool
     params: dict[str, Any]
     features: list[str]
     ignore: list[str]

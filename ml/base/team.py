@@ -62,7 +62,7 @@ def take_item(board: Ints, member: int) -> int:
         if first >= end:
             return NO_ITEM
         if _swap(board, _OPEN, state, state + (1 << _END_BITS) if member == LEADER else state - 1):
-            return first if member == LEADER else end - 1
+            return int(first if member == LEADER else end - 1)
 
 
 @inlined

@@ -23,7 +23,7 @@ from ml.features.schema import UNSEEN, Feature, Schema
 _WARNINGS = {
     "unseen_category": "{name} has a category not seen in training in {rows}, which counted as missing. "
     "The version's schema lists the known ones.",
-    "unexpected_missing": "{name} is missing in {rows} but never was in training, so the training average was used.",
+    "unexpected_missing": "{name} is missing in {rows} but never was in training, so the answer there is a guess.",
     "out_of_range": "{name} is far outside its training range in {rows}.",
     "date_order_differs": "{name} has the day and month in another order than the model expects in {rows}. "
     "They were read in the order that the file shows.",

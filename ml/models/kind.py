@@ -30,6 +30,7 @@ class Algorithm:
     """One way to fit a kind. `enters` says for which tables `auto` tries it.
 
     `warm_up` holds settings under which a small fit runs its kernels, if no other algorithm's does.
+    `warms_late` says that those take so long to compile that other jobs should not wait for them.
     `fits_lines` says that a number has the same effect at any size, and that no term changes another's effect.
     `probe` holds settings under which it is quick and flexible, for finding out what the rows can tell.
     `featureless` holds settings under which it learns a constant, which `auto` serves if every model is worse.
@@ -51,6 +52,7 @@ class Algorithm:
     enters: Callable[[Shape], bool] = _always
     against_overfitting: str | None = None
     warm_up: Mapping[str, object] | None = None
+    warms_late: bool = False
     probe: Mapping[str, object] | None = None
     featureless: Mapping[str, object] | None = None
     mean_of: tuple[str, ...] = ()

@@ -70,9 +70,10 @@ class Phrases:
 
     @cached_property
     def _means(self) -> Floats | None:
-        """Only where they are what a contribution is counted from."""
+        """Another library's model does not know them, and has only zeros."""
         kind = self._model.kind
-        return kind.means(self._model.predictor) if kind.means else None
+        means = kind.means(self._model.predictor) if kind.means else None
+        return means if means is not None and means.any() else None
 
 
 def _rounded(feature: Feature, bound: float, value: float) -> str:

@@ -26,6 +26,20 @@ class Entrant(TypedDict):
     metrics: dict[str, float | None]
 
 
+class TradeOff(TypedDict):
+    """The best `readable` algorithm beside the best `black_box`, on the same held-out rows.
+
+    `gain` is the share of the readable one's `metric` that the black box saves. Below 0, the readable one is better.
+    """
+
+    readable: str
+    black_box: str
+    metric: str
+    gain: float
+    standard_error: float
+    text: str
+
+
 class Candidate(NamedTuple):
     name: str
     algorithm: Algorithm

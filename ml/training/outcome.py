@@ -8,9 +8,8 @@ from ml.evaluation.metrics import Metrics
 from ml.models.model import Model
 from ml.models.params import Params
 from ml.models.problem import Facts
-from ml.training.candidates import Entrant
+from ml.training.candidates import Entrant, TradeOff
 from ml.training.options import Request
-from ml.training.trade_off import TradeOff
 
 
 class Scores(TypedDict):

@@ -12,7 +12,7 @@ from ml.evaluation.metrics import RANKING_METRICS, Metrics
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import Progress, no_progress
-from ml.training.candidates import Entrant, featureless
+from ml.training.candidates import Entrant, TradeOff, featureless
 from ml.training.contest import Contest
 from ml.training.examples import Examples
 from ml.training.held_out import HeldOut, withhold_metrics
@@ -20,7 +20,7 @@ from ml.training.options import AUTO
 from ml.training.pipeline import Recipe, predict_held_out
 from ml.training.race import race
 from ml.training.split import Split
-from ml.training.trade_off import TradeOff, trade_off
+from ml.training.trade_off import trade_off
 
 _LEADERBOARD_METRICS = ("log_loss", "auc", "average_precision", "brier", "accuracy", "rmse", "mae", "r2")
 

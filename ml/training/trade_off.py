@@ -2,26 +2,11 @@
 
 from collections.abc import Sequence
 
-from typing_extensions import TypedDict
-
+from ml.training.candidates import TradeOff
 from ml.training.contest import Contest
 from ml.training.pipeline import Recipe
 
 _METRIC_NAMES = {"log_loss": "log-loss", "rmse": "RMSE"}
-
-
-class TradeOff(TypedDict):
-    """The best `readable` algorithm beside the best `black_box`, on the same held-out rows.
-
-    `gain` is the share of the readable one's `metric` that the black box saves. Below 0, the readable one is better.
-    """
-
-    readable: str
-    black_box: str
-    metric: str
-    gain: float
-    standard_error: float
-    text: str
 
 
 def trade_off(contest: Contest, recipes: Sequence[Recipe], ranking: list[int]) -> TradeOff | None:

@@ -25,10 +25,10 @@ CASES = [
     if task in tasks and (name, target) != ("scorecard", "three_classes")
 ]
 # Only to save time.
-SMALLER = {"forest": {"trees": 8}}
+SMALLER = {"forest": {"trees": 8}, "boosted": {"trees": 20}}
 # Drawing rows at random, or counting them as evidence, treats repeats otherwise. None makes no promise.
 WEIGHING_ONLY = {"logistic": {"l2": 1}, "linear": {"l2": 1}, "cart": {"pruning": "none"}}
-WEIGHING_ONLY |= dict.fromkeys(("additive", "scorecard", "oblique", "forest"))
+WEIGHING_ONLY |= dict.fromkeys(("additive", "scorecard", "oblique", "forest", "boosted", "blend"))
 UNEVALUATED = {"method": "none"}
 
 
@@ -213,7 +213,8 @@ def test_every_offered_plot_draws_every_offered_view_answers_and_no_other_does(a
         assert response.is_error or ElementTree.fromstring(response.text).tag.endswith("svg")
     for view in all_offers["views"]:
         assert api.get(f"{served.path}/{view}").status_code == (200 if view in served.version["views"] else 422), view
-    assert served.version["views"]
+    assert served.version["views"] or served.version["boosting"]
+    assert "dependence" in served.version["plots"]
 
 
 def damaged(value):

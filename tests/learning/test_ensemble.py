@@ -1,13 +1,11 @@
-"""The ensemble under every tree model, built by hand as a boosted model's loader would build it."""
+"""The ensemble under exact trees and under the exports of all trees, built by hand."""
 
 import numpy as np
 import pytest
-from scipy.special import expit, softmax
 
 from ml.export.onnx.model import to_onnx
 from ml.features.schema import Feature, Schema
 from ml.features.terms import Terms
-from ml.models.links import IDENTITY, LOGIT, SOFTMAX
 from ml.models.model import Model
 from ml.models.trees.branching import Branching
 from ml.models.trees.ensemble import Ensemble
@@ -47,41 +45,29 @@ def three_trees(spread):
 
 
 @pytest.mark.parametrize("spread", [False, True])
-@pytest.mark.parametrize(
-    ("link", "width", "classes", "finish"),
-    [
-        (LOGIT, 1, ["no", "yes"], lambda scores: np.hstack([expit(-scores), expit(scores)])),
-        (SOFTMAX, 3, ["a", "b", "c"], lambda scores: softmax(scores, axis=1)),
-        (IDENTITY, 1, [], lambda scores: scores),
-    ],
-    ids=["logit", "softmax", "identity"],
-)
-def test_summed_trees_with_a_base_and_a_link_predict_explain_and_export(link, width, classes, finish, spread):
-    random = np.random.default_rng(0)
-    values, base = random.normal(size=(9, width)), random.normal(size=width)
-    ensemble = Ensemble(SCHEMA, np.zeros(2), three_trees(spread), values, combine="sum", base=base, link=link)
+def test_summed_trees_predict_explain_and_export(spread):
+    values = np.random.default_rng(0).normal(size=(9, 1))
+    ensemble = Ensemble(SCHEMA, np.zeros(2), three_trees(spread), values, combine="sum")
 
     after_x = values[np.where(X <= 0.5, 1, 2)]
     first = values[np.select([X <= 0.5, COLOUR == 2], [1, 4], 3)]
     second = values[np.where(COLOUR == 0, 6, 7)]
     second[np.isnan(COLOUR)] = (values[6] + 3 * values[7]) / 4 if spread else values[6]
-    expected = finish(base + first + second + values[8])
+    expected = first + second + values[8]
     assert ensemble.predict(MATRIX) == pytest.approx(expected, abs=1e-14)
 
-    rows = np.arange(len(MATRIX))
-    columns = rows % width
-    parts = TreeExplainer(ensemble).explain(MATRIX, np.ones_like(rows) if link == LOGIT else columns)
-    by_feature = np.stack([after_x - values[0], first - after_x + second - values[5]], axis=1)
-    assert parts.bases == pytest.approx((base + values[0] + values[5] + values[8])[columns], abs=1e-14)
-    assert parts.contributions == pytest.approx(by_feature[rows, :, columns], abs=1e-14)
+    parts = TreeExplainer(ensemble).explain(MATRIX, np.zeros(len(MATRIX), np.int64))
+    by_feature = np.hstack([after_x - values[0], first - after_x + second - values[5]])
+    assert parts.bases == pytest.approx((values[0] + values[5] + values[8])[0], abs=1e-14)
+    assert parts.contributions == pytest.approx(by_feature, abs=1e-14)
 
-    model = Model(Terms.from_json(SCHEMA, ()), "y", classes, np.arange(len(classes)), ensemble)
+    model = Model(Terms.from_json(SCHEMA, ()), "y", [], np.arange(0), ensemble)
     table = {
         "x": [None if np.isnan(x) else x for x in X],
         "colour": [None if np.isnan(code) else COLOURS[int(code)] for code in COLOUR],
     }
     exported = in_onnx(to_onnx(model, tree_outputs), table, types_of(model))
-    assert np.reshape(exported[1 if classes else 0], expected.shape) == pytest.approx(expected, abs=1e-14)
+    assert np.reshape(exported[0], expected.shape) == pytest.approx(expected, abs=1e-14)
 
 
 def test_a_loaded_forest_holds_each_node_once():

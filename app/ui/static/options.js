@@ -24,6 +24,7 @@ export const READING = {
 
 /** For training, with any algorithm. */
 export const TRAINING = {
+  readable: { label: "Which models", usual: "Readable, unless another is better", values: { true: "Only readable" } },
   class_weight: { label: "Class weights", usual: "As they are", values: { balanced: "Balanced" } },
   calibration: {
     label: "Calibration",

@@ -10,6 +10,14 @@ from ml.base.messages import InputError, quote
 Parsed = TypeVar("Parsed", bound=BaseModel)
 
 
+class InvalidModelError(InputError):
+    def __init__(self, fault: str) -> None:
+        remedy = "Send what export?format=json, XGBoost's save_model as JSON, or LightGBM's save_model wrote."
+        super().__init__("invalid_model", f"This is not a valid model file. {fault}. {remedy}")
+        # So that it can be raised in a child process.
+        self.fault, self.args = fault, (fault,)
+
+
 def require(holds: object, place: str, wish: str) -> None:
     if not holds:
         raise invalid(place, wish)
@@ -30,5 +38,4 @@ def parsed(shape: type[Parsed], document: object, *place: str) -> Parsed:
 
 
 def invalid(place: str, wish: str) -> InputError:
-    detail = f"{quote(place) if place else 'The body'} {wish}. Send a file as export?format=json made it."
-    return InputError("invalid_model", f"This is not a valid model file. {detail}")
+    return InvalidModelError(f"{quote(place) if place else 'The body'} {wish}")

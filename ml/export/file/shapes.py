@@ -103,6 +103,7 @@ class Origin(Shape):
     class_weights: Many[Annotated[float, Field(ge=1e-30, le=1e30)]] | None = None
     left_out: Many[Text] = Field([])
     importances: dict[Text, Share] | None = None
+    imported_from: Text | None = None
 
 
 class StoredModel(Shape):

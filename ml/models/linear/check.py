@@ -48,7 +48,8 @@ def _check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
     known = all(code < levels.get(name, 0) for name, code in fitted.references.items())
     require(known, "fitted.references", "must be levels of categorical features")
 
-    _check_memory(fitted.memory, terms, lines, fit_count=lines if fitted.one_vs_rest else 1)
+    if fitted.memory:
+        _check_memory(fitted.memory, terms, lines, fit_count=lines if fitted.one_vs_rest else 1)
     model = LinearModel.from_json(stored, schema, classes)
     groups = Groups.of(model.basis).count
     require(

@@ -41,7 +41,7 @@ class LinearModel:
     standard_errors: Floats | None = None
     # What `l2: "auto"` chose for each group of terms, which an update keeps.
     penalties: Floats | None = None
-    # Laid out as it is stored, which is half the size. Only an update unfolds it.
+    # Laid out as it is stored, which is half the size. Only an update unfolds it. Another library's has none.
     stored_memory: dict[str, Any] = field(default_factory=dict)
     target_unit: TargetUnit | None = None
     # With it, the standard errors give t-tests.
@@ -76,7 +76,7 @@ class LinearModel:
             "references": self.references,
             "has_reference_class": self.has_reference_class,
             "standard_errors": None if self.standard_errors is None else self.standard_errors.ravel(),
-            "memory": self.stored_memory,
+            "memory": self.stored_memory or None,
             **{name: value for name, value in optional.items() if value is not None},
         }
 
@@ -94,7 +94,7 @@ class LinearModel:
             stored["has_reference_class"],
             None if errors is None else np.array(errors, np.float64).reshape(coefficients.shape),
             None if stored.get("penalties") is None else np.array(stored["penalties"], np.float64),
-            with_arrays(stored["memory"]),
+            with_arrays(stored["memory"]) if stored["memory"] else {},
             TargetUnit(**stored["target_unit"]) if stored.get("target_unit") else None,
             stored.get("residual_freedom"),
         )

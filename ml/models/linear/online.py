@@ -3,6 +3,7 @@
 import numpy as np
 
 from ml.base.arrays import Ints
+from ml.base.messages import InputError
 from ml.features.schema import Schema
 from ml.models.linear.basis import CATEGORY, Basis
 from ml.models.linear.estimation import Outset
@@ -13,6 +14,9 @@ from ml.models.linear.references import named_references, reference_levels
 
 def carried_over(parent: LinearModel, schema: Schema) -> Outset:
     """The schema is the parent's, with any new levels and gaps. The standardisation stays the parent's."""
+    if not parent.stored_memory:
+        detail = "This version came from another library, and remembers nothing of its rows. Train on all the rows."
+        raise InputError("not_updatable", detail)
     old = parent.basis
     new = Basis(schema, old.means, old.scales, old.pairs)
     references = named_references(schema, reference_levels(parent))

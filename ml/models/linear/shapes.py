@@ -34,7 +34,7 @@ class StoredLinear(Shape):
     references: dict[Text, Count]
     has_reference_class: bool
     standard_errors: Many[Annotated[float, Field(gt=0, le=1e250)] | None] | None
-    memory: StoredMemory
+    memory: StoredMemory | None
     penalties: Many[Annotated[float, Field(gt=0, le=1e100)]] | None = None
     target_unit: StoredUnit | None = None
     residual_freedom: float | None = Field(None, ge=1)

@@ -9,6 +9,7 @@ import { viewCards } from "./views.js";
 const PLOT_TITLES = new Map([
   ["coefficients", "Coefficients"],
   ["importance", "Importance of the features"],
+  ["dependence", "How the answer depends on a feature"],
   ["boundary", "Decision boundary"],
   ["confusion", "Confusion matrix"],
   ["roc", "ROC curve"],
@@ -26,6 +27,11 @@ const DOWNLOADS = new Map([
     ],
   ],
 ]);
+const CONTROLS = new Map([
+  ["boundary", axes],
+  ["dependence", (version) => ({ feature: field("Feature", select(byImportance(version, isNoText))) })],
+]);
+const isNoText = ({ type }) => type !== "text";
 
 export async function overviewTab({ path: modelPath, version }) {
   const path = `${modelPath}/versions/${version.version}`;
@@ -37,7 +43,7 @@ export async function overviewTab({ path: modelPath, version }) {
     version.views.includes("shapes") && (await shapeCards(path, version)),
     h(".pair", plots(path, version)),
     await viewCards(path, version),
-    version.leaderboard && leaderboard(version.leaderboard),
+    version.leaderboard && leaderboard(version),
     h(".pair", facts(version), exportCard(path, version)),
   ];
 }
@@ -78,25 +84,35 @@ function plots(path, version) {
   names.sort((a, b) => order.indexOf(a) - order.indexOf(b));
   return names.map((name) => {
     const title = PLOT_TITLES.get(name) ?? sentenceCase(name);
-    return plot(path + url`/plots/${name}.svg`, title, name === "boundary" ? axes(version) : {});
+    return plot(path + url`/plots/${name}.svg`, title, CONTROLS.get(name)?.(version) ?? {});
   });
 }
 
-/** Menus of the numeric features, the most important first. */
-function axes({ features, importances }) {
-  const numeric = new Set(features.filter(isOrdered).map(({ name }) => name));
-  const ranked = Object.keys(importances ?? {}).filter((name) => numeric.has(name));
-  const names = [...new Set([...ranked, ...numeric])];
+/** The names of the features that pass a test, the most important first. */
+function byImportance({ features, importances }, passes) {
+  const passing = new Set(features.filter(passes).map(({ name }) => name));
+  const ranked = Object.keys(importances ?? {}).filter((name) => passing.has(name));
+  return [...new Set([...ranked, ...passing])];
+}
+
+function axes(version) {
+  const names = byImportance(version, isOrdered);
   return { x: field("Across", select(names)), y: field("Up", select(names, names[1])) };
 }
 
-function leaderboard(entrants) {
+function leaderboard({ leaderboard: entrants, trade_off: tradeOff }) {
   const keys = metricKeys(entrants[0].metrics);
-  const cellsOf = ({ algorithm, chosen, metrics }) => [
-    h(".row", algorithm, chosen && badge("chosen", "good")),
+  const cellsOf = ({ algorithm, chosen, dropped, metrics }) => [
+    h(".row", algorithm, chosen && badge("chosen", "good"), dropped && badge("dropped")),
     ...keys.map((key) => metricValue(key, metrics[key])),
   ];
-  return card("What was tried", table(["Algorithm", ...keys.map(metricName)], entrants.map(cellsOf)));
+  return card(
+    "What was tried",
+    tradeOff && h("p", tradeOff.text),
+    table(["Algorithm", ...keys.map(metricName)], entrants.map(cellsOf)),
+    entrants.some(({ dropped }) => dropped) &&
+      soft("Those that were dropped fell far behind on a part of the rows, and have only their scores there."),
+  );
 }
 
 function chosenPenalties({ categories, ...numbers }) {
@@ -108,15 +124,18 @@ function facts(version) {
   const { size, dataset } = version;
   const rows = [
     ["Data set", dataset && link(url`#/datasets/${dataset}`, dataset)],
+    ["Made by", version.imported_from],
     ["Rows kept together by", version.metrics.evaluation?.group_by],
     ["Tested on later rows by", version.metrics.evaluation?.order_by],
     ["Dates", version.dates.map(({ description }) => description).join(" ")],
     ["Texts", version.texts.map(({ description }) => description).join(" ")],
     ["Size", size ?? version.extent],
+    ["Trees", version.boosting?.trees],
+    ["Rate of learning", version.boosting?.learning_rate],
     ["Positive class", version.positive_class?.toString()],
     ["Threshold", version.threshold],
     ["Calibration", version.calibration],
-    ["Time to fit", dataset && `${number(version.fit_seconds)} s`],
+    ["Time to fit", version.fit_seconds && `${number(version.fit_seconds)} s`],
     ...Object.entries(version.params),
     ["Chosen l2", version.chosen_l2 && chosenPenalties(version.chosen_l2)],
   ];

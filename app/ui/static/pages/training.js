@@ -6,7 +6,7 @@ import { inline } from "../format.js";
 import { controlFor, describe, TRAINING, TYING } from "../options.js";
 import { card, curl, field, form, select, soft } from "../parts.js";
 
-const AUTO = { name: "auto", description: "Try several, and keep the best.", params: { properties: {} } };
+const AUTO = { name: "auto", description: "Try them all, and keep a readable one unless another is clearly better.", params: { properties: {} } };
 
 /** `ticks` say which columns to use. Call `update` on the result when they change. */
 export function trainCard(me, dataset, ticks, algorithms) {
@@ -15,7 +15,9 @@ export function trainCard(me, dataset, ticks, algorithms) {
   const model = h("input", { required: true, maxLength: 128, value: me.models?.[0] ?? nameAfter(dataset) });
   const target = select(names, names.at(-1));
   const algorithm = select(offered.map(({ name }) => name));
-  const common = Object.entries(TRAINING).map(([name, option]) => setting(name, option.label, controlFor(option)));
+  const common = Object.entries(TRAINING).map(([name, option]) =>
+    setting(name, option.label, controlFor(option), jsonOrWord),
+  );
   const tying = Object.entries(TYING).map(([name, option]) => columnSetting(name, option, names));
   const own = new Map(offered.map(({ name, params }) => [name, settingsOf(params)]));
 

@@ -10,16 +10,16 @@ from ml.export.file.faults import parsed, require
 from ml.export.file.shapes import Count, Large, Many, Shape
 from ml.features.schema import Schema
 from ml.models.trees.boosted.grove import Grove
-from ml.models.trees.boosted.model import MOST_DEPTH, score_count
+from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, score_count
 from ml.models.trees.boosted.routes import MOST_POINTS, WORD_BITS
 from ml.models.trees.branching import starts_of
 
-MOST_TREES, MOST_NODES, MOST_NODES_OF_A_TREE = 1_000_000, 10_000_000, 2**17
+MOST_NODES_OF_A_TREE = 2**17
 _MOST_WORDS, _LARGEST_VALUE = 2**24, 1e250
 
 
 class StoredGrove(Shape):
-    sizes: Many[Annotated[int, Field(ge=1, lt=MOST_NODES_OF_A_TREE)]] = Field(min_length=1, max_length=MOST_TREES)
+    sizes: Many[Annotated[int, Field(ge=1, lt=MOST_NODES_OF_A_TREE)]] = Field(min_length=1, max_length=MOST_NODES)
     scores: Many[Count]
     feature: Many[Annotated[int, Field(ge=-1, lt=2**31)]] = Field(max_length=MOST_NODES)
     number: Many[float]

@@ -84,8 +84,9 @@ class Grove:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Grove":
-        names = [field.name for field in fields(cls)]
-        return cls(*(np.array(stored[name], np.float64 if name in _FRACTIONAL else np.int64) for name in names))
+        types = {field.name: np.float64 if field.name in _FRACTIONAL else np.int64 for field in fields(cls)}
+        arrays: dict[str, Any] = {name: np.array(stored[name], own) for name, own in types.items()}
+        return cls(**arrays)
 
 
 @kernel

@@ -30,6 +30,7 @@ BOOSTED = Kind(
             title="boosted trees",
             enters=enters,
             warm_up={"trees": 5},
+            warms_late=True,
         )
     },
     load=BoostedModel.from_json,

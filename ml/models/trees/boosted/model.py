@@ -12,7 +12,7 @@ from ml.models.trees.boosted.routes import routes_of
 from ml.models.trees.boosted.scoring import Scorer
 from ml.models.trees.layout import LEAF
 
-MOST_DEPTH = 200
+MOST_NODES, MOST_DEPTH = 10_000_000, 200
 
 
 def score_count(classes: int) -> int:

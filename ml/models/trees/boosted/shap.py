@@ -116,7 +116,7 @@ def _contribute(
         count = min(len(matrix) - start, _BLOCK_ROWS)
         rank_rows(columns, points, matrix[start : start + count], scratch.ranks)
         for tree in range(len(trees)):
-            root, is_tabulated = np.int64(trees[tree]["root"]), False
+            root, is_tabulated = int(trees[tree]["root"]), False
             own_steps = steps[root : root + trees[tree]["size"]]
             for row in range(count):
                 if scores[start + row] != trees[tree]["score"]:

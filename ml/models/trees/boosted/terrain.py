@@ -17,4 +17,6 @@ def terrain(fitted: BoostedModel) -> Terrain:
     def cuts(term: int) -> Floats:
         return np.asarray(grove.number[(grove.feature == term) & (grove.number != ANY_VALUE)])
 
-    return Terrain(_NANOSECONDS_A_NODE * len(inner), fitted.means, rows_seen, None, cuts, True)
+    # Another library's model has only zeros for its means.
+    means = fitted.means if fitted.means.any() else np.full(len(fitted.means), np.nan)
+    return Terrain(_NANOSECONDS_A_NODE * len(inner), means, rows_seen, None, cuts, True)

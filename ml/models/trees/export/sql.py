@@ -30,7 +30,7 @@ def fits(outline: Outline) -> bool:
     leaves = outline.facts.size["leaves"]
     if is_one_tree(outline):
         return bool(leaves <= MOST_LEAVES)
-    return outline.params.missing != "fractional" and leaves * max(outline.classes, 1) <= MOST_VALUES
+    return bool(outline.params.missing != "fractional" and leaves * max(outline.classes, 1) <= MOST_VALUES)
 
 
 def write(model: Model, options: SqlOptions) -> str:

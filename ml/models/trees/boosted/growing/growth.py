@@ -123,7 +123,7 @@ def _plant_root(growth: Growth, rules: Rules, weight: float) -> int:
 def _weigh(node: np.void, weight: float, rules: Rules) -> None:
     """Bins hold no weights, so the search takes a child's share of the curvature for its share of the weight."""
     node["weight"] = weight
-    node["least_curvature"] = max(curvature_of(node["total"]) * rules.min_leaf_weight / weight * _ROUNDED, 1.0)
+    node["least_curvature"] = max(float(curvature_of(node["total"])) * rules.min_leaf_weight / weight * _ROUNDED, 1.0)
 
 
 @inlined

@@ -12,6 +12,7 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.base.memory import require_memory
+from ml.base.messages import InputError, advise
 from ml.models.problem import Fit, Problem, Progress, stage
 from ml.models.trees.boosted.facts import facts_of
 from ml.models.trees.boosted.growing.bins import Binned, bin_terms, binned_bytes
@@ -19,7 +20,7 @@ from ml.models.trees.boosted.growing.booster import Booster, booster_bytes
 from ml.models.trees.boosted.growing.importances import importances
 from ml.models.trees.boosted.growing.pilots import Flight, Pilot, fly, tested_rows
 from ml.models.trees.boosted.growing.state import Rules
-from ml.models.trees.boosted.model import MOST_DEPTH, BoostedModel, score_count
+from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, BoostedModel, score_count
 from ml.models.trees.boosted.params import BoostedParams
 from ml.models.worth import weight_of_one_row
 
@@ -28,7 +29,7 @@ _PILOT_RATE, _LEAST_RATE = 0.1, 0.02
 _MORE_FROM_ALL_ROWS = 1.2
 _ROWS_WITHOUT_REFIT = 500_000
 # Unless `trees` is given. They bound the model's size, and with it the time that an answer takes.
-_MOST_ROUNDS, _MOST_NODES = 2000, 600_000
+_USUAL_ROUNDS, _USUAL_NODES = 2000, 600_000
 # Keeps a leaf without curvature from dividing by 0.
 _LEAST_L2 = 1e-9
 # Sorting k levels into two groups gains by chance about 2/π of what k - 1 given splits would.
@@ -75,10 +76,13 @@ class _Boosting:
         self._problem, self._params = problem, params
         self._folds = tested_rows(problem) if params.early_stopping else []
         assert params.max_leaves
-        most_nodes = (
-            score_count(problem.classes) * params.trees * 2 * params.max_leaves if params.trees else _MOST_NODES
-        )
-        each = booster_bytes(problem, params.max_leaves, most_nodes)
+        nodes_a_round = score_count(problem.classes) * 2 * min(params.max_leaves, problem.rows)
+        if params.trees and params.trees * nodes_a_round > MOST_NODES:
+            advice = advise("Lower trees or max_leaves.", **{"params.trees": None, "params.max_leaves": None})
+            raise InputError(
+                "model_too_large", f"The trees could have over {MOST_NODES:,} nodes in all.", advice=advice
+            )
+        each = booster_bytes(problem, params.max_leaves, params.trees * nodes_a_round if params.trees else _USUAL_NODES)
         size = binned_bytes(problem) + (len(self._folds) + 1) * each
         require_memory(size, "Boosting", "Use fewer rows or columns, or lower trees or max_leaves")
         self._binned: Binned = bin_terms(problem)
@@ -104,12 +108,12 @@ class _Boosting:
     def _rounds_left(self, booster: Booster) -> int:
         if self._params.trees:
             return self._params.trees - booster.rounds
-        return _MOST_ROUNDS - booster.rounds if booster.nodes < _MOST_NODES else 0
+        return _USUAL_ROUNDS - booster.rounds if booster.nodes < _USUAL_NODES else 0
 
     def _schedule(self, flight: Flight, pilot_rate: float) -> tuple[int, float]:
         """The more there is to learn, the more rounds it is spread over, but not in proportion."""
         learning, pilot = _MORE_FROM_ALL_ROWS * flight.best_rounds * pilot_rate, flight.pilots[0].booster
-        most = self._params.trees or max(min(_MOST_ROUNDS, _MOST_NODES * pilot.rounds // pilot.nodes), 1)
+        most = self._params.trees or max(min(_USUAL_ROUNDS, _USUAL_NODES * pilot.rounds // pilot.nodes), 1)
         gentle = max(_PILOT_RATE * math.sqrt(learning / 100), _LEAST_RATE, learning / most)
         rate = self._params.learning_rate or float(f"{min(gentle, _PILOT_RATE):.2g}")
         return min(math.ceil(learning / rate), most), rate

@@ -5,21 +5,23 @@ import numpy as np
 from ml.base.arrays import Ints, Records
 from ml.base.kernels import inlined, prefetch, routine
 from ml.models.trees.boosted.growing.bins import Bytes
-from ml.models.trees.boosted.growing.state import DRAWN, IDLE, STRIDE, RowNumbers, Rows, Rules, Singles, random_place
+from ml.models.trees.boosted.growing.state import DRAWN, IDLE, STRIDE, RowNumbers, Rows, Rules, random_place
 
 _ROWS_AHEAD = 16
 
 
 @routine
 def draw_rows(rows: Rows, rules: Rules, tree: int, shard: int) -> None:
-    """The root's two lists."""
+    """The root's two lists. An idle row's cell is emptied."""
     start, end = rows.starts[shard], rows.starts[shard + 1]
     order, spare, weights = rows.order[start:end], rows.spare[start:end], rows.weights[start:end]
     noise = rows.noise[random_place(rules.seed, tree, 2 * shard + 1, rows.noise) :]
-    drawn, share = np.uint64(0), np.float32(rules.row_share)
+    cells, drawn, share = rows.cells[start:end], np.uint64(0), np.float32(rules.row_share)
     for place in range(len(order)):
         order[drawn] = spare[np.uint64(place) - drawn] = start + place
-        drawn += np.uint64((weights[place] > 0) & (noise[place] < share))
+        is_drawn = (weights[place] > 0) & (noise[place] < share)
+        cells[place] *= is_drawn
+        drawn += np.uint64(is_drawn)
     _copy(spare, order[drawn:])
     spans, middle = rows.spans[shard, 0], start + np.int64(drawn)
     spans[DRAWN, 0], spans[DRAWN, 1], spans[IDLE, 0], spans[IDLE, 1] = start, middle, middle, end
@@ -47,13 +49,29 @@ def _copy(source: RowNumbers, target: RowNumbers) -> None:
 
 
 @routine
-def weight_of(drawn: RowNumbers, weights: Singles, are_even: bool) -> float:
-    if are_even:
-        return float(len(drawn))
-    weight = 0.0
-    for place in range(len(drawn)):
-        weight += weights[drawn[place]]
-    return weight
+def weigh_rows(rows: Rows, rules: Rules, node: int, shard: int) -> None:
+    start, end = rows.spans[shard, node, DRAWN]
+    weight = float(end - start)
+    if not rules.has_even_weights:
+        weight = 0.0
+        for place in range(start, end):
+            weight += rows.weights[rows.order[place]]
+    rows.sums[shard]["weight"] = weight
+
+
+@routine
+def count_shard(by_column: Bytes, cells: Ints, start: int, end: int, histogram: Ints) -> None:
+    """Adds all its cells to their bins. Four columns at a time stay in the nearest cache."""
+    in_fours = len(by_column) // 4 * 4
+    for column in range(0, in_fours, 4):
+        bins, sums = by_column[column:], histogram[column * STRIDE :]
+        for row in range(np.uint64(start), np.uint64(end)):
+            cell = cells[row]
+            for offset in range(4):
+                sums[np.uint64(offset * STRIDE) + bins[offset, row]] += cell
+    for column in range(in_fours, len(by_column)):
+        for row in range(np.uint64(start), np.uint64(end)):
+            histogram[np.uint64(column * STRIDE) + by_column[column, row]] += cells[row]
 
 
 @routine

@@ -57,7 +57,7 @@ def step_and_gain(cell: int, at: Setting) -> tuple[np.float32, np.float32]:
 @routine
 def offer_cut(sums: Ints, at: Setting, sign: np.float32, offer: np.void) -> None:
     """`sums` run from the gaps' bin to the last. Gaps are tried on each side, if there are any."""
-    gaps, unsplit, best = sums[0], step_and_gain(at.total, at)[1], np.int32(0)
+    gaps, unsplit, best = sums[0], step_and_gain(at.total, at)[1], np.int32(_CUT_MASK)
     offer["gain"] = NO_SPLIT
     for missing_branch in range(2 if gaps else 1):
         found, moved = np.int32(0), gaps * missing_branch
@@ -71,8 +71,8 @@ def offer_cut(sums: Ints, at: Setting, sign: np.float32, offer: np.void) -> None
             # Positive floats rank as their bits do. With the cut in the last byte, one maximum finds both.
             ranked = np.int32((np.float32(gain).view(np.int32) & ~_CUT_MASK) | cut)
             found = ranked if ranked > found else found
-        if found > max(best, _CUT_MASK):
-            best, cut = found, found & _CUT_MASK
+        if found > best:
+            best, cut = found, int(found & _CUT_MASK)
             offer["gain"], offer["left"], offer["cut"] = np.int32(found).view(np.float32), sums[cut] - moved, cut
             left_is_lighter = 2 * curvature_of(sums[cut]) < curvature_of(at.total)
             offer["missing_branch"] = missing_branch if gaps else left_is_lighter
@@ -91,13 +91,13 @@ def order_levels(sums: Ints, at: Setting, keys: Singles, levels: Bytes, ordered:
         cell = sums[level] - sums[level - 1]
         excess = slope_of(cell) - mean * curvature_of(cell)
         keys[count], unsorted[count] = excess / (curvature_of(cell) + smoothing), level
-        count += curvature_of(cell) > _ZERO
+        count += int(curvature_of(cell) > _ZERO)
     # Counting the keys that go before each takes more comparisons than a sort, but many at once and with no branch.
     for index in range(count):
-        key, place = keys[index], np.int32(1)
+        key, rank = keys[index], np.int32(1)
         for other in range(count):
-            place = np.int32(place + ((keys[other] < key) | ((keys[other] == key) & (other < index))))
-        levels[place] = unsorted[index]
+            rank = np.int32(rank + ((keys[other] < key) | ((keys[other] == key) & (other < index))))
+        levels[rank] = unsorted[index]
     levels[0], ordered[0] = 0, 0
     for place in range(1, count + 1):
         ordered[place] = ordered[place - 1] + sums[levels[place]] - sums[levels[place] - 1]

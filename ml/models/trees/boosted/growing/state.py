@@ -151,4 +151,4 @@ def random_place(seed: int, tree: int, purpose: int, noise: Singles) -> int:
     mixed = np.uint64(seed) + np.uint64(0x9E3779B97F4A7C15) * np.uint64((tree << 24) + purpose + 1)
     mixed = (mixed ^ (mixed >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     mixed = (mixed ^ (mixed >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return np.int64((mixed >> np.uint64(33)) % np.uint64(len(noise) // 2))
+    return int(np.int64(mixed >> np.uint64(33))) % (len(noise) // 2)

@@ -5,7 +5,14 @@ import numpy as np
 from ml.base.arrays import Ints
 from ml.base.kernels import inlined, routine
 from ml.base.team import LEADER, NO_ITEM, finish_item, take_item, wait_for_item
-from ml.models.trees.boosted.growing.shards import add_values, count_rows, divide_rows, draw_rows, weight_of
+from ml.models.trees.boosted.growing.shards import (
+    add_values,
+    count_rows,
+    count_shard,
+    divide_rows,
+    draw_rows,
+    weigh_rows,
+)
 from ml.models.trees.boosted.growing.slopes import fill_cells, measure_shard
 from ml.models.trees.boosted.growing.splits import offer_cut, order_levels, setting_of
 from ml.models.trees.boosted.growing.state import DRAWN, NO_SPLIT, STRIDE, Columns, Growth, Rows, Rules
@@ -40,18 +47,19 @@ def _do_item(columns: Columns, rows: Rows, growth: Growth, rules: Rules, member:
                 _search(columns, growth, rules, member, column, place)
     elif step == SETTLE:
         add_values(rows, growth.nodes[: task["nodes"]], rules.rate, task["score"], item)
+    elif step == PLANT:
+        fill_cells(rows, rules, task, item)
+        draw_rows(rows, rules, task["tree"], item)
+        count_shard(columns.by_column, rows.cells, rows.starts[item], rows.starts[item + 1], growth.partial[member])
+        weigh_rows(rows, rules, 0, item)
+        growth.has_partial[member] = True
     else:
-        if step == PLANT:
-            fill_cells(rows, rules, task, item)
-            draw_rows(rows, rules, task["tree"], item)
-        else:
-            bins = columns.by_column[growth.nodes[node]["offer"]["column"]]
-            divide_rows(rows, bins, growth.branches[node], node, task["nodes"], item)
-        span = rows.spans[item, task["counted"], DRAWN]
-        drawn = rows.order[span[0] : span[1]]
-        rows.sums[item]["weight"] = weight_of(drawn, rows.weights, rules.has_even_weights)
-        if task["needs_histogram"] and len(drawn):
-            count_rows(columns.by_row, rows.cells, drawn, growth.partial[member])
+        bins = columns.by_column[growth.nodes[node]["offer"]["column"]]
+        divide_rows(rows, bins, growth.branches[node], node, task["nodes"], item)
+        weigh_rows(rows, rules, task["counted"], item)
+        start, end = rows.spans[item, task["counted"], DRAWN]
+        if task["needs_histogram"] and start < end:
+            count_rows(columns.by_row, rows.cells, rows.order[start:end], growth.partial[member])
             growth.has_partial[member] = True
 
 
