@@ -13,6 +13,7 @@ from tests.support.data import mixed
 from tests.support.learn import learn, unpruned
 
 ODD = ["<script>", "a\"b'c", "=1+1", "$x$", "model_config", "_id", "back\\", "&lt;\\N", "a\nb", "%s; --", "纹理, 好"]
+FULL_TREES = {"early_stopping": False, "split_cost": "none", "min_leaf_weight": 1.0}
 START = datetime(2022, 1, 1, tzinfo=UTC)
 # Around changes of the clocks and of the year, on a leap day, and far from any training date.
 ODD_TIMES = [
@@ -96,6 +97,12 @@ RECIPES = {
     "forest_of_three": _usual("forest", "three", params={"trees": 90, "max_depth": 2}, calibration="platt"),
     "forest_of_numbers": _usual("forest", "number", params={"trees": 4, "missing": "fractional", "max_depth": 4}),
     "forest_with_stumps": lambda: learn({"x": [1.5, 2.5], "y": [True, False]}, "forest", params={"trees": 9}),
+    "forest_of_many": _usual("forest", params={"trees": 420, "max_depth": 1}),
+    "boosted": _usual("boosted", params={"trees": 30}, threshold=0.4),
+    "three_boosted": _usual("boosted", "three", params={"trees": 10}, calibration="platt"),
+    "deep_boosted": _usual("boosted", "number", params={"trees": 3, "max_leaves": 120, **FULL_TREES}),
+    "odd_boosted": _odd("boosted", params={"trees": 4, **FULL_TREES}),
+    "blend": _usual("blend", "number"),
     "wild_logistic": _wild,
     **{
         f"{course}_{algorithm}": partial(_dated, algorithm, course)
@@ -108,10 +115,8 @@ RECIPES = {
     "huge_logistic": lambda: learn({"x": [1e308, 1.7e308], "t": [1e-200, 3e-200], "y": [0.5, 1.5]}, "logistic"),
     **{f"pair_{index}": _pair(*pair) for index, pair in enumerate(PAIRS)},
 }
-FORESTS = [name for name in RECIPES if name.startswith("forest")]
-SUMS = [name for name in RECIPES if name.endswith(("logistic", "linear", "additive", "scorecard"))]
+SUMS = [name for name in RECIPES if name.endswith(("logistic", "linear", "additive", "scorecard", "boosted", "blend"))]
 SUMS += ["unpenalised", "softmax", "ovr"]
-SINGLE = [name for name in RECIPES if name not in FORESTS]
 
 
 @cache

@@ -12,7 +12,17 @@ from hypothesis import strategies as st
 from ml.base.messages import InputError
 from ml.export.sql.query import DIALECTS
 from ml.models.model import answer_names
-from tests.exports.models import PAIRS, SINGLE, SUMS, assert_same_answers, chain, learned, probes, probes_for
+from tests.exports.models import (
+    FULL_TREES,
+    PAIRS,
+    RECIPES,
+    SUMS,
+    assert_same_answers,
+    chain,
+    learned,
+    probes,
+    probes_for,
+)
 from tests.exports.running import POSTGRES_TYPES, SQLITE_TYPES, in_postgres, in_sqlite, types_of
 from tests.support.data import mixed, numbered
 from tests.support.exporting import to_sql
@@ -44,7 +54,7 @@ def run(request):
     return run
 
 
-@pytest.mark.parametrize("name", SINGLE)
+@pytest.mark.parametrize("name", RECIPES)
 def test_the_query_gives_the_services_answers(run, name):
     answers = run(learned(name).model, probes(name))
     assert_same_answers(learned(name), probes(name), *answers, tolerance=1e-12 if name in SUMS else 1e-15)
@@ -152,7 +162,6 @@ def test_what_sql_cannot_say_is_refused():
             to_sql(model, dialect, table)
         return caught.value.detail
 
-    assert "forest" in refusal(learned("forest").model)
     assert "table's name" in refusal(learned("cart").model, table="a..b")
     long = "n" * 63
     for dialect, names in (("sqlite", ("x", "X")), ("postgresql", (f"{long}1", f"{long}2"))):
@@ -160,3 +169,10 @@ def test_what_sql_cannot_say_is_refused():
         assert "cannot tell" in refusal(twins.model, dialect)
     values = np.arange(10_001) + 0.5
     assert "10,001 leaves" in refusal(unpruned({"x": values, "y": values}).model)
+    assert "leaves" in refusal(learn({"x": values, "y": values}, "forest", params={"trees": 2}).model)
+    full = {"trees": 400, "max_leaves": 300, "learning_rate": 0.001, **FULL_TREES}
+    assert "100,000" in refusal(
+        learn(
+            {"x": values[:900], "z": values[:900] % 7, "y": values[:900] * (values[:900] % 7)}, "boosted", params=full
+        ).model
+    )

@@ -100,7 +100,10 @@ def test_nothing_leaks_across_folds(algorithm):
     scores = []
     for seed in range(1 if algorithm == "auto" else 3):
         random = np.random.default_rng(seed)
-        table = numbered(random.normal(size=(300, 200)).round(2), (random.random(300) < 0.25).astype(int))
+        table = numbered(
+            random.normal(size=(300, 50 if algorithm == "auto" else 200)).round(2),
+            (random.random(300) < 0.25).astype(int),
+        )
         learned = learn(table, algorithm, evaluation={"folds": 3}, oversample=True, threshold="youden")
         is_one_leaf = learned.facts.get("size", {}).get("leaves") == 1
         scores.append([0.5 if is_one_leaf else learned.evaluation["auc"], learned.evaluation["balanced_accuracy"]])
@@ -142,7 +145,7 @@ def test_calibration_mends_an_overconfident_tree_in_any_batch(method, target):
         ("y", {"evaluation": {"method": "kfold", "order_by": "age"}}),
         ("y", {"evaluation": {"order_by": "colour"}}),
         ("y", {"evaluation": {"order_by": "income"}}),
-        ("y", {"params": {"l2": 1, "max_depth": 2}}),
+        ("y", {"params": {"l1": 1, "max_depth": 2}}),
     ],
 )
 def test_options_that_do_not_fit_are_refused(target, options):
@@ -201,8 +204,16 @@ def test_auto_keeps_the_best_and_shows_the_rest():
         facts = learn(numbered(matrix, target), "auto", evaluation="auto").facts
         board = facts["leaderboard"]
         assert facts["algorithm"] == board[0]["algorithm"] in winners
-        assert {line["algorithm"] for line in board} == {"logistic", "additive", "c45", "cart", "forest"}
-        assert [line["chosen"] for line in board] == [True, False, False, False, False]
+        assert {line["algorithm"] for line in board} == {
+            "logistic",
+            "additive",
+            "c45",
+            "cart",
+            "forest",
+            "boosted",
+            "blend",
+        }
+        assert [line["chosen"] for line in board] == [True] + 6 * [False]
     assert learn(mixed(), "auto", params={"l2": 0}).facts["algorithm"] == "logistic"
 
 

@@ -55,6 +55,7 @@ def peak_of(work):
     [
         (many_classes(900, 300), "forest", {"trees": 30}),
         (many_classes(5000, 500), "c45", {}),
+        (many_classes(20_000, 150), "boosted", {"trees": 2}),
         (many_classes(20_000, 300), "logistic", {"max_iterations": 1}),
         (many_levels(3000, 1500), "logistic", {"solver": "newton", "max_iterations": 1}),
     ],

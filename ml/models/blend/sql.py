@@ -2,7 +2,7 @@
 
 from ml.export.sql.answers import select_answer
 from ml.export.sql.links import linked
-from ml.export.sql.query import SqlOptions, has_room, to_sql
+from ml.export.sql.query import SqlOptions, to_sql
 from ml.export.sql.steps import Steps
 from ml.models.additive.export import sql as additive_sql
 from ml.models.blend.model import BlendModel
@@ -12,8 +12,7 @@ from ml.models.trees.boosted.export import sql as boosted_sql
 
 
 def fits(outline: Outline) -> bool:
-    columns = outline.inputs + additive_sql.axis_count(outline)
-    return additive_sql.fits(outline) and boosted_sql.fits(outline) and has_room(columns, outline.classes)
+    return additive_sql.fits(outline) and boosted_sql.fits(outline)
 
 
 def write(model: Model, options: SqlOptions) -> str:
@@ -23,7 +22,7 @@ def write(model: Model, options: SqlOptions) -> str:
 
 def _query(steps: Steps, model: Model) -> str:
     fitted: BlendModel = model.predictor
-    smooth = additive_sql.additive_scores(steps, fitted.additive, keep=True)
-    free = boosted_sql.boosted_scores(steps.dialect, fitted.boosted)
+    free = {f"b{index}": score for index, score in enumerate(boosted_sql.boosted_scores(steps.dialect, fitted.boosted))}
+    smooth = additive_sql.additive_scores(steps, fitted.additive, free)
     scores = [f"({one} + {other}) / 2" for one, other in zip(smooth, free, strict=True)]
     return select_answer(steps, model, linked(steps, fitted.boosted.link, scores))

@@ -1,6 +1,6 @@
 """An additive model or a scorecard in SQL."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from itertools import pairwise
 
 from ml.base.arrays import Floats
@@ -26,12 +26,9 @@ _NEGLIGIBLE = 1e-200
 
 
 def fits(outline: Outline) -> bool:
-    return outline.facts.extent["values"] <= MOST_VALUES and has_room(axis_count(outline), outline.classes)
-
-
-def axis_count(outline: Outline) -> int:
-    """Each takes a column."""
-    return int(outline.facts.extent["tables"] + 2 * outline.facts.extent["pairs"])
+    extent = outline.facts.extent
+    axes = extent["tables"] + 2 * extent["pairs"]
+    return bool(extent["values"] <= MOST_VALUES and has_room(axes, outline.classes))
 
 
 def write(model: Model, options: SqlOptions) -> str:
@@ -43,14 +40,16 @@ def _query(steps: Steps, model: Model) -> str:
     return select_answer(steps, model, linked(steps, model.predictor.link, additive_scores(steps, model.predictor)))
 
 
-def additive_scores(steps: Steps, fitted: AdditiveModel, keep: bool = False) -> list[str]:
-    """An expression for each score. With `keep`, the terms stay at hand for other expressions."""
+def additive_scores(steps: Steps, fitted: AdditiveModel, others: Mapping[str, str] | None = None) -> list[str]:
+    """An expression for each score. `others` are further columns to make of the terms, while those are at hand."""
     dialect, tables = steps.dialect, fitted.sum.tables
     if (values := sum(table.values.size for table in tables)) > MOST_VALUES:
         raise too_large(f"its tables hold {values:,} values, and SQL takes {MOST_VALUES:,}")
     axes = [axis for table in tables for axis in table.axes]
     places = (_place(dialect, axis, fitted.schema.features[axis.term]) for axis in axes)
-    names = iter(steps.add_numbered("places", "a", places, keep))
+    columns = {f"a{index}": place for index, place in enumerate(places)}
+    steps.add("places", columns | dict(others or {}))
+    names = iter(columns)
     placed = [[(axis, next(names)) for axis in table.axes] for table in tables]
 
     def parts(line: int) -> Iterator[str]:

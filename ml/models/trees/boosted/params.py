@@ -1,7 +1,7 @@
 """The settings of boosted trees."""
 
 import math
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import Field
 
@@ -28,10 +28,10 @@ class BoostedParams(MonotoneParams):
     """The most splits on a path. No limit by default."""
     min_leaf_weight: float = Field(3.0, ge=0, le=1e30)
     """The fewest rows in a leaf. A row counts by its weight over that of a usual row."""
-    l2: float | None = Field(None, ge=0, le=1e15)
-    """How firmly a leaf's value is held to its parent's: 15 by default in regression, and 1.5 with classes."""
-    max_features: FeaturesTried = 0.5
-    """The features tried at each node, as a count or a share."""
+    l2: Annotated[float, Field(ge=0, le=1e15)] | Literal["auto"] = "auto"
+    """How firmly a leaf's value is held to its parent's. `auto` is 15 in regression, and 1.5 with classes."""
+    max_features: FeaturesTried | None = None
+    """The features tried at each node, as a count or a share. By default half."""
     row_share: float = Field(0.8, gt=0, le=1)
     """The share of the rows that is drawn for each tree."""
     split_cost: Literal["none", "many_levels", "all"] = "all"
@@ -39,12 +39,14 @@ class BoostedParams(MonotoneParams):
 
     def filled(self, shape: Shape) -> Self:
         leaves = min(max(round(math.sqrt(shape.rows) / 3), _FEWEST_USUAL_LEAVES), _MOST_USUAL_LEAVES)
-        defaults = {"max_leaves": leaves, "l2": _USUAL_L2[shape.task]}
+        settled = {
+            "max_leaves": self.max_leaves or leaves,
+            "l2": _USUAL_L2[shape.task] if self.l2 == "auto" else self.l2,
+            "max_features": count_tried(self.max_features or 0.5, len(shape.features)),
+        }
         if not self.early_stopping:
-            defaults |= {"trees": 100, "learning_rate": 0.1}
-        missing = {name: value for name, value in defaults.items() if getattr(self, name) is None}
-        tried = count_tried(self.max_features, len(shape.features))
-        return super().filled(shape).model_copy(update={**missing, "max_features": tried})
+            settled |= {"trees": self.trees or 100, "learning_rate": self.learning_rate or 0.1}
+        return super().filled(shape).model_copy(update=settled)
 
     def for_terms(self, inputs: int, terms: int) -> Self:
         return self.model_copy(update={"max_features": tried_of_terms(self.max_features, inputs, terms)})

@@ -1,6 +1,6 @@
 """Exact trees in SQL. A CASE takes a row to its leaf's finished answer; a row that is spread gets a sum over leaves."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.base.messages import InputError, advise
+from ml.base.threads import spans
 from ml.export.limits import too_large, within
 from ml.export.sql.answers import select_answer
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
@@ -17,40 +18,69 @@ from ml.export.sql.steps import Steps
 from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.trees.branching import spreads
-from ml.models.trees.export.sql_cases import MOST_VALUES, Cases, require_few_values, sums_of_trees
+from ml.models.trees.export.sql_cases import MOST_VALUES, Cases, cases_of, require_few_values, sums_of_trees
 from ml.models.trees.facts import is_one_tree
 from ml.models.trees.model import TreeModel
 
 MOST_LEAVES = 10_000
 # SQLite takes 500 parts in a UNION.
-_LEAVES_IN_GROUP = 32
+_LEAVES_IN_GROUP, _PARTS_IN_UNION = 32, 400
 
 
 def fits(outline: Outline) -> bool:
     leaves = outline.facts.size["leaves"]
-    if is_one_tree(outline):
-        return bool(leaves <= MOST_LEAVES)
-    return bool(outline.params.missing != "fractional" and leaves * max(outline.classes, 1) <= MOST_VALUES)
+    return bool(leaves <= MOST_LEAVES and (is_one_tree(outline) or leaves * outline.classes <= MOST_VALUES))
 
 
 def write(model: Model, options: SqlOptions) -> str:
     fitted: TreeModel = model.predictor
-    features = np.concatenate([fitted.nodes["feature"], *(tree.combined_features for tree in fitted.trees)])
-    used = np.unique(features[features >= 0]).tolist()
+    if (leaves := sum(tree.leaf_count for tree in fitted.trees)) > MOST_LEAVES:
+        raise too_large(f"it has {leaves:,} leaves, and SQL takes {MOST_LEAVES:,}")
     if len(fitted.trees) > 1:
-        return to_sql(model, options, used, _forest_query)
-    return to_sql(model, options, used, lambda steps, _: _TreeQuery(steps.dialect, model).text(steps))
+        require_few_values(leaves * len(model.classes))
+    features = np.concatenate([fitted.nodes["feature"], *(tree.combined_features for tree in fitted.trees)])
+    return to_sql(model, options, np.unique(features[features >= 0]).tolist(), _query)
 
 
-def _forest_query(steps: Steps, model: Model) -> str:
+def _query(steps: Steps, model: Model) -> str:
     fitted: TreeModel = model.predictor
+    dialect, trees = steps.dialect, cases_of(steps.dialect, fitted)
+    answer = _of_one_tree(dialect, model, trees[0]) if len(trees) == 1 else _of_forest(dialect, model, trees)
     if spreads(fitted.nodes).any():
-        cause = "SQL does not cover a forest that sends a missing value down every branch."
-        raise InputError("not_exportable", cause, advice=advise("Export it as onnx.", format="onnx"))
-    require_few_values(sum(tree.leaf_count for tree in fitted.trees) * fitted.values.shape[1])
-    count = steps.dialect.number(float(fitted.divisor))
-    means = (f"{total} / {count}" for total in sums_of_trees(steps.dialect, fitted))
-    return select_answer(steps, model, steps.add_numbered("outputs", "p", means))
+        answer = f"coalesce({answer}, {_of_spread_row(dialect, model, trees)})"
+    return steps.select(answer)
+
+
+def _of_one_tree(dialect: Dialect, model: Model, tree: Cases) -> str:
+    answers = _finished_answers(model, tree.values)
+    return tree.to_leaves(lambda node: dialect.packed_constants(answers[node]))
+
+
+def _of_forest(dialect: Dialect, model: Model, trees: list[Cases]) -> str:
+    """NULL if any tree spreads the row."""
+    sums = ",\n".join(f"{total} AS s{place}" for place, total in enumerate(sums_of_trees(trees)))
+    whole = Steps(dialect, f"(SELECT {sums} {dialect.fence}) AS sums WHERE s0 IS NOT NULL")
+    return _answer_from_sums(whole, model, (f"s{place}" for place in range(trees[0].values.shape[1])))
+
+
+def _of_spread_row(dialect: Dialect, model: Model, trees: list[Cases]) -> str:
+    # In a forest, the trees that do not spread the row count too.
+    groups = (group for tree in trees for group in _leaf_groups(dialect, tree, every_leaf=len(trees) > 1))
+    leaves = _union(list(within(MOST_CHARACTERS, groups)))
+    sums = (f"sum(column1 * column{2 + place})" for place in range(trees[0].values.shape[1]))
+    return _answer_from_sums(Steps(dialect, f"({leaves}) AS leaves"), model, sums)
+
+
+def _union(parts: list[str]) -> str:
+    if len(parts) > _PARTS_IN_UNION:
+        parts = [f"SELECT * FROM ({_union(parts[some])}) AS parts" for some in spans(len(parts), _PARTS_IN_UNION)]
+    return "\n  UNION ALL ".join(parts)
+
+
+def _answer_from_sums(steps: Steps, model: Model, sums: Iterable[str]) -> str:
+    if (trees := model.predictor.divisor) > 1:
+        sums = [f"{total} / {steps.dialect.number(float(trees))}" for total in sums]
+    return f"(\n{select_answer(steps, model, steps.add_numbered('outputs', 'p', sums))}\n)"
 
 
 class _SharedLeaf(NamedTuple):
@@ -60,62 +90,44 @@ class _SharedLeaf(NamedTuple):
     outputs: Floats
 
 
-class _TreeQuery:
-    def __init__(self, dialect: Dialect, model: Model) -> None:
-        fitted: TreeModel = model.predictor
-        [tree] = fitted.trees
-        if tree.leaf_count > MOST_LEAVES:
-            raise too_large(f"it has {tree.leaf_count:,} leaves, and SQL takes {MOST_LEAVES:,}")
-        self._dialect, self._model, self._outputs = dialect, model, fitted.values
-        self._cases = Cases(dialect, model.terms.schema, fitted.means, tree)
+def _leaf_groups(dialect: Dialect, tree: Cases, every_leaf: bool) -> Iterator[str]:
+    """Each leaf's share of the row and its outputs. A row skips a group whose common tests it fails."""
 
-    def text(self, steps: Steps) -> str:
-        answers = _finished_answers(self._model, self._outputs)
-        answer = self._cases.to_leaves(lambda node: self._dialect.packed_constants(answers[node]))
-        if self._cases.spreads.any():
-            groups = "\n  UNION ALL ".join(within(MOST_CHARACTERS, self._leaf_groups()))
-            blend = Steps(self._dialect, f"({groups}) AS leaves")
-            sums = (f"sum(column1 * column{2 + place})" for place in range(self._outputs.shape[1]))
-            outputs = blend.add_numbered("outputs", "p", sums)
-            answer = f"coalesce({answer}, (\n{select_answer(blend, self._model, outputs)}\n))"
-        return steps.select(answer)
+    def passes(path: list[int]) -> str:
+        return chain(" AND ", [tree.tests[node] for node in path] or ["1 = 1"])
 
-    def _leaf_groups(self) -> Iterator[str]:
-        """Each leaf's share of the row and its outputs. A row skips a group whose common tests it fails."""
-        leaves = self._shared_leaves()
-        while group := list(islice(leaves, _LEAVES_IN_GROUP)):
-            first = group[0].path
-            shared = _first_difference(first, group[-1].path)
-            rows = (
-                listed([case([(self._all(path[shared:]), share)]), *map(self._dialect.number, outputs)])
-                for path, share, outputs in group
-            )
-            values = ",\n    ".join(within(MOST_CHARACTERS, rows))
-            where = f" WHERE {self._all(first[:shared])}" if shared else ""
-            yield f"SELECT * FROM (VALUES\n    {values}\n  ) AS part{where}"
+    leaves = _shared_leaves(dialect, tree, every_leaf)
+    while group := list(islice(leaves, _LEAVES_IN_GROUP)):
+        first = group[0].path
+        shared = _first_difference(first, group[-1].path)
+        rows = (
+            listed([case([(passes(path[shared:]), share)]), *map(dialect.number, outputs)])
+            for path, share, outputs in group
+        )
+        values = ",\n    ".join(within(MOST_CHARACTERS, rows))
+        where = f" WHERE {passes(first[:shared])}" if shared else ""
+        yield f"SELECT * FROM (VALUES\n    {values}\n  ) AS part{where}"
 
-    def _shared_leaves(self) -> Iterator[_SharedLeaf]:
-        """The leaves that a spread row can reach, in the service's order of adding."""
-        number = self._dialect.number
-        waiting: list[tuple[int, list[int], list[str], float]] = [(0, [], [], 1.0)]
-        while waiting:
-            node, path, shares, least = waiting.pop()
-            for child, condition in self._cases.branches[node].items():
-                share, part = [], 1.0
-                if self._cases.spreads[node]:
-                    part = condition.missing or 1.0
-                    share = [case([(f"{self._cases.subject(condition.subject)} IS NULL", number(part))], number(1))]
-                waiting.append((child, [*path, child], shares + share, least * part))
-            if shares and not self._cases.branches[node]:
-                outputs = self._outputs[node]
-                least_output = abs(outputs[outputs != 0]).min(initial=1.0)
-                if least * least_output < self._dialect.least_product:
-                    cause = f"The tree has numbers so small that {self._dialect.title} would fail."
-                    raise InputError("not_exportable", cause, advice=advise("Use onnx.", format="onnx"))
-                yield _SharedLeaf(path, chain(" * ", shares), outputs)
 
-    def _all(self, path: list[int]) -> str:
-        return chain(" AND ", [self._cases.tests[node] for node in path])
+def _shared_leaves(dialect: Dialect, tree: Cases, every_leaf: bool) -> Iterator[_SharedLeaf]:
+    """The leaves that a spread row can reach, or all, in the service's order of adding."""
+    number = dialect.number
+    waiting: list[tuple[int, list[int], list[str], float]] = [(0, [], [], 1.0)]
+    while waiting:
+        node, path, shares, least = waiting.pop()
+        for child, condition in tree.branches[node].items():
+            share, part = [], 1.0
+            if tree.spreads[node]:
+                part = condition.missing or 1.0
+                share = [case([(f"{tree.subject(condition.subject)} IS NULL", number(part))], number(1))]
+            waiting.append((child, [*path, child], shares + share, least * part))
+        if (shares or every_leaf) and not tree.branches[node]:
+            outputs = tree.values[node]
+            least_output = abs(outputs[outputs != 0]).min(initial=1.0)
+            if least * least_output < dialect.least_product:
+                cause = f"The tree has numbers so small that {dialect.title} would fail."
+                raise InputError("not_exportable", cause, advice=advise("Use onnx.", format="onnx"))
+            yield _SharedLeaf(path, chain(" * ", shares or [number(1)]), outputs)
 
 
 def _finished_answers(model: Model, outputs: Floats) -> list[list[Any]]:

@@ -1,7 +1,8 @@
 """A tree as a CASE that takes a row to its leaf, and an ensemble as the sum of those."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from operator import methodcaller
 from typing import Any
 
 from ml.base.arrays import Floats
@@ -9,7 +10,6 @@ from ml.export.limits import too_large, within
 from ml.export.sql.dialect import MOST_CHARACTERS, Dialect
 from ml.export.sql.expressions import case, chain, listed
 from ml.export.sql.inputs import column
-from ml.features.schema import Schema
 from ml.models.trees.branching import Branching, spreads
 from ml.models.trees.ensemble import Ensemble
 from ml.models.trees.export.branches import Condition, Levels, Subject, branches
@@ -25,29 +25,34 @@ def require_few_values(values: int) -> None:
         raise too_large(f"its leaves hold {values:,} numbers, and SQL takes {MOST_VALUES:,}")
 
 
-def sums_of_trees(dialect: Dialect, ensemble: Ensemble[Any], characters: int = MOST_CHARACTERS) -> list[str]:
-    """An expression for each column of the values. No tree may spread a row."""
-    trees = [Cases(dialect, ensemble.schema, ensemble.means, tree) for tree in ensemble.trees]
+def cases_of(dialect: Dialect, ensemble: Ensemble[Any]) -> list["Cases"]:
+    pairs = zip(ensemble.trees, ensemble.roots, strict=True)
+    return [Cases(dialect, ensemble, tree, ensemble.values[root:][: len(tree.nodes)]) for tree, root in pairs]
 
-    def parts(values: Floats) -> Iterator[str]:
-        for root, tree in zip(ensemble.roots.tolist(), trees, strict=True):
-            yield tree.to_leaves(lambda node, root=root: dialect.number(values.item(root + node)))  # type: ignore[misc]
 
-    each = characters // ensemble.values.shape[1]
-    return [chain("\n  + ", list(within(each, parts(values)))) for values in ensemble.values.T]
+def sums_of_trees(trees: list["Cases"], characters: int = MOST_CHARACTERS) -> list[str]:
+    """An expression for each column of the values."""
+    width = trees[0].values.shape[1]
+    parts = (within(characters // width, map(methodcaller("to_values", place), trees)) for place in range(width))
+    return [chain("\n  + ", list(own)) for own in parts]
 
 
 class Cases:
-    def __init__(self, dialect: Dialect, schema: Schema, means: Floats, tree: Branching) -> None:
-        self._dialect, self._schema, self._means, self.spreads = dialect, schema, means, spreads(tree.nodes)
-        self.branches = [branches(tree, node, schema) for node in range(len(tree.nodes))]
+    """`values` has a line for each node. A CASE is NULL for a row that is spread."""
+
+    def __init__(self, dialect: Dialect, ensemble: Ensemble[Any], tree: Branching, values: Floats) -> None:
+        self._dialect, self._schema, self._means = dialect, ensemble.schema, ensemble.means
+        self.values, self.spreads = values, spreads(tree.nodes)
+        self.branches = [branches(tree, node, self._schema) for node in range(len(tree.nodes))]
         self._sizes = _subtree_sizes(self.branches)
         conditions = {child: condition for children in self.branches for child, condition in children.items()}
         tests = within(MOST_CHARACTERS, map(self._test, conditions.values()))
         self.tests = dict(zip(conditions, tests, strict=True))
 
+    def to_values(self, place: int) -> str:
+        return self.to_leaves(lambda node: self._dialect.number(self.values.item(node, place)))
+
     def to_leaves(self, answer_of: Callable[[int], str]) -> str:
-        """NULL for a row that is spread."""
         return self._case(*self._clauses(0, 0, answer_of), 0)
 
     def _clauses(self, node: int, nesting: int, answer_of: Callable[[int], str]) -> tuple[list[tuple[str, str]], str]:

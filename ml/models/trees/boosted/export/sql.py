@@ -9,7 +9,7 @@ from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.trees.boosted.export.ensembles import ensembles_by_score
 from ml.models.trees.boosted.model import BoostedModel
-from ml.models.trees.export.sql_cases import MOST_VALUES, require_few_values, sums_of_trees
+from ml.models.trees.export.sql_cases import MOST_VALUES, cases_of, require_few_values, sums_of_trees
 
 
 def fits(outline: Outline) -> bool:
@@ -28,4 +28,4 @@ def _query(steps: Steps, model: Model) -> str:
 def boosted_scores(dialect: Dialect, fitted: BoostedModel) -> list[str]:
     require_few_values(len(fitted.grove.leaf_weights))
     each = MOST_CHARACTERS // len(fitted.base)
-    return [sums_of_trees(dialect, ensemble, each)[0] for ensemble in ensembles_by_score(fitted)]
+    return [sums_of_trees(cases_of(dialect, ensemble), each)[0] for ensemble in ensembles_by_score(fitted)]

@@ -129,7 +129,7 @@ class _Boosting:
     def _booster(self, weights: Floats, rate: float, stream: int) -> Booster:
         problem, params, columns = self._problem, self._params, len(self._binned.terms)
         assert params.max_leaves
-        assert params.l2 is not None
+        assert params.l2 != "auto"
         assert isinstance(params.max_features, int)
         rules = Rules(
             classes=problem.classes,
