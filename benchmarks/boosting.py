@@ -103,8 +103,10 @@ def boosted_prediction(rounds: int) -> None:
         "XGBoost": (extreme.inplace_predict, singles),
         "onnxruntime": (lambda batch: session.run(["probabilities"], {"x": batch}), singles),
     }
-    one_by_one = {name: timed(partial(_row_by_row, predict, own[:1000])) for name, (predict, own) in predictors.items()}
-    race("500 trees, 1,000 rows one by one", one_by_one, rounds, 2)
+    one_by_one = {
+        name: timed(partial(_row_by_row, predict, own[:10_000])) for name, (predict, own) in predictors.items()
+    }
+    race("500 trees, 10,000 rows one by one", one_by_one, rounds, 2)
     race("500 trees, 100,000 rows", {name: timed(partial(*pair)) for name, pair in predictors.items()}, rounds, 2)
 
     explanations, some = Explanations(model), rows[:1000]

@@ -83,10 +83,7 @@ def _words(counts: Ints, missing_branches: Ints, first_words: Records, listed_ra
 
 @inlined
 def rank_values(points: Floats, all_values: Floats, all_ranks: Records) -> None:
-    """1 more than the number of the sorted points below each value, or 0 for a gap. No point may be -0.0.
-
-    The values take each step of the search together, and by the sign of a difference, so that none takes a branch.
-    """
+    """1 more than the number of the sorted points below each value, or 0 for a gap. They search in step."""
     for start in range(0, len(all_values), _SEARCHED_AT_ONCE):
         values, below = all_values[start : start + _SEARCHED_AT_ONCE], all_ranks[start:]
         for row in range(len(values)):
@@ -96,10 +93,26 @@ def rank_values(points: Floats, all_values: Floats, all_ranks: Records) -> None:
             half = left >> 1
             middles = points[half - 1 :]
             for row in range(len(values)):
-                below[row] += half & (np.float64(middles[below[row]] - values[row]).view(np.int64) >> 63)
+                below[row] += _if_above(half, values[row], middles[below[row]])
             left -= half
         for row in range(len(values)):
-            below[row] = (below[row] + (points[below[row]] < values[row]) + 1) * (values[row] == values[row])
+            below[row] = _rank(points, below[row], values[row])
+
+
+@inlined
+def _if_above(amount: int, value: float, point: float) -> int:
+    """By the sign of their difference, since a comparison would become a branch. No point may be -0.0."""
+    return int(amount & (np.float64(point - value).view(np.int64) >> 63))
+
+
+@inlined
+def _rank(points: Floats, place: int, value: float) -> int:
+    return int((np.int64(place) + (points[np.uint64(place)] < value) + 1) * (value == value))
+
+
+@inlined
+def _if_listed(rank: int, points: Floats, value: float) -> int:
+    return int(rank * (points[min(max(rank, 1), len(points)) - 1] == value))
 
 
 @routine
@@ -110,7 +123,22 @@ def rank_rows(columns: Records, all_points: Floats, matrix: Floats, all_ranks: R
         points, values = all_points[column["first_point"] :][: column["points"]], matrix[:, column["feature"]]
         rank_values(points, values, ranks)
         for row in range(len(values) if column["has_levels"] else 0):
-            ranks[row] *= points[min(max(ranks[row], 1), len(points)) - 1] == values[row]
+            ranks[row] = _if_listed(ranks[row], points, values[row])
+
+
+@inlined
+def rank_row(columns: Records, all_points: Floats, row: Floats, ranks: Ranks) -> None:
+    """As `rank_rows`, without the loops over rows, which for one row cost more than the search."""
+    for index in range(len(columns)):
+        column = columns[index]
+        points, value = all_points[column["first_point"] :][: column["points"]], row[column["feature"]]
+        below, left = 0, len(points)
+        while left > 1:
+            half = left >> 1
+            below += _if_above(half, value, points[np.uint64(below + half - 1)])
+            left -= half
+        rank = _rank(points, below, value)
+        ranks[index] = _if_listed(rank, points, value) if column["has_levels"] else rank
 
 
 @inlined

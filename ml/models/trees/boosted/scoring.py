@@ -13,6 +13,7 @@ from ml.models.trees.boosted.routes import (
     branch_at,
     branch_by_level,
     branch_by_number,
+    rank_row,
     rank_rows,
 )
 
@@ -36,7 +37,7 @@ class Scorer:
         outputs = np.empty((rows, self._outputs))
         if rows < _FEWEST_SWEPT_ROWS or not self._can_sweep:
             # A leaf reads the first rank, even if there is no column.
-            ranks, places = np.empty((self._columns + 1, 1), np.uint16), np.empty((2, self._trees), np.uint32)
+            ranks, places = np.empty(self._columns + 1, np.uint16), np.empty((2, self._trees), np.uint32)
             _walk(*self._model, matrix, ranks, places, outputs)
         else:
             block = min(-(-rows // _VECTOR_ROWS) * _VECTOR_ROWS, _BLOCK_ROWS)
@@ -63,7 +64,7 @@ def _walk(
     """A row takes one step in every tree before the next in any, so that the processor never waits for a node."""
     at, unfinished = places[0], places[1]
     for row in range(len(matrix)):
-        rank_rows(columns, points, matrix[row : row + 1], ranks)
+        rank_row(columns, points, matrix[row], ranks)
         for tree in range(len(trees)):
             at[tree], unfinished[tree] = trees[tree]["root"], tree
         left = np.uint64(len(trees))
@@ -72,7 +73,7 @@ def _walk(
             for turn in range(turns):
                 tree = unfinished[turn]
                 step = steps[at[tree]]
-                at[tree] = node = step["child"] + branch_at(step, words, ranks[step["column"], 0])
+                at[tree] = node = step["child"] + branch_at(step, words, ranks[step["column"]])
                 unfinished[left] = tree
                 left += np.uint64(steps[node]["child"] != node)
         totals = outputs[row]

@@ -10,23 +10,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ml.base.arrays import Floats, Ints, Records
+from ml.base.arrays import Codes, Floats, Ints, Records
 from ml.base.kernels import inlined, kernel
 from ml.models.links import LOGIT
 from ml.models.problem import Parts
 from ml.models.trees.boosted.model import BoostedModel
 from ml.models.trees.boosted.routes import Ranks, Words, branch_at, rank_rows
 
-# For the branch that leads to a node: its share of its parent's rows, and that times the shares of the branches above
-# it that ask for the same input. `earlier` is the nearest of those, or else the root, counted from the root.
-_EDGE = np.dtype([("share", "f8"), ("joint_share", "f8"), ("earlier", "i4"), ("parent", "i4")])
+# For the branch that leads to each node: its share of its parent's rows; that times the shares of the branches above
+# it that ask for the same input; and the product of only those.
+_OWN, _JOINT, _BEFORE = range(3)
 # Whether the row's own value takes a branch and all those above it that ask for the same input.
 _FOLLOWS, _LEAVES_HERE, _LEFT_EARLIER = range(3)
 _BLOCK_ROWS = 256
 
 
+class _Paths(NamedTuple):
+    """`earlier` has the nearest node above that the same input's branch leads to, or else the root, counted from that."""
+
+    values: Floats
+    shares: Floats
+    earlier: Codes
+    # Gauss's points and their weights.
+    rule: Floats
+
+
 class _Scratch(NamedTuple):
-    """For one tree. `factors` and `effects` are by node, by the row's state there, and by point."""
+    """For one tree. `factors` and `effects` are by the row's state, by point and by node."""
 
     ranks: Ranks
     states: Ints
@@ -37,64 +47,57 @@ class _Scratch(NamedTuple):
 
 class ShapExplainer:
     def __init__(self, fitted: BoostedModel, input_of: Ints) -> None:
-        grove = fitted.grove
-        self._routes, self._values, self._has_one_score = fitted.routes, grove.number, fitted.link == LOGIT
-        self._edges, expected = np.zeros(len(grove.feature), _EDGE), np.zeros(len(grove.sizes))
-        players, scratch = input_of[grove.feature], np.zeros(grove.sizes.max(), np.int64)
-        most_inputs = _trace(self._routes.trees, self._routes.steps, players, grove.weights, self._edges, scratch)
-        _expect(self._routes.trees, self._routes.steps, self._edges, grove.number.copy(), expected)
-        self._bases = fitted.base + np.bincount(grove.scores, expected, len(fitted.base))
-        points, weights = np.polynomial.legendre.leggauss(max((most_inputs + 1) // 2, 1))
-        self._rule, self._most_nodes = np.array([points + 1, weights]) / 2, len(scratch)
+        grove, self._routes, self._has_one_score = fitted.grove, fitted.routes, fitted.link == LOGIT
+        shares, earlier = np.ones((3, len(grove.feature))), np.zeros(len(grove.feature), np.int32)
+        reach, inputs = np.ones(len(earlier)), np.zeros(len(earlier), np.int64)
+        roots, players = grove.roots[grove.tree_of], input_of[grove.feature]
+        _trace(grove.first_children, roots, players, grove.weights, roots.copy(), shares, earlier, reach, inputs)
+        expected = np.where(grove.inner, 0.0, grove.number) * reach
+        self._bases = fitted.base + np.bincount(grove.scores[grove.tree_of], expected, len(fitted.base))
+        points, weights = np.polynomial.legendre.leggauss(max((inputs.max() + 1) // 2, 1))
+        self._paths = _Paths(grove.number, shares, earlier, np.array([points + 1, weights]) / 2)
+        self._most_nodes = int(grove.sizes.max())
 
     def explain(self, matrix: Floats, classes: Ints) -> Parts:
         scores = np.zeros_like(classes) if self._has_one_score else classes
-        nodes, points = self._most_nodes, self._rule.shape[1]
+        nodes, points = self._most_nodes, self._paths.rule.shape[1]
         scratch = _Scratch(
             np.empty((len(self._routes.columns), min(len(matrix), _BLOCK_ROWS)), np.uint16),
             np.zeros(nodes, np.int64),
-            np.empty((nodes, 3, points)),
-            np.zeros((nodes, 3, points)),
+            np.empty((3, points, nodes)),
+            np.zeros((3, points, nodes)),
             np.empty((nodes, points)),
         )
         contributions = np.zeros(matrix.shape)
-        _contribute(*self._routes, self._values, self._edges, self._rule, matrix, scores, scratch, contributions)
+        _contribute(*self._routes, self._paths, matrix, scores, scratch, contributions)
         return Parts(self._bases.take(scores), contributions, None)
 
 
 @kernel
-def _trace(trees: Records, steps: Records, players: Ints, weights: Floats, all_edges: Records, inputs: Ints) -> int:
-    """Fills in the edges. Returns the most different inputs on any path."""
-    most = 0
-    for tree in range(len(trees)):
-        root = np.int64(trees[tree]["root"])
-        edges = all_edges[root:]
-        edges[0]["joint_share"], inputs[0] = 1.0, 0
-        for node in range(trees[tree]["size"]):
-            first_child = np.int64(steps[root + node]["child"]) - root
-            if first_child == node:
-                continue
-            earlier = np.int64(node)
-            while earlier and players[root + edges[earlier]["parent"]] != players[root + node]:
-                earlier = np.int64(edges[earlier]["parent"])
-            for child in range(first_child, first_child + 2):
-                share = weights[root + child] / weights[root + node] if weights[root + node] else 0.5
-                edges[child]["share"], edges[child]["joint_share"] = share, share * edges[earlier]["joint_share"]
-                edges[child]["earlier"], edges[child]["parent"] = earlier, node
-                inputs[child] = inputs[node] + (earlier == 0)
-                most = max(most, inputs[child])
-    return most
-
-
-@kernel
-def _expect(trees: Records, steps: Records, edges: Records, values: Floats, expected: Floats) -> None:
-    """Each tree's mean value. It overwrites the splits' `values`."""
-    for node in range(len(steps) - 1, -1, -1):
-        child = np.int64(steps[node]["child"])
-        if child != node:
-            values[node] = edges[child]["share"] * values[child] + edges[child + 1]["share"] * values[child + 1]
-    for tree in range(len(trees)):
-        expected[tree] = values[trees[tree]["root"]]
+def _trace(
+    first_children: Ints,
+    roots: Ints,
+    players: Ints,
+    weights: Floats,
+    parents: Ints,
+    shares: Floats,
+    earlier: Codes,
+    reach: Floats,
+    inputs: Ints,
+) -> None:
+    """Also gives the share of the rows that `reach` each node, and the number of different `inputs` above it."""
+    for node in range(len(roots)):
+        first_child, above = first_children[node], node
+        if first_child == node:
+            continue
+        while above != roots[node] and players[parents[above]] != players[node]:
+            above = parents[above]
+        for child in range(first_child, first_child + 2):
+            share = weights[child] / weights[node] if weights[node] else 0.5
+            shares[_OWN, child], shares[_BEFORE, child] = share, shares[_JOINT, above]
+            shares[_JOINT, child], reach[child] = share * shares[_JOINT, above], share * reach[node]
+            parents[child], earlier[child] = node, above - roots[node]
+            inputs[child] = inputs[node] + (above == roots[node])
 
 
 @kernel
@@ -104,9 +107,7 @@ def _contribute(
     trees: Records,
     steps: Records,
     words: Words,
-    values: Floats,
-    edges: Records,
-    rule: Floats,
+    paths: _Paths,
     matrix: Floats,
     scores: Ints,
     scratch: _Scratch,
@@ -122,33 +123,34 @@ def _contribute(
                 if scores[start + row] != trees[tree]["score"]:
                     continue
                 if not is_tabulated:
-                    _tabulate(edges[root : root + len(own_steps)], rule, scratch)
+                    _tabulate(paths, root, len(own_steps), scratch)
                     is_tabulated = True
-                _descend(own_steps, root, edges[root:], words, scratch.ranks[:, row], scratch)
-                _ascend(own_steps, root, values[root:], columns, scratch, contributions[start + row])
+                _descend(own_steps, root, paths.earlier[root:], words, scratch.ranks[:, row], scratch)
+                _ascend(own_steps, root, paths.values[root:], columns, scratch, contributions[start + row])
 
 
 @inlined
-def _tabulate(edges: Records, rule: Floats, scratch: _Scratch) -> None:
+def _tabulate(paths: _Paths, root: int, nodes: int, scratch: _Scratch) -> None:
     """How each branch changes the chance to get below it, and the share of that chance which is its input's doing."""
-    for node in range(1, len(edges)):
-        edge = edges[node]
-        share, share_before = edge["joint_share"], edges[edge["earlier"]]["joint_share"]
-        factors, effects = scratch.factors[node], scratch.effects[node]
-        for point in range(rule.shape[1]):
-            present, weight = rule[0, point], rule[1, point]
-            absent = 1.0 - present
-            following, before = share * absent + present, share_before * absent + present
-            effect_before = (1.0 - share_before) / before
-            factors[_FOLLOWS, point] = following / before
-            effects[_FOLLOWS, point] = weight * ((1.0 - share) / following - effect_before)
-            factors[_LEAVES_HERE, point] = share * absent / before
-            effects[_LEAVES_HERE, point] = weight * (-1.0 / absent - effect_before)
-            factors[_LEFT_EARLIER, point] = edge["share"]
+    own, joint, before = paths.shares[_OWN, root:], paths.shares[_JOINT, root:], paths.shares[_BEFORE, root:]
+    for point in range(paths.rule.shape[1]):
+        present, weight = paths.rule[0, point], paths.rule[1, point]
+        absent = 1.0 - present
+        factors, effects = scratch.factors[_FOLLOWS, point], scratch.effects[_FOLLOWS, point]
+        for node in range(nodes):
+            following, inverse_before = joint[node] * absent + present, 1.0 / (before[node] * absent + present)
+            factors[node] = following * inverse_before
+            effects[node] = weight * (before[node] - joint[node]) * inverse_before / following
+        factors, effects = scratch.factors[_LEAVES_HERE, point], scratch.effects[_LEAVES_HERE, point]
+        for node in range(nodes):
+            inverse_before = 1.0 / (before[node] * absent + present)
+            factors[node], effects[node] = joint[node] * absent * inverse_before, -weight / absent * inverse_before
+        for node in range(nodes):
+            scratch.factors[_LEFT_EARLIER, point, node] = own[node]
 
 
 @inlined
-def _descend(steps: Records, root: int, edges: Records, words: Words, ranks: Ranks, scratch: _Scratch) -> None:
+def _descend(steps: Records, root: int, earlier: Codes, words: Words, ranks: Ranks, scratch: _Scratch) -> None:
     """Each node's state for this row, and the chance of reaching it."""
     states, factors, reach = scratch.states, scratch.factors, scratch.reach
     for point in range(reach.shape[1]):
@@ -159,10 +161,10 @@ def _descend(steps: Records, root: int, edges: Records, words: Words, ranks: Ran
         if first == node:
             continue
         second, branch = first + np.uint64(1), np.int64(branch_at(step, words, ranks[step["column"]]))
-        has_left = states[np.uint64(edges[first]["earlier"])] != _FOLLOWS
+        has_left = states[np.uint64(earlier[first])] != _FOLLOWS
         states[first] = _LEFT_EARLIER if has_left else branch
         states[second] = _LEFT_EARLIER if has_left else 1 - branch
-        first_factors, second_factors = factors[first, states[first]], factors[second, states[second]]
+        first_factors, second_factors = factors[states[first], :, first], factors[states[second], :, second]
         for point in range(reach.shape[1]):
             reach[first, point] = reach[node, point] * first_factors[point]
             reach[second, point] = reach[node, point] * second_factors[point]
@@ -180,7 +182,7 @@ def _ascend(steps: Records, root: int, values: Floats, columns: Records, scratch
                 sums[node, point] *= values[node]
             continue
         second, amount = first + np.uint64(1), 0.0
-        first_effects, second_effects = effects[first, states[first]], effects[second, states[second]]
+        first_effects, second_effects = effects[states[first], :, first], effects[states[second], :, second]
         for point in range(sums.shape[1]):
             amount += sums[first, point] * first_effects[point] + sums[second, point] * second_effects[point]
             sums[node, point] = sums[first, point] + sums[second, point]

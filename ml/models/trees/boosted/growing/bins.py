@@ -15,6 +15,8 @@ from ml.models.trees.layout import ANY_VALUE
 Bytes = NDArray[np.uint8]
 
 MOST_BINS = 256
+# Every split goes through all the bins. On a table that is short and wide, that would be nearly all the work.
+_BINS_IN_ALL, _ROWS_FOR_A_BIN, _FEWEST_BINS = 16_384, 100, 32
 _SAMPLED_ROWS = 50_000
 # This share of the bins is laid out by width and not by rows, or a long tail would be one bin.
 _BY_WIDTH = 0.2
@@ -89,7 +91,8 @@ def _lay_out(problem: Problem, term: int, sample: slice | Ints) -> tuple[list[_C
         return [_Column(term, own) for own in _level_groups(counts)], float(counts.argmax())
     known = np.sort(values[sample])
     known = known[: np.searchsorted(known, np.nan)]
-    edges = np.empty(MOST_BINS - 1)
+    affordable = max(problem.rows // _ROWS_FOR_A_BIN, _BINS_IN_ALL // len(problem.columns))
+    edges = np.empty(min(max(affordable, _FEWEST_BINS), MOST_BINS - 1))
     return [_Column(term, edges[: _find_edges(known, edges)])], float((known / max(len(known), 1)).sum())
 
 

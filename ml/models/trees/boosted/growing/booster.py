@@ -17,8 +17,8 @@ from ml.models.trees.boosted.growing.state import STRIDE, Columns, Growth, Rows,
 from ml.models.trees.boosted.model import BoostedModel, score_count
 from ml.models.trees.layout import LEAF
 
-# The number of shards grows with the root of the rows, in pairs. It never depends on the threads.
-_ROOT_OF_ROWS_FOR_A_PAIR = 50
+# The number of shards grows with the root of the cells, in pairs. It never depends on the threads.
+_ROOT_OF_CELLS_FOR_A_PAIR, _USUAL_COLUMNS, _FEWEST_ROWS_OF_A_SHARD = 220, 20, 256
 _MOST_MEMBERS = 16
 _LEAST_NOISE = 1 << 14
 _BYTES_A_ROW, _BYTES_A_NODE = 48, 200
@@ -95,7 +95,8 @@ def _base(target: Floats, weights: Floats, classes: int) -> Floats:
 
 def _rows(target: Floats, weights: Floats, base: Floats, rules: Rules, columns: int) -> Rows:
     rows = len(target)
-    shards = max(2 * int(math.sqrt(rows) / _ROOT_OF_ROWS_FOR_A_PAIR), 1)
+    pairs = int(math.sqrt(rows * max(columns, _USUAL_COLUMNS)) / _ROOT_OF_CELLS_FOR_A_PAIR)
+    shards = max(min(2 * pairs, rows // _FEWEST_ROWS_OF_A_SHARD), 1)
     starts = np.arange(shards + 1) * rows // shards
     scores = np.repeat(base.astype(np.float32)[:, None], rows, axis=1)
     longest_run = max(rows // shards + 1, columns, _LEAST_NOISE)
