@@ -188,7 +188,7 @@ def _settle_split(growth: Growth, rules: Rules, counted_weight: float) -> int:
     task = growth.task[0]
     parent, counted, sibling = growth.nodes[task["node"]], growth.nodes[task["counted"]], growth.nodes[task["sibling"]]
     _weigh(counted, counted_weight, rules)
-    _weigh(sibling, parent["weight"] - counted_weight, rules)
+    _weigh(sibling, max(parent["weight"] - counted_weight, 0.0), rules)
     lighter = counted if counted["weight"] < sibling["weight"] else sibling
     if lighter["weight"] >= rules.min_leaf_weight:
         parent["first_child"] = task["node"] = task["nodes"]
