@@ -210,6 +210,15 @@ def test_a_category_with_more_levels_than_a_byte_holds_is_learned_whole():
     assert np.sqrt(np.mean(errors**2)) < 0.35
 
 
+def test_two_telling_levels_are_found_among_many_that_tell_nothing():
+    random = np.random.default_rng(0)
+    codes = random.integers(0, 200, 8000)
+    model = fitted(codes[:, None] * 1.0, 1.5 * (codes < 2) + random.normal(size=8000), levels=(200,)).predictor
+    effects = model.predict(np.arange(200.0)[:, None])[:, 0]
+    assert effects[:2].min() > 0.9
+    assert effects[2:].std() < 0.06
+
+
 def test_a_large_table_keeps_its_one_pilot(monkeypatch):
     monkeypatch.setattr(learner, "_ROWS_WITHOUT_REFIT", 4000)
     matrix, score = small_world(9000)

@@ -26,7 +26,7 @@ _BLOCK_ROWS = 256
 
 
 class _Paths(NamedTuple):
-    """`earlier` has the nearest node above that the same input's branch leads to, or else the root, counted from that."""
+    """`earlier` is the nearest node above that a branch on the same input leads to, or 0. It counts from the root."""
 
     values: Floats
     shares: Floats

@@ -127,6 +127,7 @@ def _growth(columns: int, leaves: int, members: int) -> Growth:
         tried=np.zeros((2, columns), np.bool_),
         offers=np.zeros((columns, 2), state.OFFER),
         queue=np.zeros(nodes, np.int64),
+        no_costs=np.zeros(MOST_BINS, np.float32),
         partial=np.zeros((members, columns * STRIDE), np.int64),
         has_partial=np.zeros(members, np.bool_),
         ordered=np.zeros((members, STRIDE), np.int64),

@@ -32,8 +32,8 @@ _ROWS_WITHOUT_REFIT = 500_000
 _USUAL_ROUNDS, _USUAL_NODES = 2000, 600_000
 # Keeps a leaf without curvature from dividing by 0.
 _LEAST_L2 = 1e-9
-# Sorting k levels into two groups gains by chance about 2/π of what k - 1 given splits would.
-_LEVEL_COST, _DEPTH_COST = 2 / math.pi, 0.5
+# A deeper split is the best of more that could have been made.
+_DEPTH_COST = 0.5
 _CELLS_BETWEEN_REPORTS = 50_000_000
 _CHARACTERS_A_NODE, _CHARACTERS_A_LEVEL = 32, 4
 
@@ -143,6 +143,6 @@ class _Boosting:
             has_even_weights=bool(np.all((weights == 0) | (weights == 1))),
             seed=(problem.seed << 8) + stream,
             depth_cost=_DEPTH_COST * (params.split_cost == "all"),
-            level_cost=_LEVEL_COST * (params.split_cost != "none"),
+            level_cost=float(params.split_cost != "none"),
         )
         return Booster(problem, self._binned, weights, rules, params.signs(problem.schema))

@@ -1,5 +1,6 @@
 """The best split that a column's histogram offers."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -55,7 +56,7 @@ def step_and_gain(cell: int, at: Setting) -> tuple[np.float32, np.float32]:
 
 
 @routine
-def offer_cut(sums: Ints, at: Setting, sign: np.float32, offer: np.void) -> None:
+def offer_cut(sums: Ints, at: Setting, sign: np.float32, costs: Singles, offer: np.void) -> None:
     """`sums` run from the gaps' bin to the last. Gaps are tried on each side, if there are any."""
     gaps, unsplit, best = sums[0], step_and_gain(at.total, at)[1], np.int32(_CUT_MASK)
     offer["gain"] = NO_SPLIT
@@ -67,7 +68,7 @@ def offer_cut(sums: Ints, at: Setting, sign: np.float32, offer: np.void) -> None
             (left_step, left_gain), (right_step, right_gain) = step_and_gain(left, at), step_and_gain(right, at)
             is_heavy = (curvature_of(left) >= at.least_curvature) & (curvature_of(right) >= at.least_curvature)
             is_allowed = is_heavy & (sign * (right_step - left_step) >= _ZERO)
-            gain = left_gain + right_gain - unsplit if is_allowed else _ZERO
+            gain = left_gain + right_gain - unsplit - costs[cut] if is_allowed else _ZERO
             # Positive floats rank as their bits do. With the cut in the last byte, one maximum finds both.
             ranked = np.int32((np.float32(gain).view(np.int32) & ~_CUT_MASK) | cut)
             found = ranked if ranked > found else found
@@ -106,3 +107,15 @@ def order_levels(sums: Ints, at: Setting, keys: Singles, levels: Bytes, ordered:
     for place in range(count + 1):
         ordered[place] += gaps
     return count + 1
+
+
+@routine
+def price_cuts(levels: int, dispersion: float, costs: Singles) -> None:
+    """What each cut gains by chance, only because the levels were sorted by their values.
+
+    For k normal values, that is 2/π · k in the middle, and falls to the ends about as (4p(1 - p))^¾ with the share p.
+    """
+    in_the_middle = np.float32(2 / math.pi * max(levels - 2, 0) * dispersion)
+    for cut in range(1, levels + 1):
+        evenness = np.float32(4 * cut * (levels - cut)) / np.float32(levels * levels)
+        costs[cut] = in_the_middle * np.sqrt(evenness * np.sqrt(evenness))

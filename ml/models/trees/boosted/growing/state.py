@@ -82,7 +82,7 @@ class Rules(NamedTuple):
     row_share: float
     has_even_weights: bool
     seed: int
-    # What a split must gain, in units of what chance gives: for each level of depth, and for each level of a category.
+    # What a split must gain, in units of what chance gives: for each step of depth, and for sorting a category.
     depth_cost: float
     level_cost: float
 
@@ -127,6 +127,7 @@ class Growth(NamedTuple):
     tried: Flags
     offers: Records
     queue: Ints
+    no_costs: Singles
     # These have a line for each member of the team.
     partial: Ints
     has_partial: Flags

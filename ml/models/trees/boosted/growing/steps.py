@@ -14,7 +14,7 @@ from ml.models.trees.boosted.growing.shards import (
     weigh_rows,
 )
 from ml.models.trees.boosted.growing.slopes import fill_cells, measure_shard
-from ml.models.trees.boosted.growing.splits import offer_cut, order_levels, setting_of
+from ml.models.trees.boosted.growing.splits import offer_cut, order_levels, price_cuts, setting_of
 from ml.models.trees.boosted.growing.state import DRAWN, NO_SPLIT, STRIDE, Columns, Growth, Rows, Rules
 
 MEASURE, PLANT, DIVIDE, SEARCH, SETTLE = range(5)
@@ -95,10 +95,11 @@ def _search(columns: Columns, growth: Growth, rules: Rules, member: int, column:
         return
     node = growth.nodes[task["node"] + place]
     sums, at = growth.histograms[node["slot"], column, : columns.sizes[column]], setting_of(node, task, rules)
-    cost = rules.depth_cost * node["depth"]
+    costs = growth.no_costs
     if columns.has_levels[column]:
-        ordered = growth.ordered[member]
-        sums = ordered[: order_levels(sums, at, growth.keys[member], growth.levels[member], ordered)]
-        cost += rules.level_cost * max(len(sums) - 3, 0)
-    offer_cut(sums, at, columns.signs[column], offer)
-    offer["gain"] -= cost * task["dispersion"]
+        # The keys are free again once the levels are in order.
+        ordered, costs = growth.ordered[member], growth.keys[member]
+        sums = ordered[: order_levels(sums, at, costs, growth.levels[member], ordered)]
+        price_cuts(len(sums) - 1, rules.level_cost * task["dispersion"], costs)
+    offer_cut(sums, at, columns.signs[column], costs, offer)
+    offer["gain"] -= rules.depth_cost * node["depth"] * task["dispersion"]
