@@ -22,8 +22,8 @@ for rows in (train, test):
         times = pd.to_datetime(rows[name])
         rows[name], rows[f"{name} weekday"], rows[f"{name} day"] = (
             times.astype("int64"),
-            times.dt.weekday,
-            times.dt.dayofyear,
+            times.dt.day_of_week,
+            times.dt.day_of_year,
         )
 kind = CatBoostRegressor if task == "regression" else CatBoostClassifier
 model = kind(cat_features=categories, verbose=False, allow_writing_files=False)

@@ -11,7 +11,7 @@ from ml.export.file.shapes import Count, Large, Many, Shape
 from ml.features.schema import Schema
 from ml.models.trees.boosted.grove import Grove
 from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, score_count
-from ml.models.trees.boosted.routes import MOST_POINTS, WORD_BITS
+from ml.models.trees.boosted.routes import MOST_COLUMNS, MOST_POINTS, WORD_BITS
 from ml.models.trees.branching import starts_of
 
 MOST_NODES_OF_A_TREE = 2**17
@@ -78,5 +78,6 @@ def _check_splits(grove: Grove, levels: Ints, place: str) -> None:
     features = np.concatenate([grove.feature[by_number], grove.feature[owners]])
     distinct = np.unique(features + 1j * np.concatenate([grove.number[by_number], grove.levels]))
     points = np.bincount(distinct.real.astype(np.int64), minlength=len(levels))
+    require(np.count_nonzero(points) <= MOST_COLUMNS, place, f"must ask for at most {MOST_COLUMNS:,} features")
     require(points.max() <= MOST_POINTS, place, f"must ask a feature for at most {MOST_POINTS:,} different values")
     require((points[grove.feature[by_level]] // WORD_BITS).sum() <= _MOST_WORDS, place, "must split fewer levels")

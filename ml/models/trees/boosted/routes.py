@@ -13,25 +13,32 @@ from ml.models.trees.branching import starts_of
 Ranks = NDArray[np.uint16]
 Words = NDArray[np.uint64]
 
-# The different thresholds, or listed levels, that one feature may have.
-MOST_POINTS = 65_000
+# The different thresholds, or listed levels, that one feature may have; and the features that splits may ask for.
+MOST_POINTS, MOST_COLUMNS = 65_000, 32_000
+# In place of a cut. No rank is above a leaf's, so a row stays there.
+BY_LEVEL, _AT_A_LEAF = 2**16 - 2, 2**16 - 1
 WORD_BITS = 64
 _SEARCHED_AT_ONCE = 256
 
 # A feature that some split asks for, and where its sorted thresholds or levels are among the points.
 COLUMN = np.dtype([("feature", "u4"), ("first_point", "u4"), ("points", "u4"), ("has_levels", "u4")])
-# A leaf is its own child. A split on a category has its words from `first_word` on, and any other node has 0 there.
-STEP = np.dtype([("child", "u4"), ("column", "u4"), ("first_word", "u4"), ("cut", "u2"), ("missing_branch", "u2")])
+# A leaf is its own child. A step is kept this small since one row's time goes into fetching them.
+STEP = np.dtype([("child", "u4"), ("line", "u2"), ("cut", "u2")])
 TREE = np.dtype([("root", "u4"), ("size", "u4"), ("score", "u4")])
 
 
 class Routes(NamedTuple):
-    """A gap has the rank 0, as has a level that no split lists. `words` have a bit for each rank: its branch."""
+    """A row takes a number's second branch if its rank in the step's `line` is above the `cut`.
+
+    Each column has two lines. In the first, a gap has the rank 0, as has a level that no split lists. The second is one
+    less, so that a gap wraps round to the highest rank. A category's split has `words` with the branch for each rank.
+    """
 
     columns: Records
     points: Floats
     trees: Records
     steps: Records
+    first_words: Records
     words: Words
 
 
@@ -45,18 +52,18 @@ def routes_of(grove: Grove, categorical: Flags) -> Routes:
     )
     thresholds = np.count_nonzero(by_number)
     steps = np.zeros(len(grove.feature), STEP)
-    steps["child"], steps["missing_branch"] = grove.first_children, grove.missing_branch
-    steps["column"][by_number], steps["column"][owners] = np.split(column_of, [thresholds])
-    # No rank is above a leaf's cut, so a row stays there.
-    steps["cut"] = np.iinfo(np.uint16).max
+    steps["child"], steps["cut"] = grove.first_children, np.where(by_level, BY_LEVEL, _AT_A_LEAF)
+    steps["line"][by_number] = 2 * column_of[:thresholds] + grove.missing_branch[by_number]
     steps["cut"][by_number] = ranks[:thresholds] - grove.missing_branch[by_number]
+    steps["line"][owners] = 2 * column_of[thresholds:]
 
-    word_counts = columns["points"][steps["column"][by_level]].astype(np.int64) // WORD_BITS + 1
-    steps["first_word"][by_level] = 1 + starts_of(word_counts)
-    words = _words(word_counts, grove.missing_branch[by_level], steps["first_word"][owners], ranks[thresholds:])
+    word_counts = columns["points"][steps["line"][by_level] // 2].astype(np.int64) // WORD_BITS + 1
+    first_words = np.zeros(len(steps), np.uint32)
+    first_words[by_level] = starts_of(word_counts)
+    words = _words(word_counts, grove.missing_branch[by_level], first_words[owners], ranks[thresholds:])
     trees = np.zeros(len(grove.sizes), TREE)
     trees["root"], trees["size"], trees["score"] = grove.roots, grove.sizes, grove.scores
-    return Routes(columns, points, trees, steps, words)
+    return Routes(columns, points, trees, steps, first_words, words)
 
 
 def _rank_points(features: Ints, values: Floats, categorical: Flags) -> tuple[Records, Floats, Ints, Ints]:
@@ -73,9 +80,8 @@ def _rank_points(features: Ints, values: Floats, categorical: Flags) -> tuple[Re
 
 
 def _words(counts: Ints, missing_branches: Ints, first_words: Records, listed_ranks: Ints) -> Words:
-    """Every rank goes with the gaps, and then the listed ones are turned round. The first word is not used."""
-    with_gaps = np.repeat(-missing_branches, counts)
-    words = np.append(0, with_gaps).view(np.uint64)
+    """Every rank goes with the gaps, and then the listed ones are turned round."""
+    words = np.repeat(-missing_branches, counts).view(np.uint64)
     bits = np.uint64(1) << (listed_ranks % WORD_BITS).astype(np.uint64)
     np.bitwise_xor.at(words, first_words + listed_ranks // WORD_BITS, bits)
     return words
@@ -117,13 +123,14 @@ def _if_listed(rank: int, points: Floats, value: float) -> int:
 
 @routine
 def rank_rows(columns: Records, all_points: Floats, matrix: Floats, all_ranks: Ranks) -> None:
-    """The ranks have a line for each column."""
     for index in range(len(columns)):
-        column, ranks = columns[index], all_ranks[index]
+        column, ranks, wrapped = columns[index], all_ranks[2 * index], all_ranks[2 * index + 1]
         points, values = all_points[column["first_point"] :][: column["points"]], matrix[:, column["feature"]]
         rank_values(points, values, ranks)
         for row in range(len(values) if column["has_levels"] else 0):
             ranks[row] = _if_listed(ranks[row], points, values[row])
+        for row in range(len(values)):
+            wrapped[row] = ranks[row] - 1
 
 
 @inlined
@@ -138,20 +145,16 @@ def rank_row(columns: Records, all_points: Floats, row: Floats, ranks: Ranks) ->
             below += _if_above(half, value, points[np.uint64(below + half - 1)])
             left -= half
         rank = _rank(points, below, value)
-        ranks[index] = _if_listed(rank, points, value) if column["has_levels"] else rank
+        ranks[2 * index] = _if_listed(rank, points, value) if column["has_levels"] else rank
+        ranks[2 * index + 1] = rank - 1
 
 
 @inlined
-def branch_at(step: np.void, words: Words, rank: np.uint16) -> np.uint16:
-    if step["first_word"]:
-        return branch_by_level(words[step["first_word"] + (rank >> np.uint16(6))], rank)
-    return branch_by_number(step["cut"], step["missing_branch"], rank)
-
-
-@inlined
-def branch_by_number(cut: np.uint16, missing_branch: np.uint16, rank: np.uint16) -> np.uint16:
-    """If gaps take the second branch, their 0 wraps round to the highest rank."""
-    return np.uint16(np.uint16(rank - missing_branch) > cut)
+def branch_at(node: int, step: np.void, first_words: Records, words: Words, ranks: Ranks) -> np.uint16:
+    rank = ranks[step["line"]]
+    if step["cut"] == BY_LEVEL:
+        return branch_by_level(words[first_words[node] + (rank >> np.uint16(6))], rank)
+    return np.uint16(rank > step["cut"])
 
 
 @inlined

@@ -6,13 +6,13 @@ from ml.base.arrays import Floats, Records
 from ml.base.kernels import inlined, kernel
 from ml.models.links import LOGIT, Link, link_row
 from ml.models.trees.boosted.routes import (
+    BY_LEVEL,
     WORD_BITS,
     Ranks,
     Routes,
     Words,
     branch_at,
     branch_by_level,
-    branch_by_number,
     rank_row,
     rank_rows,
 )
@@ -29,7 +29,7 @@ class Scorer:
             routes, base = routes._replace(trees=routes.trees.copy()), np.append(0.0, base)
             routes.trees["score"] = 1
         self._model = (*routes, values, base, link)
-        self._columns, self._trees, self._outputs = len(routes.columns), len(routes.trees), len(base)
+        self._lines, self._trees, self._outputs = 2 * len(routes.columns), len(routes.trees), len(base)
         self._can_sweep = routes.trees["size"].max() <= _MOST_SWEPT_NODES
 
     def outputs(self, matrix: Floats) -> Floats:
@@ -37,11 +37,11 @@ class Scorer:
         outputs = np.empty((rows, self._outputs))
         if rows < _FEWEST_SWEPT_ROWS or not self._can_sweep:
             # A leaf reads the first rank, even if there is no column.
-            ranks, places = np.empty(self._columns + 1, np.uint16), np.empty((2, self._trees), np.uint32)
+            ranks, places = np.empty(self._lines + 1, np.uint16), np.empty((2, self._trees), np.uint32)
             _walk(*self._model, matrix, ranks, places, outputs)
         else:
             block = min(-(-rows // _VECTOR_ROWS) * _VECTOR_ROWS, _BLOCK_ROWS)
-            ranks, at = np.zeros((self._columns, block), np.uint16), np.empty(block, np.uint16)
+            ranks, at = np.zeros((self._lines, block), np.uint16), np.empty(block, np.uint16)
             _sweep(*self._model, matrix, ranks, at, np.empty((self._outputs, block)), outputs)
         return outputs
 
@@ -52,6 +52,7 @@ def _walk(
     points: Floats,
     trees: Records,
     steps: Records,
+    first_words: Records,
     words: Words,
     values: Floats,
     base: Floats,
@@ -73,7 +74,7 @@ def _walk(
             for turn in range(turns):
                 tree = unfinished[turn]
                 step = steps[at[tree]]
-                at[tree] = node = step["child"] + branch_at(step, words, ranks[step["column"]])
+                at[tree] = node = step["child"] + branch_at(at[tree], step, first_words, words, ranks)
                 unfinished[left] = tree
                 left += np.uint64(steps[node]["child"] != node)
         totals = outputs[row]
@@ -102,6 +103,7 @@ def _sweep(
     points: Floats,
     trees: Records,
     steps: Records,
+    first_words: Records,
     words: Words,
     values: Floats,
     base: Floats,
@@ -120,7 +122,7 @@ def _sweep(
                 totals[output, row] = base[output]
         for tree in range(len(trees)):
             root, sums = trees[tree]["root"], totals[trees[tree]["score"]]
-            _descend(columns, steps[root:][: trees[tree]["size"]], root, words, ranks, at)
+            _descend(columns, steps[root:][: trees[tree]["size"]], root, first_words[root:], words, ranks, at)
             leaves = values[root:]
             for row in range(len(rows)):
                 sums[row] += leaves[at[row]]
@@ -131,7 +133,9 @@ def _sweep(
 
 
 @inlined
-def _descend(columns: Records, steps: Records, root: int, words: Words, all_ranks: Ranks, at: Ranks) -> None:
+def _descend(
+    columns: Records, steps: Records, root: int, first_words: Records, words: Words, all_ranks: Ranks, at: Ranks
+) -> None:
     """Leaves each row's leaf of one tree in `at`. Every split moves on the rows that have got to it."""
     for row in range(len(at)):
         at[row] = 0
@@ -140,12 +144,11 @@ def _descend(columns: Records, steps: Records, root: int, words: Words, all_rank
         node, child = np.uint16(index), np.uint16(step["child"] - root)
         if child == node:
             continue
-        ranks, cut, missing_branch = all_ranks[step["column"]], step["cut"], step["missing_branch"]
-        own_words = words[step["first_word"] :]
-        if not step["first_word"]:
+        ranks, cut, own_words = all_ranks[step["line"]], step["cut"], words[first_words[index] :]
+        if cut != BY_LEVEL:
             for row in range(len(at)):
-                at[row] = _moved(at[row], node, child, branch_by_number(cut, missing_branch, ranks[row]))
-        elif columns[step["column"]]["points"] < WORD_BITS:
+                at[row] = _moved(at[row], node, child, np.uint16(ranks[row] > cut))
+        elif columns[step["line"] // 2]["points"] < WORD_BITS:
             word = own_words[0]
             for row in range(len(at)):
                 at[row] = _moved(at[row], node, child, branch_by_level(word, ranks[row]))

@@ -62,7 +62,7 @@ class ShapExplainer:
         scores = np.zeros_like(classes) if self._has_one_score else classes
         nodes, points = self._most_nodes, self._paths.rule.shape[1]
         scratch = _Scratch(
-            np.empty((len(self._routes.columns), min(len(matrix), _BLOCK_ROWS)), np.uint16),
+            np.empty((2 * len(self._routes.columns), min(len(matrix), _BLOCK_ROWS)), np.uint16),
             np.zeros(nodes, np.int64),
             np.empty((3, points, nodes)),
             np.zeros((3, points, nodes)),
@@ -106,6 +106,7 @@ def _contribute(
     points: Floats,
     trees: Records,
     steps: Records,
+    first_words: Records,
     words: Words,
     paths: _Paths,
     matrix: Floats,
@@ -125,7 +126,9 @@ def _contribute(
                 if not is_tabulated:
                     _tabulate(paths, root, len(own_steps), scratch)
                     is_tabulated = True
-                _descend(own_steps, root, paths.earlier[root:], words, scratch.ranks[:, row], scratch)
+                _descend(
+                    own_steps, root, paths.earlier[root:], first_words[root:], words, scratch.ranks[:, row], scratch
+                )
                 _ascend(own_steps, root, paths.values[root:], columns, scratch, contributions[start + row])
 
 
@@ -150,7 +153,9 @@ def _tabulate(paths: _Paths, root: int, nodes: int, scratch: _Scratch) -> None:
 
 
 @inlined
-def _descend(steps: Records, root: int, earlier: Codes, words: Words, ranks: Ranks, scratch: _Scratch) -> None:
+def _descend(
+    steps: Records, root: int, earlier: Codes, first_words: Records, words: Words, ranks: Ranks, scratch: _Scratch
+) -> None:
     """Each node's state for this row, and the chance of reaching it."""
     states, factors, reach = scratch.states, scratch.factors, scratch.reach
     for point in range(reach.shape[1]):
@@ -160,7 +165,7 @@ def _descend(steps: Records, root: int, earlier: Codes, words: Words, ranks: Ran
         first = np.uint64(step["child"] - root)
         if first == node:
             continue
-        second, branch = first + np.uint64(1), np.int64(branch_at(step, words, ranks[step["column"]]))
+        second, branch = first + np.uint64(1), np.int64(branch_at(node, step, first_words, words, ranks))
         has_left = states[np.uint64(earlier[first])] != _FOLLOWS
         states[first] = _LEFT_EARLIER if has_left else branch
         states[second] = _LEFT_EARLIER if has_left else 1 - branch
@@ -186,4 +191,4 @@ def _ascend(steps: Records, root: int, values: Floats, columns: Records, scratch
         for point in range(sums.shape[1]):
             amount += sums[first, point] * first_effects[point] + sums[second, point] * second_effects[point]
             sums[node, point] = sums[first, point] + sums[second, point]
-        found[columns[steps[node]["column"]]["feature"]] += amount
+        found[columns[steps[node]["line"] // 2]["feature"]] += amount

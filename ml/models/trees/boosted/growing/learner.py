@@ -15,13 +15,14 @@ from ml.base.memory import require_memory
 from ml.base.messages import InputError, advise
 from ml.models.problem import Fit, Problem, Progress, stage
 from ml.models.trees.boosted.facts import facts_of
-from ml.models.trees.boosted.growing.bins import Binned, bin_terms, binned_bytes
+from ml.models.trees.boosted.growing.bins import bin_terms, binned_bytes
 from ml.models.trees.boosted.growing.booster import Booster, booster_bytes
 from ml.models.trees.boosted.growing.importances import importances
 from ml.models.trees.boosted.growing.pilots import Flight, Pilot, fly, tested_rows
 from ml.models.trees.boosted.growing.state import Rules
 from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, BoostedModel, score_count
 from ml.models.trees.boosted.params import BoostedParams
+from ml.models.trees.boosted.routes import MOST_COLUMNS
 from ml.models.worth import weight_of_one_row
 
 _PILOT_RATE, _LEAST_RATE = 0.1, 0.02
@@ -71,21 +72,27 @@ def _standardised(problem: Problem) -> tuple[Problem, float, float]:
     return replace(problem, weights=weights, target=(problem.target - mean) / unit), mean, unit
 
 
+def _require_room(problem: Problem, params: BoostedParams, boosters: int) -> None:
+    """In a model, and in memory."""
+    assert params.max_leaves
+    if len(problem.columns) > MOST_COLUMNS:
+        advice = advise("Use fewer.", features=None, ignore=None)
+        raise InputError("model_too_large", f"Boosted trees take at most {MOST_COLUMNS:,} features.", advice=advice)
+    nodes_a_round = score_count(problem.classes) * 2 * min(params.max_leaves, problem.rows)
+    nodes = params.trees * nodes_a_round if params.trees else _USUAL_NODES
+    if nodes > MOST_NODES:
+        advice = advise("Lower trees or max_leaves.", **{"params.trees": None, "params.max_leaves": None})
+        raise InputError("model_too_large", f"The trees could have over {MOST_NODES:,} nodes in all.", advice=advice)
+    size = binned_bytes(problem) + boosters * booster_bytes(problem, params.max_leaves, nodes)
+    require_memory(size, "Boosting", "Use fewer rows or columns, or lower trees or max_leaves")
+
+
 class _Boosting:
     def __init__(self, problem: Problem, params: BoostedParams) -> None:
         self._problem, self._params = problem, params
         self._folds = tested_rows(problem) if params.early_stopping else []
-        assert params.max_leaves
-        nodes_a_round = score_count(problem.classes) * 2 * min(params.max_leaves, problem.rows)
-        if params.trees and params.trees * nodes_a_round > MOST_NODES:
-            advice = advise("Lower trees or max_leaves.", **{"params.trees": None, "params.max_leaves": None})
-            raise InputError(
-                "model_too_large", f"The trees could have over {MOST_NODES:,} nodes in all.", advice=advice
-            )
-        each = booster_bytes(problem, params.max_leaves, params.trees * nodes_a_round if params.trees else _USUAL_NODES)
-        size = binned_bytes(problem) + (len(self._folds) + 1) * each
-        require_memory(size, "Boosting", "Use fewer rows or columns, or lower trees or max_leaves")
-        self._binned: Binned = bin_terms(problem)
+        _require_room(problem, params, boosters=len(self._folds) + 1)
+        self._binned = bin_terms(problem)
 
     def run(self) -> _Run:
         problem, params = self._problem, self._params
