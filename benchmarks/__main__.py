@@ -13,7 +13,7 @@ _MODULES = {
     "trees": ("tree", "c45", "forest", "tree_shapes", "gaps"),
     "logistic": ("logistic", "logistic_shapes"),
     "additive": ("additive", "additive_serving"),
-    "boosting": ("boosting", "boosted_prediction"),
+    "boosting": ("boosting", "boosted_prediction", "boosted_serving"),
     "growth": ("growth", "overhead"),
     "defaults": ("probes", "penalty", "ranges"),
     "upload": ("upload",),

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Iterator
 from functools import partial
+from statistics import median
 from typing import Any
 
 import lightgbm
@@ -17,7 +18,8 @@ from sklearn.metrics import log_loss, root_mean_squared_error
 
 from benchmarks import data
 from benchmarks.fitting import Ours
-from benchmarks.report import US, figures_of, race, show_cost, show_race, show_row, timed
+from benchmarks.report import US, figures_of, race, show_cost, show_race, show_row, shown, timed
+from benchmarks.servers import load, melonserve
 from ml.base.arrays import Floats
 from ml.importing.reading import read_any_model
 from ml.models.explanations import Explanations
@@ -125,3 +127,26 @@ def boosted_prediction(rounds: int) -> None:
 def _row_by_row(answer: Callable[[Any], object], rows: Floats) -> None:
     for row in range(len(rows)):
         answer(rows[row : row + 1])
+
+
+def boosted_serving(rounds: int) -> None:
+    """Over HTTP, with the defaults, beside the cheapest model."""
+    table = data.mixed(20_000)
+    requests = {
+        "One row": ("", {"rows": table.head(1).to_dicts()}, 16),
+        "1,000 rows": ("", {"rows": table.head(1000).to_dicts()}, 4),
+        "One row with `reasons=3`": ("?reasons=3", {"rows": table.head(1).to_dicts()}, 16),
+    }
+    with melonserve(one_core=True) as server:
+        for model in ("boosted", "logistic"):
+            server.train(model, data.to_csv(table), algorithm=model, evaluation={"method": "none"})
+        trees = server.get("/v1/models/boosted/versions/1").json()["boosting"]["trees"]
+
+        def rate(model: str, query: str, body: object, connections: int) -> float:
+            request = server.send_to(f"/v1/models/{model}/predict{query}", body).request
+            return load(request, connections, 2).requests_per_second
+
+        for work, request in requests.items():
+            figures = figures_of({model: partial(rate, model, *request) for model in ("boosted", "logistic")}, rounds)
+            ours, plain = (shown(median(own), "requests/s") for own in figures.values())
+            show_row(f"{work} over HTTP, {trees} trees on 20 mixed columns", ours, f"`logistic`: {plain}")
