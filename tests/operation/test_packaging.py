@@ -3,15 +3,13 @@
 import os
 import shutil
 import sys
+from importlib import import_module
 from pathlib import Path
+from pkgutil import walk_packages
 
 import pytest
+from numba.core.registry import CPUDispatcher
 
-from ml.features import gaps
-from ml.models import decision
-from ml.models.linear import model
-from ml.models.trees import explain as trees
-from ml.models.trees import traversal
 from tests.support.data import ROOT, watermelon
 from tests.support.programs import run, uv
 from tests.support.server import Server, require
@@ -48,9 +46,11 @@ def as_git_url(source):
 def kernel_cache(tmp_path_factory):
     """A copy of the kernels that are already compiled, which do not depend on where the project is."""
     folder = tmp_path_factory.mktemp("kernels")
-    for kernel in (decision._vote, gaps.has_gaps, model._predict, traversal._walk, trees._contribute):
-        package = Path(kernel.py_func.__code__.co_filename).parent.name
-        shutil.copytree(kernel._cache.cache_path, folder / package, dirs_exist_ok=True)
+    modules = (import_module(found.name) for found in walk_packages([str(ROOT / "ml")], "ml."))
+    kernels = [value for module in modules for value in vars(module).values() if isinstance(value, CPUDispatcher)]
+    places = {Path(one.py_func.__code__.co_filename).parent.name: one._cache.cache_path for one in kernels}
+    for package, compiled in places.items():
+        shutil.copytree(compiled, folder / package)
     return folder
 
 
@@ -98,7 +98,7 @@ def test_an_installed_copy_migrates_trains_and_predicts(tmp_path, monkeypatch, k
         os.truncate(path, 10)
 
     with Server(home, str(environment / "bin/melonserve")).start() as server:
-        for algorithm in ("logistic", "cart"):
+        for algorithm in ("logistic", "cart", "boosted"):
             server.api.train(algorithm, watermelon("3.0a"), target="好瓜", algorithm=algorithm)
             assert server.api.predict(algorithm, [{"密度": 0.697, "含糖率": 0.46}])["classes"] == ["否", "是"]
         assert server.events("migrated")
