@@ -1,18 +1,18 @@
 """LightGBM's text, as `save_model("model.txt")` writes it."""
 
-import json
 import re
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
+import orjson
 
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import quote
 from ml.features.schema import Feature
 from ml.importing.faults import damaged, not_reproducible, require
 from ml.importing.foreign import Foreign, category
-from ml.importing.linked import LinkedTree, boosted_part, gains_by_feature
+from ml.importing.linked import LinkedTree, boosted_part, gains_by_feature, require_few_codes
 from ml.models.problem import MAX_CLASSES
 
 _OF_VALUES = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
@@ -21,7 +21,6 @@ _BY_LEVEL, _DEFAULT_LEFT, _MISSING_SHIFT = 1, 2, 2
 _NOTHING, _ZERO, _NAN = range(3)
 # LightGBM reads any value up to this size as 0.
 _AS_ZERO = float(np.float32(1e-35))
-_MOST_CODE = 1 << 20
 
 _Fields = dict[str, str]
 
@@ -157,11 +156,11 @@ def _features(
     if named_levels and len(named_levels) != len(positions):
         what = "pandas categories that it reads as numbers, or beside other categorical columns"
         raise not_reproducible(what, "Make every categorical feature an unordered pandas category, and train again.")
+    seen = [] if named_levels else [_seen_codes(ranges[position]) for position in positions]
+    require_few_codes(own[-1] for own in seen)
     for place, position in enumerate(positions):
-        name = names[position]
-        features[position], codes[position] = (
-            category(name, named_levels[place]) if named_levels else _coded(name, ranges[position])
-        )
+        found = category(names[position], named_levels[place]) if named_levels else _coded(names[position], seen[place])
+        features[position], codes[position] = found
     return features, codes
 
 
@@ -174,11 +173,14 @@ def _features_without_gaps(blocks: list[_Fields]) -> set[int]:
     return found
 
 
-def _coded(name: str, known: str) -> tuple[Feature, list[int | None]]:
-    """A category of whole numbers. `known` lists those that training saw, and -1 for the gaps."""
+def _seen_codes(known: str) -> list[int]:
+    """A category's range lists the codes that training saw, and -1 for the gaps."""
     numbers = _wholes({"feature_infos": "0" if known == "none" else known.replace(":", " ")}, "feature_infos")
-    seen = sorted(set(numbers[numbers >= 0].tolist()))
-    require(seen and seen[-1] < _MOST_CODE, f"a category has no code, or one of over {_MOST_CODE:,}")
+    require(np.any(numbers >= 0), "a category has no code")
+    return sorted(set(numbers[numbers >= 0].tolist()))
+
+
+def _coded(name: str, seen: list[int]) -> tuple[Feature, list[int | None]]:
     feature, own_codes = category(name, seen)
     codes: list[int | None] = [None] * (seen[-1] + 1)
     for number, code in zip(seen, own_codes, strict=True):
@@ -189,8 +191,8 @@ def _coded(name: str, known: str) -> tuple[Feature, list[int | None]]:
 def _pandas_categories(ending: str) -> list[list[Any]]:
     _, _, written = ending.partition("\npandas_categorical:")
     try:
-        lists = json.loads(written or "null") or []
-    except (ValueError, RecursionError):
+        lists = orjson.loads(written or "null") or []
+    except orjson.JSONDecodeError:
         raise damaged("the names of its categories are cut short or damaged") from None
     are_lists = isinstance(lists, list) and all(isinstance(one, list) for one in lists)
     require(

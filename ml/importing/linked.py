@@ -1,7 +1,7 @@
 """Trees as other libraries keep them, with links from node to node, and how they become a grove."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
@@ -13,8 +13,7 @@ from ml.importing.faults import not_reproducible, require
 from ml.models.trees.boosted.grove import Grove
 from ml.models.trees.layout import ANY_VALUE, LEAF
 
-_MOST_LEVELS_LOOKED_AT = 200_000_000
-_SMALLER = "Train a smaller model."
+_MOST_CODES, _MOST_LEVELS_LOOKED_AT = 1_000_000, 200_000_000
 
 
 @dataclass(frozen=True)
@@ -89,25 +88,21 @@ def boosted_part(
     own_codes = {feature: np.array([-1 if one is None else one for one in own]) for feature, own in codes.items()}
     splits_by_level = sum(len(tree.listed) for tree in trees)
     if splits_by_level * max(map(len, own_codes.values()), default=0) > _MOST_LEVELS_LOOKED_AT:
-        raise not_reproducible("too many splits on too many categories", _SMALLER)
-    # Two scores for two classes are one: their difference.
-    signs, scores = (
-        ([2 * score - 1 for score in scores], [0] * len(trees)) if len(base) == 2 else ([1] * len(trees), scores)
+        raise not_reproducible("too many splits on too many categories", "Train a smaller model.")
+    grove = Grove.joined(
+        [_grove_of(tree, score, features, own_codes) for tree, score in zip(trees, scores, strict=True)]
     )
-    parts = [
-        _grove_of(tree, score, features, own_codes).scaled(sign)
-        for tree, score, sign in zip(trees, scores, signs, strict=True)
-    ]
-    grove = Grove.joined(parts)
-    require(
-        np.isfinite(grove.number).all() and np.isfinite(grove.leaf_weights).all(), "a tree's numbers are not finite"
-    )
-    require(np.isfinite(base).all(), "its starting score is not finite")
-    return {
-        "base": np.diff(base) if len(base) == 2 else base,
-        "means": np.zeros(len(features)),
-        "trees": grove.to_json(),
-    }
+    are_finite = all(np.isfinite(numbers).all() for numbers in (grove.number, grove.leaf_weights, base))
+    require(are_finite, "some of its numbers are not finite")
+    if len(base) == 2:
+        grove, base = _as_difference(grove), np.diff(base)
+    return {"base": base, "means": np.zeros(len(features)), "trees": grove.to_json()}
+
+
+def _as_difference(grove: Grove) -> Grove:
+    """Two scores for two classes are one: the second less the first."""
+    is_subtracted = ~grove.inner & (grove.scores[grove.tree_of] == 0)
+    return replace(grove, number=np.where(is_subtracted, -grove.number, grove.number), scores=0 * grove.scores)
 
 
 def _grove_of(tree: LinkedTree, score: int, features: Sequence[Feature], codes: Mapping[int, Ints]) -> Grove:
@@ -140,6 +135,12 @@ def _against_the_gaps(tree: LinkedTree, node: int, name: str, codes: Ints) -> In
         what = f"'?' or an empty text as a category of {quote(name)}, where here those are missing values"
         raise not_reproducible(what, "Make them missing or give them a name, and train again.")
     return against
+
+
+def require_few_codes(highest_codes: Iterable[int]) -> None:
+    """A table is made of all the codes up to each category's highest, however short the file."""
+    if sum(highest_codes) > _MOST_CODES:
+        raise not_reproducible(f"categories whose highest codes add up to over {_MOST_CODES:,}", "Number them from 0.")
 
 
 def gains_by_feature(trees: Sequence[LinkedTree], gains: Sequence[Floats], features: int) -> Floats:

@@ -65,10 +65,9 @@ def _reader_of(body: bytes) -> _Reader | None:
         return read_lightgbm
     if re.match(rb'\s*\{\s*"scikit_learn"', body):
         return read_scikit_learn
-    is_xgboost = re.match(rb'\s*\{\s*"learner"', body) or (
-        b'"gradient_booster":' in body and b'"format_version":' not in body
-    )
-    return read_xgboost if is_xgboost else None
+    # A program that wrote it again may have changed the order of its fields.
+    has_a_booster = b'"gradient_booster":' in body and b'"format_version":' not in body
+    return read_xgboost if has_a_booster or re.match(rb'\s*\{\s*"learner"', body) else None
 
 
 def _refuse_names(naming: Naming) -> None:

@@ -13,7 +13,7 @@ from ml.export.file.shapes import Count, Many, Text
 from ml.features.schema import Feature
 from ml.importing.faults import damaged, not_reproducible, parsed, require
 from ml.importing.foreign import Foreign, category, numbered_names
-from ml.importing.linked import LinkedTree, below_single, boosted_part, gains_by_feature
+from ml.importing.linked import LinkedTree, below_single, boosted_part, gains_by_feature, require_few_codes
 from ml.models.problem import MAX_CLASSES
 
 _ERRORS = ("squared", "absolute", "pseudohuber", "squaredlog", "quantile")
@@ -21,7 +21,8 @@ _OF_VALUES = ("reg:linear", *(f"reg:{error}error" for error in _ERRORS))
 _OF_TWO_CLASSES, _OF_MANY_CLASSES = ("binary:logistic",), ("multi:softprob", "multi:softmax")
 # Earlier ones cut the names of categories short where those are not ASCII.
 _FIRST_WITH_WHOLE_NAMES = [3, 4]
-_MOST_UNNAMED_LEVELS, _LEVELS_IN_A_WORD = 1 << 17, 32
+# Without names, the file has only the codes that splits list. Training may have had these few more.
+_FURTHER_CODES = 32
 
 _Link = Annotated[int, Field(ge=-1, lt=2**31)]
 # XGBoost writes its settings as text.
@@ -210,10 +211,11 @@ def _features(file: _File, forest: _Forest, trees: list[LinkedTree]) -> tuple[li
     require(len(names) == len(types) == len(named_levels) == count, "its lists of features differ in length")
     features, codes = [Feature(name, "numeric", had_missing=True) for name in names], {}
     highest_codes = _highest_codes(trees)
+    require_few_codes(highest_codes.values())
     for position in (position for position, kind in enumerate(types) if kind == "c"):
         values = _level_names(names[position], named_levels[position], file.version)
         features[position], codes[position] = category(
-            names[position], values or _unnamed(highest_codes.get(position, 0))
+            names[position], values or range(highest_codes.get(position, 0) + _FURTHER_CODES)
         )
     return features, codes
 
@@ -251,9 +253,3 @@ def _highest_codes(trees: list[LinkedTree]) -> dict[int, int]:
             feature = tree.feature.item(node)
             highest[feature] = max(highest.get(feature, 0), int(codes.max(initial=0)))
     return highest
-
-
-def _unnamed(highest: int) -> range:
-    """The file has only the codes that splits list. A few more are taken for known, as training may have had them."""
-    require(highest < _MOST_UNNAMED_LEVELS, f"a category has a code of over {_MOST_UNNAMED_LEVELS:,}")
-    return range(highest + _LEVELS_IN_A_WORD)

@@ -13,8 +13,8 @@ from ml.models.model import Model
 from ml.plots.axes import Axis, PercentAxis, axis_of
 from ml.plots.bars import MOST_BARS, Bar, bar_chart
 from ml.plots.chart import Chart
-from ml.plots.palette import BLUE, COLOURS, STROKE, SWATCH, Style
-from ml.plots.picture import picture
+from ml.plots.palette import BLUE, COLOURS, STROKE, SWATCH, Legend, Style
+from ml.plots.picture import Body, picture
 from ml.plots.svg import MUTED, line, tag, tooltip
 from ml.plots.wording import class_names, figure, not_applicable, value_of
 
@@ -89,12 +89,14 @@ def dependence_plot(model: Model, background: Background, position: int, label: 
     if len(known) < len(own) and len(shown) == 1:
         notes.append(f"A missing value gives {_answer(model, mean_at(np.nan)[shown[0]])}.")
     notes += ["Texts were taken as missing."] if model.inputs.texts else []
-    title = f"How {model.target} depends on {feature.name}"
     if as_bars:
+        body, legend = _bars(model, feature, grid, means[:, shown[0]], shown[0])
         hidden = len(feature.levels) - len(grid)
         notes += [f"Not shown: {counted(hidden, 'rarer level')}."] if hidden > 0 else []
-        return _bars(model, feature, grid, means[:, shown[0]], shown[0], title, subtitle, notes)
-    return _curves(model, feature, grid, known, {at: means[:, at] for at in shown}, title, subtitle, notes)
+    else:
+        body, legend = _curves(model, feature, grid, known, {output: means[:, output] for output in shown})
+        notes.append("The ticks below divide the rows into tenths.")
+    return picture(f"How {model.target} depends on {feature.name}", subtitle, body, legend, notes)
 
 
 def _grid(feature: Feature, known: Floats) -> Floats:
@@ -130,33 +132,17 @@ def _answer_axis(model: Model, outputs: list[int], low: float, high: float) -> A
     return PercentAxis(f"Mean probability{of_what}", low, max(high, low + 0.01), 0.05)
 
 
-def _bars(
-    model: Model,
-    feature: Feature,
-    grid: Floats,
-    means: Floats,
-    output: int,
-    title: str,
-    subtitle: str,
-    notes: list[str],
-) -> str:
+def _bars(model: Model, feature: Feature, grid: Floats, means: Floats, output: int) -> tuple[Body, Legend]:
     style = Style(BLUE, SWATCH)
     order = np.argsort(-means, kind="stable") if feature.levels else range(len(grid))
     bars = [Bar(value_of(feature, grid[at]), means[at], _answer(model, means[at]), style) for at in order]
     axis = _answer_axis(model, [output], min(means.min(), 0.0), max(means.max(), 0.0))
-    return picture(title, subtitle, bar_chart(bars, axis), [(style, "Mean answer")], notes)
+    return bar_chart(bars, axis), [(style, "Mean answer")]
 
 
 def _curves(
-    model: Model,
-    feature: Feature,
-    grid: Floats,
-    known: Floats,
-    means: dict[int, Floats],
-    title: str,
-    subtitle: str,
-    notes: list[str],
-) -> str:
+    model: Model, feature: Feature, grid: Floats, known: Floats, means: dict[int, Floats]
+) -> tuple[Body, Legend]:
     heights = np.array(list(means.values()))
     chart = Chart(axis_of(feature, grid, 0.02), _answer_axis(model, list(means), heights.min(), heights.max()))
     deciles = chart.x(np.quantile(known, np.arange(1, 10) / 10, method="nearest"))
@@ -165,6 +151,4 @@ def _curves(
         name = class_names(model.classes)[output] if len(means) > 1 else "Mean answer"
         marks.append(tag("g", tooltip(name), chart.curve(grid, own, colour)))
         legend.append((Style(colour, STROKE), name))
-    return picture(
-        title, subtitle, chart.body(*marks), legend, [*notes, "The ticks below divide the rows into tenths."]
-    )
+    return chart.body(*marks), legend

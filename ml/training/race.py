@@ -42,8 +42,9 @@ def race(recipes: list[Recipe], split: Split, progress: Progress, notices: list[
     runners, found = [recipe for recipe in recipes if recipe not in means], Field()
     heat, is_whole_fold = _heat(runners, split)
     hopeless = _hopeless(runners, heat, split)
-    progress(_HEAT_SHARE_OF_WORK if heat else 0.0)
-    progress = stage(progress, _HEAT_SHARE_OF_WORK if heat else 0.0, 1.0)
+    done = _HEAT_SHARE_OF_WORK if heat else 0.0
+    progress(done)
+    marks = np.linspace(done, 1.0, len(runners) - len(hopeless) + 1).tolist() + [1.0] * len(hopeless)
 
     # The hopeless come last, and run only if all the others are refused.
     order = sorted(runners, key=lambda recipe: recipe.name in hopeless)
@@ -51,8 +52,7 @@ def race(recipes: list[Recipe], split: Split, progress: Progress, notices: list[
         if recipe.name in hopeless and found.entered:
             found.dropped.append((recipe, heat[recipe.name]))
             continue
-        going = len(runners) - len(hopeless)
-        own_progress = stage(progress, min(place / going, 1.0), min((place + 1) / going, 1.0))
+        own_progress = stage(progress, marks[place], marks[place + 1])
         last_fold = heat.get(recipe.name) if is_whole_fold else None
         try:
             found.add(recipe, predict_held_out(recipe, split.examples, split.folds, own_progress, last_fold))

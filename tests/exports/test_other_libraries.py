@@ -355,6 +355,14 @@ def test_a_file_is_read_as_windows_saves_it_and_refused_when_cut_short(library):
             read_any_model(file[:length], 100)
 
 
+def test_a_short_file_cannot_ask_for_broken_names_or_millions_of_levels():
+    with pytest.raises(InputError, match="names of its categories"):
+        read_any_model(sound_file("LightGBM").replace(b'[["z"', b'[["\\ud800"'), 100)
+    estimator = lightgbm.LGBMRegressor(**LIGHT).fit(coded(frame()[0]), target(0), categorical_feature=[1])
+    with pytest.raises(InputError, match="highest codes"):
+        read_any_model(file_of(estimator).content.replace(b" -1:", b" -1:2000000000:", 1), 100)
+
+
 def test_other_files_are_told_what_to_do_instead(api, name):
     api.train(name, mixed(), algorithm="logistic", evaluation={"method": "none"})
     booster = xgboost.XGBRegressor(**EXTREME).fit(NUMBERS, target(0)).get_booster()
