@@ -3,7 +3,6 @@
 import math
 import time
 from collections.abc import Callable
-from functools import partial
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from ml.models.asked import Asked
 from ml.models.explanations import Explanations
 from ml.models.model import Model
 
-_PROBE_ROWS, _PROBE_BYTES = 64, 16 << 20
+_PROBE_ROWS, _PROBE_SECONDS = 64, 0.002
 _NUMBER_BYTES, _REASON_BYTES, _WORDS_BYTES = 20, 120, 750
 _TRIFLING_SECONDS = 0.001
 _SECONDS_PER_WRITTEN_BYTE = 3e-9
@@ -25,19 +24,18 @@ _COPIES_OF_OUTPUTS = 3
 class Costs:
     """The model is timed as it loads, so that no kind of model has to say what it costs."""
 
-    def __init__(self, model: Model, explanations: Explanations, model_bytes: int) -> None:
+    def __init__(self, model: Model, explanations: Explanations) -> None:
         self._width, self._outputs = len(model.inputs.names), max(len(model.classes), 1)
         self._schema, self._never_missing = model.inputs, np.zeros(self._width, np.bool_)
         longest_label = max((len(str(label).encode()) for label in model.classes), default=0)
         self._written_bytes = _NUMBER_BYTES * self._outputs + longest_label
         self._texts = list(model.terms.words)
         self._explanation_bytes = 2 * _NUMBER_BYTES * self._width + _WORDS_BYTES * len(self._texts)
-        rows = min(max(_PROBE_BYTES // model_bytes, 1), _PROBE_ROWS)
-        whole, empty = np.zeros((rows, self._width)), np.full((rows, self._width), np.nan)
+        whole, empty = np.zeros((_PROBE_ROWS, self._width)), np.full((_PROBE_ROWS, self._width), np.nan)
         self._whole_row = _seconds_a_row(model.outputs, whole)
         # A tree may send such a row down all its branches.
         self._empty_row = max(_seconds_a_row(model.outputs, empty), self._whole_row)
-        self._explained_row = _seconds_a_row(partial(explanations.of, outputs=model.outputs(whole)), whole)
+        self._explained_row = _seconds_a_row(lambda rows: explanations.of(rows, model.outputs(rows)), whole)
         # As it was for the last body of some size. Texts and dates take many times as long as numbers.
         self.seconds_to_read_a_byte = math.inf
 
@@ -80,10 +78,17 @@ def _walks(asked: Asked) -> int:
 
 
 def _seconds_a_row(answer: Callable[[Floats], object], matrix: Floats) -> float:
+    """On as many of these rows as take a moment, since a row may cost far less among others than alone."""
+    alone = _seconds(answer, matrix[:1])
+    rows = min(int(_PROBE_SECONDS / max(alone, 1e-9)), len(matrix))
+    return _seconds(answer, matrix[:rows]) / rows if rows > 1 else alone
+
+
+def _seconds(answer: Callable[[Floats], object], matrix: Floats) -> float:
     """The less of two runs, in the thread's own time, so that neither a cold start nor other work counts."""
     runs = []
     for _ in range(2):
         started = time.thread_time()
         answer(matrix)
         runs.append(time.thread_time() - started)
-    return min(runs) / len(matrix)
+    return min(runs)

@@ -36,7 +36,7 @@ class Loaded:
         codes = [(feature.codes, feature.codes_by_meaning) for feature in model.inputs.features]
         places = [words.places for words in model.terms.words.values()]
         self.size = footprint(self, codes, places) + _VALIDATOR_BYTES * len(codes)
-        self.costs = Costs(model, self.explanations, self.size)
+        self.costs = Costs(model, self.explanations)
         self.last_used = time.monotonic()
 
 

@@ -6,7 +6,7 @@ from functools import reduce
 from operator import or_
 from typing import Annotated, Any, TypeVar
 
-from pydantic import BaseModel, Field, SkipValidation, ValidationError, create_model
+from pydantic import BaseModel, Field, SerializeAsAny, SkipValidation, ValidationError, create_model
 from pydantic.fields import FieldInfo
 
 from ml.base.messages import InputError
@@ -42,7 +42,7 @@ def _annotation(by_owner: dict[str, FieldInfo]) -> Any:
     """Where the owners differ, only the one that is asked can check a value."""
     annotations = {repr(found := field.rebuild_annotation()): found for field in by_owner.values()}
     either = reduce(or_, annotations.values()) | None
-    return either if len(annotations) == 1 else Annotated[either, SkipValidation]
+    return either if len(annotations) == 1 else Annotated[either, SkipValidation, SerializeAsAny()]
 
 
 def _description(by_owner: dict[str, FieldInfo]) -> str | None:

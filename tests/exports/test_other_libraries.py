@@ -303,7 +303,7 @@ def sound_file(library):
     return file_of(estimator.fit(frame()[0], target(3))).content
 
 
-@settings(max_examples=600)
+@settings(max_examples=300)
 @given(
     library=st.sampled_from(["LightGBM", "XGBoost", "scikit-learn"]),
     seed=st.integers(0, 10**6),

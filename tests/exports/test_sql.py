@@ -170,9 +170,7 @@ def test_what_sql_cannot_say_is_refused():
     values = np.arange(10_001) + 0.5
     assert "10,001 leaves" in refusal(unpruned({"x": values, "y": values}).model)
     assert "leaves" in refusal(learn({"x": values, "y": values}, "forest", params={"trees": 2}).model)
-    full = {"trees": 400, "max_leaves": 300, "learning_rate": 0.001, **FULL_TREES}
+    noise, full = np.random.default_rng(0).normal(size=(600, 5)), {"trees": 600, "max_leaves": 200, **FULL_TREES}
     assert "100,000" in refusal(
-        learn(
-            {"x": values[:900], "z": values[:900] % 7, "y": values[:900] * (values[:900] % 7)}, "boosted", params=full
-        ).model
+        learn(numbered(noise[:, 1:], noise[:, 0]), "boosted", params=full | {"learning_rate": 0.001}).model
     )

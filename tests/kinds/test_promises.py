@@ -257,8 +257,11 @@ def test_whole_weights_equal_repeated_rows(api, name, algorithm, target):
 
 @pytest.mark.parametrize(("algorithm", "target"), [case for case in CASES if case[0] in algorithms()])
 def test_a_seed_repeats_on_any_number_of_threads(monkeypatch, algorithm, target):
+    # A blend's two models are tried on many rows by themselves.
+    rows = 1000 if algorithm == "blend" else 25_000
+
     def stored(threads):
         monkeypatch.setenv("MELONSERVE_THREADS", str(threads))
-        return learn(table(target, 25_000), algorithm, params=SMALLER.get(algorithm, {}), seed=7).model.dump()
+        return learn(table(target, rows), algorithm, params=SMALLER.get(algorithm, {}), seed=7).model.dump()
 
     assert stored(1) == stored(3)

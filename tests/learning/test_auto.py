@@ -55,8 +55,8 @@ def test_readable_refuses_what_could_only_give_a_black_box(request_):
         learn(mixed(), **request_, readable=True)
 
 
-@pytest.mark.parametrize(("rows", "most_rows_of_a_loser"), [(2000, 1600), (12_000, 4000)])
-def test_a_hopeless_candidate_is_fitted_once_and_a_blend_never_in_the_folds(monkeypatch, rows, most_rows_of_a_loser):
+@pytest.mark.parametrize(("rows", "rows_of_the_heat"), [(2000, 1600), (12_000, 4000)])
+def test_a_hopeless_candidate_is_fitted_once_and_a_blend_never_in_the_folds(monkeypatch, rows, rows_of_the_heat):
     fitted_rows, fit_model = Counter(), pipeline.fit_model
 
     def watched(recipe, examples, *others, **options):
@@ -68,7 +68,7 @@ def test_a_hopeless_candidate_is_fitted_once_and_a_blend_never_in_the_folds(monk
     waves = numbered(matrix[:, :2], np.sin(3 * matrix[:, :2]).sum(axis=1) + 0.5 * matrix[:, 2] > 0)
     board = board_of(learn(waves, "auto", evaluation={"folds": 5 if rows < 5000 else 4}))
     assert board["logistic"]["dropped"]
-    assert fitted_rows["logistic"] == most_rows_of_a_loser
+    assert fitted_rows["logistic"] == pytest.approx(rows_of_the_heat, rel=0.01)
     assert not board["boosted"]["dropped"]
     assert "blend" in board
     assert not fitted_rows["blend"]

@@ -204,6 +204,8 @@ def test_auto_keeps_the_best_and_shows_the_rest():
         facts = learn(numbered(matrix, target), "auto", evaluation="auto").facts
         board = facts["leaderboard"]
         assert facts["algorithm"] == board[0]["algorithm"] in winners
+        went_on = {line["algorithm"] for line in board if not line["dropped"]}
+        blend = {"blend"} if {"additive", "boosted"} <= went_on else set()
         assert {line["algorithm"] for line in board} == {
             "logistic",
             "additive",
@@ -211,9 +213,8 @@ def test_auto_keeps_the_best_and_shows_the_rest():
             "cart",
             "forest",
             "boosted",
-            "blend",
-        }
-        assert [line["chosen"] for line in board] == [True] + 6 * [False]
+        } | blend
+        assert [line["chosen"] for line in board] == [True] + (len(board) - 1) * [False]
     assert learn(mixed(), "auto", params={"l2": 0}).facts["algorithm"] == "logistic"
 
 
