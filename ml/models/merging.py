@@ -42,7 +42,9 @@ def _annotation(by_owner: dict[str, FieldInfo]) -> Any:
     """Where the owners differ, only the one that is asked can check a value."""
     annotations = {repr(found := field.rebuild_annotation()): found for field in by_owner.values()}
     either = reduce(or_, annotations.values()) | None
-    return either if len(annotations) == 1 else Annotated[either, SkipValidation, SerializeAsAny()]
+    if len(annotations) == 1:
+        return either
+    return Annotated[either, SkipValidation, SerializeAsAny()]  # type: ignore[type-arg]
 
 
 def _description(by_owner: dict[str, FieldInfo]) -> str | None:
