@@ -19,6 +19,7 @@ from ml.base.messages import advise, quote, quote_some
 from ml.features.gaps import Gaps
 from ml.features.schema import Feature
 from ml.models.model import Model
+from ml.models.profiles import sample_of
 from ml.table.batches.binding import bind, match_names
 from ml.table.cells.columns import Reading, Table
 from ml.table.formats.options import ReadLimits, ReadOptions
@@ -133,6 +134,11 @@ def matrix_of(database: Database, dataset: Dataset, model: Model, rows: Ints) ->
     return np.concatenate(
         [matrix[rows[(rows >= first) & (rows < first + len(matrix))] - first] for first, matrix, _ in pieces]
     )
+
+
+def profile_rows(database: Database, dataset: Dataset, model: Model) -> Floats:
+    """The rows that a model's training profile is made from."""
+    return matrix_of(database, dataset, model, sample_of(dataset.rows, len(model.inputs.names)))
 
 
 def aligned(dataset: Dataset, names: Iterable[str], optional: Iterable[str] = ()) -> Dataset:

@@ -21,7 +21,7 @@ from ml.features.words.derivation import cannot_carry_words
 from ml.importing.foreign import Naming
 from ml.importing.reading import read_any_model
 from ml.models.kind import Export
-from ml.models.profiles import profiled, sample_of
+from ml.models.profiles import profiled
 
 JSON_TYPE = "application/json"
 
@@ -61,9 +61,7 @@ def import_file(
     )
     model, sources = imported.model, [dataset.id] if dataset else []
     if dataset:
-        model = profiled(
-            model, datasets.matrix_of(database, dataset, model, sample_of(dataset.rows, len(model.inputs.names)))
-        )
+        model = profiled(model, datasets.profile_rows(database, dataset, model))
     record, model_json = _record(imported, sources), registry.storable(model)
     with database.write() as session:
         number = registry.publish(session, name, record, model_json, set(sources), caller, None)

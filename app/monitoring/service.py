@@ -131,8 +131,7 @@ def with_profile(database: Database, loaded: Loaded) -> Model:
             "Import it again with dataset, or train it again."
         )
         raise ServiceError(409, "no_profile", detail) from None
-    rows = profiles.sample_of(dataset.rows, len(model.inputs.names))
-    matrix = datasets.matrix_of(database, dataset, model, rows)
+    matrix = datasets.profile_rows(database, dataset, model)
     return profiles.profiled(model, matrix, model.outputs(matrix) if version.metrics.out_of_bag else None)
 
 

@@ -12,8 +12,7 @@ from ml.importing.faults import not_reproducible, parsed, require
 from ml.importing.foreign import Foreign, category, numbered_names
 from ml.importing.linked import LinkedTree, at_most_single, boosted_part, finite
 from ml.models.model import Model
-from ml.models.problem import MAX_CLASSES
-from ml.models.trees.boosted.model import score_count
+from ml.models.problem import MAX_CLASSES, score_count
 from ml.models.trees.layout import LEAF
 from ml.table.formats.strict_json import parse_json
 

@@ -20,6 +20,11 @@ Progress = Callable[[float], None]
 MAX_CLASSES = 1000
 
 
+def score_count(classes: int) -> int:
+    """Two classes, like a number, need only one score."""
+    return classes if classes > 2 else 1
+
+
 def no_progress(share: float) -> None:
     """For callers that do not watch."""
 

@@ -13,6 +13,7 @@ from ml.models.additive.model import AdditiveModel
 from ml.models.additive.params import AdditiveParams, Points, ScorecardParams
 from ml.models.kind import Guess
 from ml.models.model import Model
+from ml.models.problem import score_count
 
 _MOST_TABLES, _MOST_POINTS = 100_000, 1e12
 _Amount = Annotated[float, Field(ge=0, le=1e150)]
@@ -31,7 +32,7 @@ class StoredAdditive(Shape):
 
 
 def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
-    fitted, lines = parsed(StoredAdditive, stored, "fitted"), classes if classes > 2 else 1
+    fitted, lines = parsed(StoredAdditive, stored, "fitted"), score_count(classes)
     if fitted.scale:
         is_whole = fitted.scale.model_fields_set == Points.model_fields.keys()
         require(is_whole and classes == 2 and fitted.tables, "fitted.scale", "needs its fields, two classes, a table")

@@ -9,11 +9,12 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.base.memory import each_that_fits
+from ml.models.additive.facts import AdditiveFacts
 from ml.models.additive.model import AdditiveModel
 from ml.models.additive.params import AdditiveParams
 from ml.models.additive.smoothing import learner as additive_learner
 from ml.models.blend.model import BlendModel
-from ml.models.blend.params import BlendParams, facts_of
+from ml.models.blend.params import BlendFacts, BlendParams
 from ml.models.params import Shape
 from ml.models.problem import Fit, Problem, no_progress, stage
 from ml.models.trees.boosted.growing import learner as boosted_learner
@@ -41,7 +42,7 @@ def fit(problem: Problem, params: BlendParams) -> Fit:
         return Fit(model)
     return Fit(
         model,
-        facts_of(model).model_copy(update=dict(free.facts)),
+        BlendFacts(**dict(free.facts), extent=cast(AdditiveFacts, smooth.facts).extent),
         # The tables' are spreads, and the trees' are losses, which go with the square of a spread.
         importances=_shares(smooth.importances) + _shares(np.sqrt(free.importances)),
         stored_characters=smooth.stored_characters + free.stored_characters,

@@ -16,6 +16,7 @@ from ml.models.linear.references import measured_coefficients
 from ml.models.linear.shapes import StoredLinear, StoredMemory, StoredQuadratic
 from ml.models.links import IDENTITY, ONE_VS_REST, link_for
 from ml.models.model import Model
+from ml.models.problem import score_count
 
 
 def check_logistic(stored: dict[str, Any], schema: Schema, classes: int) -> None:
@@ -37,7 +38,7 @@ def _check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
     proper = all(first != second and max(first, second) < len(features) for first, second in pairs)
     require(proper and distinct(list(map(frozenset, pairs))), "fitted.interactions", "must be different pairs")
 
-    terms, lines = _count_terms(features, pairs), classes if classes > 2 else 1
+    terms, lines = _count_terms(features, pairs), score_count(classes)
     require(len(fitted.coefficients) == terms * lines, "fitted.coefficients", f"must have {terms * lines:,} items")
     errors = fitted.standard_errors
     require(errors is None or len(errors) == terms * lines, "fitted.standard_errors", "must match the coefficients")

@@ -9,8 +9,9 @@ from ml.base.arrays import Flags, Ints
 from ml.export.file.faults import parsed, require
 from ml.export.file.shapes import Count, Large, Many, Shape
 from ml.features.schema import Schema
+from ml.models.problem import score_count
 from ml.models.trees.boosted.grove import Grove
-from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, score_count
+from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES
 from ml.models.trees.boosted.routes import MOST_COLUMNS, MOST_POINTS, WORD_BITS
 from ml.models.trees.branching import starts_of
 

@@ -15,10 +15,6 @@ from ml.models.trees.layout import LEAF
 MOST_NODES, MOST_DEPTH = 10_000_000, 200
 
 
-def score_count(classes: int) -> int:
-    return classes if classes > 2 else 1
-
-
 class BoostedModel:
     """`base` has an item for each score. `means` are the terms' usual values, which only plots and reasons read."""
 

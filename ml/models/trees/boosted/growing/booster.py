@@ -8,13 +8,14 @@ import numpy as np
 from ml.base.arrays import Floats, Ints, Records
 from ml.base.team import LEADER, helpers, new_board
 from ml.base.threads import thread_count
-from ml.models.problem import Problem
+from ml.models.problem import Problem, score_count
 from ml.models.trees.boosted.grove import Grove
 from ml.models.trees.boosted.growing import state
 from ml.models.trees.boosted.growing.bins import MOST_BINS, Binned, column_count
 from ml.models.trees.boosted.growing.growth import grow_trees
 from ml.models.trees.boosted.growing.state import STRIDE, Columns, Growth, Rows, Rules
-from ml.models.trees.boosted.model import BoostedModel, score_count
+from ml.models.trees.boosted.model import BoostedModel
+from ml.models.trees.branching import joined
 from ml.models.trees.layout import LEAF
 
 # The number of shards grows with the root of the cells, in pairs. It never depends on the threads.
@@ -61,7 +62,7 @@ class Booster:
     def model(self, rounds: int) -> tuple[BoostedModel, Floats]:
         """The first so many rounds, and what each term's splits gain in them."""
         binned, sizes = self._binned, np.concatenate(self._sizes)[: rounds * len(self.base)]
-        grown = np.concatenate([part.view(np.uint8) for part in self._grown]).view(state.GROWN)[: sizes.sum()]
+        grown = joined(self._grown)[0][: sizes.sum()]
         columns, inner = grown["column"], grown["column"] != LEAF
         by_level = inner & binned.has_levels[columns]
         missing_branch = (grown["branches"][:, 0] & 1).astype(np.int64)

@@ -13,14 +13,14 @@ import numpy as np
 from ml.base.arrays import Floats
 from ml.base.memory import require_memory
 from ml.base.messages import InputError, advise
-from ml.models.problem import Fit, Problem, Progress, stage
+from ml.models.problem import Fit, Problem, Progress, score_count, stage
 from ml.models.trees.boosted.facts import facts_of
 from ml.models.trees.boosted.growing.bins import bin_terms, binned_bytes
 from ml.models.trees.boosted.growing.booster import Booster, booster_bytes
 from ml.models.trees.boosted.growing.importances import importances
 from ml.models.trees.boosted.growing.pilots import Flight, Pilot, fly, tested_rows
 from ml.models.trees.boosted.growing.state import Rules
-from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, BoostedModel, score_count
+from ml.models.trees.boosted.model import MOST_DEPTH, MOST_NODES, BoostedModel
 from ml.models.trees.boosted.params import BoostedParams
 from ml.models.trees.boosted.routes import MOST_COLUMNS
 from ml.models.worth import weight_of_one_row
