@@ -16,7 +16,7 @@ _MODULES = {
     "boosting": ("boosting", "boosted_prediction", "boosted_serving"),
     "growth": ("growth", "overhead"),
     "defaults": ("probes", "penalty", "ranges"),
-    "upload": ("upload",),
+    "upload": ("upload", "upload_shapes"),
     "interfaces": ("workflow", "interfaces"),
     "pressure": ("pressure",),
     "large_log": ("large_log",),

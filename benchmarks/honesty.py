@@ -1,6 +1,7 @@
 """Whether the score that a version reports is the one that new rows get, with every default, on made-up tables."""
 
 import argparse
+import io
 import math
 from typing import NamedTuple
 
@@ -39,7 +40,7 @@ class Trial(NamedTuple):
 
 
 def _uploaded(columns: Columns) -> Ingested:
-    return ingest(pl.DataFrame(columns).write_csv().encode(), ReadOptions(), ReadLimits())
+    return ingest(io.BytesIO(pl.DataFrame(columns).write_csv().encode()), ReadOptions(), ReadLimits())
 
 
 def _loss_on(new: Ingested, model: Model, metric: str) -> tuple[float, float]:

@@ -5,6 +5,7 @@ number for each row) and peers.json (each peer's mean score on those folds). Sci
 """
 
 import argparse
+import io
 import json
 import statistics
 from collections import defaultdict
@@ -34,7 +35,7 @@ class DataSet:
     def __init__(self, folder: Path, entry: dict[str, Any]) -> None:
         self.entry, self.regression = entry, entry["task"] == "regression"
         self.task = "regression" if self.regression else "classification"
-        read = ingest((folder / entry["file"]).read_bytes(), ReadOptions(), ReadLimits())
+        read = ingest(io.BytesIO((folder / entry["file"]).read_bytes()), ReadOptions(), ReadLimits())
         self.columns = read.columns
         self.table = load_table(read.parts, read.columns, [column.name for column in read.columns])
         fold_of = np.loadtxt(folder / entry["folds"])

@@ -1,5 +1,6 @@
 """A table that is split into a file to learn from and one to test on, and how we and the peers do on it."""
 
+import io
 import json
 import subprocess
 import sys
@@ -31,7 +32,7 @@ class Split:
         self._files = [folder / f"{name}.{part}.csv.gz" for part in ("train", "test")]
         self._request = {"target": entry["target"], "task": entry["task"]}
         self._dates = entry.get("dates", [])
-        fitting, testing = (ingest(file.read_bytes(), ReadOptions(), ReadLimits()) for file in self._files)
+        fitting, testing = (ingest(io.BytesIO(file.read_bytes()), ReadOptions(), ReadLimits()) for file in self._files)
         self._columns, self._rows = fitting.columns, sum(part.rows for part in fitting.parts)
         self._fitting = load_table(fitting.parts, fitting.columns, [column.name for column in fitting.columns])
         self._testing = load_table(testing.parts, testing.columns, self._fitting, self._fitting.values())

@@ -1,7 +1,7 @@
 """/v1/datasets"""
 
 import asyncio
-import tempfile
+import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from typing import IO, Annotated
@@ -16,6 +16,7 @@ from app.web.context import Calling, DatasetId, Paged, Service
 from app.web.examples import CSV, NEW_CSV
 from app.web.responses import json_response
 from app.web.routing import make_router, needs
+from ml.base.spool import scratch_file
 
 router = make_router("Data sets", "/v1/datasets")
 
@@ -40,17 +41,15 @@ async def upload_dataset(
     options: Annotated[UploadOptions, Query()], request: Request, response: Response, context: Service, caller: Calling
 ) -> Dataset:
     """Store a table. The format is told from the content. The same file and options give the same data set."""
-    async with _received(request) as (file, file_name), context.parsing:
+    async with _received(request) as upload, context.parsing:
         limits = context.settings.read_limits
-        dataset = await asyncio.to_thread(
-            lambda: service.create(context.database, file.read(), options, file_name, limits, caller)
-        )
+        dataset = await asyncio.to_thread(service.create, context.database, upload, options, limits, caller)
     response.headers["Location"] = f"/v1/datasets/{dataset.id}"
     return dataset
 
 
 @asynccontextmanager
-async def _received(request: Request) -> AsyncIterator[tuple[IO[bytes], str | None]]:
+async def _received(request: Request) -> AsyncIterator[service.Upload]:
     """The upload in a nameless temporary file, which no failure can leave behind."""
     if request.headers.get("content-type", "").lower().startswith("multipart/form-data"):
         async with request.form(max_files=1) as form:
@@ -58,19 +57,35 @@ async def _received(request: Request) -> AsyncIterator[tuple[IO[bytes], str | No
             if not isinstance(upload, UploadFile) or len(form.multi_items()) > 1:
                 detail = "The form must have one field, the file, named 'file'. Options go in the query string."
                 raise ServiceError(422, "invalid_request", detail)
-            yield upload.file, upload.filename and upload.filename[:200]
+            digest = await asyncio.to_thread(hashlib.file_digest, upload.file, "sha256")  # type: ignore[arg-type]
+            yield service.Upload(upload.file, digest.hexdigest(), upload.filename and upload.filename[:200])
     else:
-        with tempfile.SpooledTemporaryFile(_WRITE_BYTES) as file:
-            chunks, size = [], 0
-            async for chunk in request.stream():
-                chunks.append(chunk)
-                size += len(chunk)
-                if size >= _WRITE_BYTES:
-                    await asyncio.to_thread(file.writelines, chunks)
-                    chunks, size = [], 0
-            await asyncio.to_thread(file.writelines, chunks)
-            file.seek(0)
-            yield file, None
+        with scratch_file() as file:
+            yield service.Upload(file, await _spool(request, file))
+
+
+async def _spool(request: Request, file: IO[bytes]) -> str:
+    """Gives the body's hash. Each stretch of it is hashed and written while the next arrives."""
+    digest, chunks, size = hashlib.sha256(), list[bytes](), 0
+
+    def write(taken: list[bytes]) -> None:
+        for chunk in taken:
+            digest.update(chunk)
+            file.write(chunk)
+
+    writing: asyncio.Future[None] | None = None
+    try:
+        async for chunk in request.stream():
+            chunks.append(chunk)
+            if (size := size + len(chunk)) >= _WRITE_BYTES:
+                if writing:
+                    await writing
+                writing, chunks, size = asyncio.get_running_loop().run_in_executor(None, write, chunks), [], 0
+    finally:
+        if writing:
+            await writing
+    await asyncio.to_thread(write, chunks)
+    return digest.hexdigest()
 
 
 @router.get("")

@@ -1,21 +1,23 @@
 """Storing and reading data sets."""
 
-import hashlib
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
+from typing import IO, NamedTuple
 
 import numpy as np
-from sqlalchemy import delete, insert, select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
 from app.base.errors import ServiceError
 from app.base.ids import derived_id
 from app.base.paging import Paging
+from app.datasets import storage
 from app.datasets.schemas import Dataset, DatasetPage, UploadOptions
 from app.db.database import Database
-from app.db.tables import DatasetRow, JobRow, PartRow, SourceRow
+from app.db.tables import DatasetRow, JobRow, SourceRow
 from ml.base.arrays import Floats, Ints
-from ml.base.messages import advise, quote, quote_some
+from ml.base.messages import advise, quote_some
 from ml.features.gaps import Gaps
 from ml.features.schema import Feature
 from ml.models.model import Model
@@ -23,31 +25,34 @@ from ml.models.profiles import sample_of
 from ml.table.batches.binding import bind, match_names
 from ml.table.cells.columns import Reading, Table
 from ml.table.formats.options import ReadLimits, ReadOptions
-from ml.table.storage.pieces import Part, Slice
+from ml.table.storage.pieces import Slice
 
 _MOST_CELLS_SHOWN = 1_000_000
 _PROBABILITIES_AT_ONCE = 4_000_000
 
 
-def create(
-    database: Database, data: bytes, options: UploadOptions, file_name: str | None, limits: ReadLimits, caller: Caller
-) -> Dataset:
+class Upload(NamedTuple):
+    file: IO[bytes]
+    sha256: str
+    name: str | None = None
+
+
+def create(database: Database, upload: Upload, options: UploadOptions, limits: ReadLimits, caller: Caller) -> Dataset:
     from ml.table.storage.ingest import ingest  # Loads polars, which a worker that only predicts never needs.
 
-    sha256 = hashlib.sha256(data).hexdigest()
-    dataset_id = derived_id("ds", caller.id, sha256, options.model_dump(exclude_defaults=True))
+    dataset_id = derived_id("ds", caller.id, upload.sha256, options.model_dump(exclude_defaults=True))
     with database.read() as session:
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)
-    read = ingest(data, ReadOptions(**options.model_dump(exclude={"name"})), limits)
-    with database.write(lock=dataset_id) as session:
+    read = ingest(upload.file, ReadOptions(**options.model_dump(exclude={"name"})), limits)
+    with closing(read.parts), database.write(lock=dataset_id) as session:
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)
         row = DatasetRow(
             id=dataset_id,
-            name=options.name or file_name,
-            sha256=sha256,
-            rows=sum(part.rows for part in read.parts),
+            name=options.name or upload.name,
+            sha256=upload.sha256,
+            rows=read.parts.rows,
             created_by=caller.name,
             owner=caller.id,
             read_options=read.reading,
@@ -56,10 +61,7 @@ def create(
         )
         session.add(row)
         session.flush()
-        first_row = 0
-        for part in read.parts:
-            session.execute(insert(PartRow), {"dataset": dataset_id, "first_row": first_row, **part._asdict()})
-            first_row += part.rows
+        storage.store(session, dataset_id, read.parts)
     return Dataset.model_validate(row)
 
 
@@ -104,7 +106,9 @@ def load(database: Database, dataset: Dataset, names: Iterable[str], like: Itera
     """These columns, read as the upload inferred or, where given, `like` a model's or another data set's."""
     from ml.table.storage.parts import load_table
 
-    return load_table((part for _, part in parts(database, dataset)), dataset.columns, names, like)
+    wanted = set(names)
+    parts = storage.parts(database, dataset, [column.position for column in dataset.columns if column.name in wanted])
+    return load_table((part for _, part in parts), dataset.columns, wanted, like)
 
 
 def matrices(
@@ -124,7 +128,7 @@ def matrices(
     profiles, kept = [matched[name] for name in model.inputs.names], [own[name] for name in keep]
     step = _PROBABILITIES_AT_ONCE // (len(model.classes) or 1)
     delimiter = dataset.read_options.get("delimiter")
-    for first_row, part in parts(database, dataset, start, end):
+    for first_row, part in storage.parts(database, dataset, {one.position for one in (*profiles, *kept)}, start, end):
         yield from encoded_slices(part, first_row, profiles, model.inputs, kept, step, delimiter, gaps)
 
 
@@ -158,7 +162,8 @@ def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> 
         detail = f"A page holds at most {most:,} rows of this width."
         raise ServiceError(422, "invalid_request", detail, advise("Lower limit.", limit=most))
     data: list[tuple[object, ...]] = []
-    for first_row, part in parts(database, dataset, offset, offset + limit):
+    positions = [column.position for column in dataset.columns]
+    for first_row, part in storage.parts(database, dataset, positions, offset, offset + limit):
         table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))
         data += zip(
             *(Feature.of(column.as_categories()).cells(column.values) for column in table.values()), strict=True
@@ -166,37 +171,11 @@ def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> 
     return {"columns": [column.name for column in dataset.columns], "data": data}
 
 
-def part_starts(database: Database, dataset: Dataset) -> list[int]:
-    with database.read() as session:
-        return list(
-            session.scalars(select(PartRow.first_row).filter_by(dataset=dataset.id).order_by(PartRow.first_row))
-        )
-
-
-def parts(database: Database, dataset: Dataset, start: int = 0, end: int | None = None) -> Iterator[tuple[int, Part]]:
-    """The parts that hold these rows, with their first rows. Each has its own transaction, so no writer waits long."""
-    while start < min(dataset.rows, end or dataset.rows):
-        query = select(PartRow).where(PartRow.dataset == dataset.id, PartRow.first_row <= start)
-        with database.read() as session:
-            row = session.scalar(query.order_by(PartRow.first_row.desc()).limit(1))
-        if row is None:
-            raise _not_found(dataset.id)
-        yield row.first_row, Part(row.rows, row.parquet)
-        start = row.first_row + row.rows
-
-
 def _require(session: Session, dataset_id: str, caller: Caller) -> DatasetRow:
     if row := session.scalar(select(DatasetRow).filter_by(id=dataset_id, **caller.only_owner)):
         return row
-    raise _not_found(dataset_id)
+    raise storage.not_found(dataset_id)
 
 
 def _find(session: Session, dataset_id: str) -> DatasetRow | None:
     return session.scalar(select(DatasetRow).where(DatasetRow.id == dataset_id))
-
-
-def _not_found(dataset_id: str) -> ServiceError:
-    detail = (
-        f"There is no data set {quote(dataset_id)}. Use the id that its upload returned; GET /v1/datasets lists them."
-    )
-    return ServiceError(404, "dataset_not_found", detail)

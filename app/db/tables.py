@@ -86,11 +86,24 @@ class DatasetRow(Base):
 
 
 class PartRow(Base):
+    """Some of a data set's rows. Their cells are in chunks, or in `parquet` if schema 0003 or earlier stored them."""
+
     __tablename__ = "dataset_parts"
     dataset: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
     first_row: Mapped[int] = mapped_column(primary_key=True)
     rows: Mapped[int]
     parquet: Mapped[bytes]
+    empty_rows: Mapped[bytes | None]
+
+
+class ChunkRow(Base):
+    """One column of a part, as `ml.table.storage.packing` packs it."""
+
+    __tablename__ = "dataset_chunks"
+    dataset: Mapped[str] = mapped_column(ForeignKey("datasets.id", ondelete="CASCADE"), primary_key=True)
+    first_row: Mapped[int] = mapped_column(primary_key=True)
+    position: Mapped[int] = mapped_column(primary_key=True)
+    cells: Mapped[bytes]
 
 
 class ModelRow(Base):

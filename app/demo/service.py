@@ -1,5 +1,7 @@
 """The demo: the watermelon models of Zhou Zhihua's Machine Learning, and a request to try."""
 
+import hashlib
+import io
 import shlex
 import socket
 import time
@@ -51,9 +53,8 @@ def _exists(database: Database, name: str) -> bool:
 def _submit(database: Database, settings: Settings, name: str) -> str:
     table, how = MODELS[name]
     data = (files("app") / f"demo/data/watermelon_{table}.csv").read_bytes()
-    dataset = datasets.create(
-        database, data, UploadOptions(name=f"watermelon-{table}"), None, settings.read_limits, ADMIN
-    )
+    upload = datasets.Upload(io.BytesIO(data), hashlib.sha256(data).hexdigest())
+    dataset = datasets.create(database, upload, UploadOptions(name=f"watermelon-{table}"), settings.read_limits, ADMIN)
     return training.submit(
         database, jobs.Sender(ADMIN), name, TrainRequest(dataset=dataset.id, target="好瓜", ignore=["编号"], **how)
     ).id

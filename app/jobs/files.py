@@ -11,6 +11,7 @@ from sqlalchemy import select
 from app.db.database import Database
 from app.db.tables import ResultPartRow
 from ml.models.answers import write_file
+from ml.table.cells.blocks import chunk_of
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 from ml.table.inference.encoding import typed_column
 from ml.table.inference.profile import ColumnProfile
@@ -45,6 +46,6 @@ def _part(database: Database, job_id: str, position: int) -> pl.DataFrame:
 
 def _numbers(cells: pl.Series, profile: ColumnProfile) -> pl.Series:
     """CSV gives kept cells as they were written, but Parquet has types."""
-    numbers = pl.Series(profile.name, typed_column(cells, profile).values, nan_to_null=True)
+    numbers = pl.Series(profile.name, typed_column(chunk_of(cells), profile).values, nan_to_null=True)
     whole = profile.whole_numbers and max(map(abs, profile.bounds)) < EXACT_WHOLE_NUMBERS
     return numbers.cast(pl.Int64) if whole else numbers

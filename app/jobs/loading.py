@@ -2,12 +2,13 @@
 
 from collections.abc import Iterable, Sequence
 
-from sqlalchemy import func, select
+from sqlalchemy import select
 
 from app.datasets import service as datasets
+from app.datasets import storage
 from app.datasets.schemas import Dataset
 from app.db.database import Database
-from app.db.tables import PartRow, VersionRow
+from app.db.tables import VersionRow
 from ml.base.memory import FEWER_CELLS, NUMBER, require_memory
 from ml.base.messages import counted
 from ml.base.threads import thread_count
@@ -21,13 +22,12 @@ _PARSED_VALUE = 32
 
 
 def load_table(database: Database, dataset: Dataset, names: Sequence[str], like: Iterable[Reading] = ()) -> Table:
-    with database.read() as session:
-        stored = session.scalar(select(func.sum(func.length(PartRow.parquet))).filter_by(dataset=dataset.id)) or 0
     wanted = set(names)
     columns = [column for column in dataset.columns if column.name in wanted]
+    stored = storage.stored_bytes(database, dataset, [column.position for column in columns])
     text = [column for column in columns if column.type != "numeric"]
-    # Numbers are held twice while their parts are joined.
-    cells = dataset.rows * (2 * len(columns) - len(text)) * NUMBER
+    # Each thread also holds the column that it is joining.
+    cells = dataset.rows * (len(columns) + 2 * min(thread_count(), len(columns))) * NUMBER
     reading = dataset.rows * min(thread_count(), len(text)) * _TEXT_CELL
     levels = sum(column.distinct for column in text if column.type in LEVELLED) * _LEVEL
     step = f"Loading {counted(dataset.rows, 'row')} of {counted(len(columns), 'column')}"

@@ -9,6 +9,7 @@ import numpy as np
 from app.auth.callers import Caller
 from app.base.errors import ServiceError
 from app.datasets import service as datasets
+from app.datasets import storage
 from app.datasets.schemas import Dataset
 from app.db.database import Database
 from app.plots.schemas import (
@@ -82,7 +83,8 @@ def _sample(database: Database, dataset: Dataset, names: list[str], like: Iterab
     from ml.plots.sampling import sample_table  # Loads polars, which a worker that only predicts never needs.
 
     profiles = [column for column in dataset.columns if column.name in names]
-    return sample_table(datasets.parts(database, dataset), dataset.rows, profiles, like)
+    parts = storage.parts(database, dataset, [column.position for column in profiles])
+    return sample_table(parts, dataset.rows, profiles, like)
 
 
 def _boundary(subject: Subject, options: BoundaryOptions) -> str:

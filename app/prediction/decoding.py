@@ -2,11 +2,12 @@
 
 import threading
 from collections.abc import Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from time import thread_time
 
 from app.prediction import lanes
 from app.prediction.exchange import QUICK_BYTES, SMALL_BYTES, Exchange
+from app.prediction.reading import read
 from app.registry.costs import Costs
 from app.registry.loading import Loaded
 from ml.base.arrays import Floats
@@ -14,10 +15,11 @@ from ml.base.isolation import ChildLostError, call_isolated
 from ml.base.messages import InputError
 from ml.features.schema import Schema
 from ml.table.batches.json_batch import BatchDecoder
+from ml.table.batches.json_cells import EverydayCellError
 from ml.table.formats.compression import GZIP, gunzip, inflate
 
 _INLINE_SECONDS = 0.02
-# From this size, a JSON parser would hold the GIL for long, and polars would keep small files waiting.
+# From this size, a JSON parser would hold the GIL for long.
 _LARGE_BYTES = 2 << 20
 # Parsing takes about ten times a body's size, so these take turns.
 _HUGE_BYTES = 16 << 20
@@ -27,7 +29,7 @@ _one_huge_body = threading.Lock()
 def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
     if len(body) > QUICK_BYTES:
         return lanes.SLOW
-    if not (body[:1] == b"{" and exchange.is_json(body)):
+    if not (body[:1] == b"{" and exchange.is_json(body)) or exchange.options.has_wishes or exchange.options.keep:
         return lanes.QUICK
     is_quick = len(body) <= SMALL_BYTES or len(body) * costs.seconds_to_read_a_byte <= _INLINE_SECONDS
     return lanes.INLINE if is_quick else lanes.QUICK
@@ -35,7 +37,7 @@ def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
 
 def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str]) -> Floats:
     if len(body) <= SMALL_BYTES and body[:1] == b"{":
-        return exchange.decode(body, loaded.decoder, order)
+        return read(exchange, body, loaded.decoder, order)
     if not SMALL_BYTES < len(body) <= QUICK_BYTES:
         return _decode(exchange, body, loaded.decoder, order)
     started = thread_time()
@@ -47,13 +49,19 @@ def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str]
 
 def _decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
     body = _unzipped(exchange, body)
-    if (matrix := exchange.decode_in_place(body, decoder, order)) is not None:
-        return matrix
-    if len(body) < _LARGE_BYTES:
-        return exchange.decode(body, decoder, order)
+    with suppress(EverydayCellError):
+        if not exchange.options.has_wishes and (matrix := exchange.decode_in_place(body, decoder, order)) is not None:
+            return matrix
+    with _one_huge_body if len(body) > _HUGE_BYTES else nullcontext():
+        # The readers of files let go of the GIL, or have a child of their own.
+        if len(body) < _LARGE_BYTES or exchange.is_file(body):
+            return read(exchange, body, decoder, order)
+        return _decode_apart(exchange, body, decoder.schema, order)
+
+
+def _decode_apart(exchange: Exchange, body: bytes, schema: Schema, order: Sequence[str]) -> Floats:
     try:
-        with _one_huge_body if len(body) > _HUGE_BYTES else nullcontext():
-            matrix, decoded = call_isolated(_decode_in_child, exchange, body, decoder.schema, order)
+        matrix, decoded = call_isolated(_decode_in_child, exchange, body, schema, order)
     except ChildLostError:
         detail = "The body is damaged, or too large for the server's memory. Save it again, or send less at once."
         raise InputError("malformed_file", detail) from None
@@ -62,7 +70,7 @@ def _decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Seque
 
 
 def _decode_in_child(exchange: Exchange, body: bytes, schema: Schema, order: Sequence[str]) -> tuple[Floats, Exchange]:
-    return exchange.decode(body, BatchDecoder(schema), order), exchange
+    return read(exchange, body, BatchDecoder(schema), order), exchange
 
 
 def _unzipped(exchange: Exchange, body: bytes) -> bytes:

@@ -54,7 +54,11 @@ class Exchange(ABC):
         return False
 
     @abstractmethod
-    def is_json(self, body: bytes) -> bool: ...
+    def is_json(self, body: bytes) -> bool:
+        """Whether it is the protocol's own JSON, and nothing else."""
+
+    def is_file(self, body: bytes) -> bool:
+        return False
 
     @abstractmethod
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:

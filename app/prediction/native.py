@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from functools import lru_cache
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
 from app.prediction.schemas import PredictOptions
@@ -11,8 +11,12 @@ from app.web.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from ml.base.arrays import Floats
 from ml.base.messages import InputError
 from ml.table.batches.arrow_numbers import CONTINUATION, decode_numbers
+from ml.table.batches.binding import refuse_clash
 from ml.table.batches.json_batch import BatchDecoder
 from ml.table.formats.options import ReadLimits
+
+if TYPE_CHECKING:
+    from ml.table.batches.kept import Kept
 
 PREDICT_PATH = "/v1/models/{model}/predict"
 
@@ -22,6 +26,10 @@ _FEW_NUMBERS = 20
 _PLAIN = {"version", "explain", "reasons", "interval", "strict", "spreadsheet"}
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
+_BATCH_START = re.compile(rb'\{\s*"(rows|columns|data)"\s*:\s*\[')
+_BATCH_KEY = re.compile(rb'"(rows|data)"\s*:\s*\[\s*[\[{]')
+_TABLE_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")')
+_PANDAS_TABLE = re.compile(rb'\s*\{\s*"schema"')
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
 
 
@@ -43,6 +51,8 @@ def _require_few_enough(matrix: Floats, reasons: int) -> None:
 
 
 class Native(Exchange):
+    _kept: "Kept | None" = None
+
     def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], limits: ReadLimits) -> None:
         super().__init__(options, headers, limits)
         self._label, self._kind = _formats(headers.get(b"content-type", b""), headers.get(b"accept", b""))
@@ -52,23 +62,47 @@ class Native(Exchange):
         return self._kind != "json"
 
     def is_json(self, body: bytes) -> bool:
-        return self._label == "json" if self._label else bool(_JSON_START.match(body))
+        return self._label != "file" and bool(_BATCH_START.match(body))
+
+    def is_file(self, body: bytes) -> bool:
+        return self._label == "file" if self._label else not _JSON_START.match(body)
 
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
-        if body.startswith(CONTINUATION) and not self.is_json(body) and self.options.model_fields_set <= _PLAIN:
+        if body.startswith(CONTINUATION) and self.is_file(body) and self.options.model_fields_set <= _PLAIN:
             return decode_numbers(body, decoder.schema, decoder.cells, self.limits.columns)
         return None
 
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
-        if self.is_json(body):
-            return self.decode_json(body, decoder, order)
-        from ml.table.batches.file_batch import decode_file  # Loads polars, which JSON never needs.
-
-        matrix, self.warnings = decode_file(body, decoder.schema, self.options, self.limits)
-        return matrix
+        return self._decode_file(body, decoder) if self.is_file(body) else self.decode_json(body, decoder, order)
 
     def decode_json(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
-        return decoder.decode(body)
+        try:
+            matrix = decoder.decode(body)
+        except InputError as fault:
+            if fault.code not in ("invalid_request", "malformed_json") or _BATCH_START.match(body):
+                raise
+            return self._decode_other_json(body, decoder, fault)
+        if self.options.keep:
+            from ml.table.batches.kept import kept_of_json
+
+            self._kept = kept_of_json(body, self.options.keep)
+        return matrix
+
+    def _decode_other_json(self, body: bytes, decoder: BatchDecoder, fault: InputError) -> Floats:
+        """Such as JSON Lines, or what pandas writes. If it is no table either, `fault` says best what is wrong."""
+        if not _TABLE_START.match(body) or (_BATCH_KEY.search(body) and not _PANDAS_TABLE.match(body)):
+            raise fault
+        try:
+            return self._decode_file(body, decoder)
+        except InputError as error:
+            raise fault if error.code == "malformed_file" else error from None
+
+    def _decode_file(self, body: bytes, decoder: BatchDecoder) -> Floats:
+        from ml.table.batches.file_batch import decode_file  # Loads polars, which a JSON batch never needs.
+
+        matrix, self.warnings, kept = decode_file(body, decoder.schema, self.options, self.limits, self.options.keep)
+        self._kept = dict(kept)
+        return matrix
 
     def encode(self, result: Result) -> tuple[Headers, Body]:
         if self.options.explain or self.options.reasons:
@@ -77,10 +111,14 @@ class Native(Exchange):
 
     def _as_table(self, result: Result) -> tuple[Headers, Body]:
         from ml.models.answers import answer_frame, file_pieces, write_file
+        from ml.table.batches.kept import as_columns
 
         headers = [(b"content-type", content_type(self._kind).encode()), *warning_headers(result.warnings)]
         loaded = result.loaded
         frame = answer_frame(loaded.model, loaded.explanations, result.matrix, result.outputs, self.options)
+        if self._kept:
+            refuse_clash(self._kept, frame.columns)
+            frame = type(frame)([*as_columns(self._kept), *frame])
         write = file_pieces if result.is_long else write_file
         return headers, write(frame, self._kind, self.options.spreadsheet)
 
@@ -111,4 +149,8 @@ class Native(Exchange):
                 answer["explanations"] = explained.as_json()
             if self.options.reasons:
                 answer["reasons"] = explained.reasons(self.options.reasons)
+        if self._kept is not None and self.options.keep:
+            from ml.table.batches.kept import as_lists
+
+            answer["kept"] = as_lists(self._kept)
         return [JSON], result.json(answer)

@@ -1,5 +1,8 @@
 """The shapes of prediction in the API. Each version checks rows against its own features."""
 
+from functools import cached_property
+from typing import Any
+
 from pydantic import BaseModel, Field
 
 from app.base.names import VERSION_REF
@@ -9,10 +12,10 @@ from ml.features.schema import Cell
 from ml.models.asked import Level, ReasonCount
 from ml.models.explanations import Explanation
 from ml.models.reasons import Reason
-from ml.table.formats.options import FileOptions
+from ml.table.formats.options import ReadOptions
 
 
-class PredictOptions(FileOptions):
+class PredictOptions(ReadOptions):
     version: str = Field("production", pattern=VERSION_REF)
     """A number, an alias or `latest`."""
     explain: bool = False
@@ -25,6 +28,13 @@ class PredictOptions(FileOptions):
     """Refuse unseen categories, unexpected missing values, and values far outside the training range."""
     spreadsheet: bool = False
     """In a CSV answer, guard text that looks like a formula."""
+    keep: list[str] = Field([])
+    """A column of the input to return beside the answers, as it was written; `*` for all of them."""
+
+    @cached_property
+    def has_wishes(self) -> bool:
+        """Whether it asks anything of single columns."""
+        return bool(self.missing or self.categorical or self.numeric or self.text)
 
 
 class NamedRows(BaseModel, extra="forbid"):
@@ -60,3 +70,5 @@ class Prediction(BaseModel, use_attribute_docstrings=True):
     """Only with `interval`: each row's low and high end."""
     points: list[int] = []
     """Only a scorecard has them."""
+    kept: dict[str, list[Any]] = {}
+    """Only with `keep`: those columns of the input."""

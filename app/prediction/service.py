@@ -22,6 +22,8 @@ from ml.base.arrays import Floats
 from ml.features.gaps import settle_gaps
 
 _MOST_PROBABILITIES = 50_000_000
+# Kept columns are held as the body, as columns, and in the answer.
+_KEPT_COPIES = 4
 _NOTE_SECONDS = 1.0
 _LONG_ANSWER_BYTES = 1 << 20
 # An answer up to this size is sent whole, with its length.
@@ -52,7 +54,9 @@ class Predictions:
         loaded = _chosen(route, exchange)
         reading = decoding.lane_for(exchange, body, loaded.costs)
         matrix = await reading.run(_decode, loaded, route, exchange, body)
-        needed = len(body) + _room_to_answer(loaded, exchange, len(matrix))
+        needed = len(body) * (_KEPT_COPIES if exchange.options.keep else 1) + _room_to_answer(
+            loaded, exchange, len(matrix)
+        )
         if not share.try_resize(needed):
             # It waits with no more than it has room for.
             del matrix
@@ -139,7 +143,7 @@ def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Fl
 
 def _lane_for(loaded: Loaded, exchange: Exchange, matrix: Floats) -> lanes.Lane:
     lane = lanes.lane_for(loaded.costs.seconds(matrix, exchange.options))
-    return lanes.QUICK if lane is lanes.INLINE and exchange.answers_with_table else lane
+    return lanes.QUICK if lane is lanes.INLINE and (exchange.answers_with_table or exchange.options.keep) else lane
 
 
 def _room_to_answer(loaded: Loaded, exchange: Exchange, rows: int) -> int:

@@ -24,6 +24,9 @@ _METHODS = {"predict": False, "predict_proba": True}
 class Mlflow(Native):
     _wants_probabilities = False
 
+    def is_json(self, body: bytes) -> bool:
+        return not self.is_file(body)
+
     def decode_json(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
         document = parse_arrays(body) or parse_json_with_nan(body)
         given = [form for form in _FORMS if form in document] if type(document) is dict else []
@@ -63,9 +66,10 @@ class Mlflow(Native):
 
     def encode(self, result: Result) -> tuple[Headers, Body]:
         model, outputs = result.loaded.model, result.outputs
-        if self.options.explain or self.options.reasons or self.options.interval:
+        if self.options.explain or self.options.reasons or self.options.interval or self.options.keep:
             raise _refusal(
-                "This protocol has no place for explanations, reasons or intervals. Use /v1/models/{model}/predict."
+                "This protocol has no place for explanations, reasons, intervals or kept columns. "
+                "Use /v1/models/{model}/predict."
             )
         if not model.classes and self._wants_probabilities:
             raise _refusal("A regression has no probabilities. Leave out predict_method.")

@@ -16,7 +16,7 @@ class ScoreRequest(Options):
     version: Ref = "production"
     """Looked up once, so that one version scores every row."""
     keep: list[str] = Field([])
-    """Columns to copy into the result, such as an id."""
+    """Columns to copy into the result, such as an id; `*` for all of them."""
     strict: bool = False
     """Fail on unseen categories, unexpected missing values, and values far outside the training range."""
     explain: bool = False

@@ -1,5 +1,6 @@
 """The job that scores a data set, or a share of it, one stored part at a time."""
 
+import io
 import tempfile
 
 import polars as pl
@@ -13,11 +14,13 @@ from app.db.tables import JobRow, ResultPartRow, now
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model
 from app.registry import service as registry
+from app.scoring.empty_rows import EmptyRows
 from app.scoring.schemas import ScoreRequest
+from ml.base.arrays import Floats
+from ml.base.messages import counted, notice
 from ml.features.gaps import Gaps
 from ml.models.answers import answer_frame
 from ml.models.explanations import Explanations
-from ml.table.storage.parts import pack
 
 
 def run_scoring(attempt: Attempt) -> None:
@@ -30,12 +33,17 @@ def run_scoring(attempt: Attempt) -> None:
     model = load_model(database, job.model, version.version)
     gaps, sizes = Gaps(model.inputs, request.strict), {}
     explanations = Explanations(model) if request.explain or request.reasons else None
+    empty_rows = EmptyRows(database, dataset, model.inputs)
+
+    def answer(matrix: Floats) -> pl.DataFrame:
+        return answer_frame(model, explanations, matrix, model.outputs(matrix), request)
+
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
     with tempfile.TemporaryFile() as spool:
         for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep, start, end):
-            answers = answer_frame(model, explanations, matrix, model.outputs(matrix), request)
-            frame = pl.DataFrame(kept | answers.to_dict())
-            sizes[first_row] = spool.write(pack(frame).parquet)
+            frame = empty_rows.put_back(pl.DataFrame(kept | answer(matrix).to_dict()), first_row, answer)
+            frame.write_parquet(parquet := io.BytesIO(), compression="lz4", statistics=False)
+            sizes[first_row] = spool.write(parquet.getvalue())
             attempt.report((first_row + len(matrix) - start) / (end - start))
         spool.seek(0)
         with attempt.succeed() as (session, row):
@@ -43,13 +51,13 @@ def run_scoring(attempt: Attempt) -> None:
                 stored = {"job": job.parent or job.id, "position": position, "parquet": spool.read(size)}
                 session.execute(insert(ResultPartRow), stored)
             if job.parent is None:
-                _complete(row, request, dataset, gaps)
+                _complete(row, request, dataset, gaps, empty_rows.count)
             else:
                 row.result = {"gaps": gaps.tally()}
-                _gather(session, job.parent, request, dataset, Gaps(model.inputs))
+                _gather(session, job.parent, request, dataset, Gaps(model.inputs), empty_rows.count)
 
 
-def _gather(session: Session, job_id: str, request: ScoreRequest, dataset: Dataset, gaps: Gaps) -> None:
+def _gather(session: Session, job_id: str, request: ScoreRequest, dataset: Dataset, gaps: Gaps, empty: int) -> None:
     """The last share to end completes the job."""
     whole = session.scalars(select(JobRow).filter_by(id=job_id)).one()
     results = session.scalars(select(JobRow.result).filter_by(parent=job_id).order_by(JobRow.sequence)).all()
@@ -58,13 +66,18 @@ def _gather(session: Session, job_id: str, request: ScoreRequest, dataset: Datas
     if len(done) == len(results):
         for result in done:
             gaps.absorb(result["gaps"])
-        _complete(whole, request, dataset, gaps)
+        _complete(whole, request, dataset, gaps, empty)
         whole.status, whole.finished_at = "succeeded", now()
         session.execute(delete(JobRow).filter_by(parent=job_id))
 
 
-def _complete(job: JobRow, request: ScoreRequest, dataset: Dataset, gaps: Gaps) -> None:
+def _complete(job: JobRow, request: ScoreRequest, dataset: Dataset, gaps: Gaps, empty: int) -> None:
+    """`empty` is how many of the result's rows were empty in the file."""
     job.version, job.warnings = int(request.version), job.warnings + gaps.notices()
+    if empty:
+        message = f"The file had {counted(empty, 'row')} with nothing in any cell. Each has the answer for no values."
+        others = [found for found in job.warnings if found["code"] != "empty_rows"]
+        job.warnings = [notice("empty_rows", message, count=empty), *others]
     numeric = [column for column in dataset.columns if column.name in request.keep and column.type == "numeric"]
-    job.result = {"rows": dataset.rows, "format": request.format, "url": f"/v1/jobs/{job.id}/result"}
+    job.result = {"rows": dataset.rows + empty, "format": request.format, "url": f"/v1/jobs/{job.id}/result"}
     job.file = {"numeric_columns": [column.model_dump() for column in numeric]}

@@ -3,7 +3,7 @@
 import re
 from functools import lru_cache
 from typing import NamedTuple
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qs, unquote
 
 from pydantic import ValidationError
 
@@ -20,6 +20,7 @@ _PROTOCOLS: dict[str, type[Exchange]] = {
     INFER_VERSION_PATH: OpenInference,
     INVOKE_PATH: Mlflow,
 }
+_REPEATABLE = {name for name, field in PredictOptions.model_fields.items() if field.annotation == list[str]}
 _LONGEST_REMEMBERED = 1000
 _PATTERNS = {route: re.compile(re.sub(r"{(\w+)}", r"(?P<\1>[^/]+)", route)) for route in _PROTOCOLS}
 
@@ -45,11 +46,16 @@ def _remembered(url: bytes) -> Shortcut | None:
     return shortcut(unquote(path), query) if url.isascii() and b"#" not in url else None
 
 
+def _options_in(query: bytes) -> dict[str, str | list[str]]:
+    given = parse_qs(query.decode("latin-1"), keep_blank_values=True)
+    return {name: values if name in _REPEATABLE else values[-1] for name, values in given.items()}
+
+
 def shortcut(path: str, query: bytes) -> Shortcut | None:
     """None for any other POST, and for a faulty prediction request: its route words the error."""
     for route, pattern in _PATTERNS.items():
         if (match := pattern.fullmatch(path)) and re.fullmatch(MODEL_NAME, match["model"]):
-            given = dict(parse_qsl(query.decode("latin-1"), keep_blank_values=True))
+            given = _options_in(query)
             if given and _PROTOCOLS[route] is OpenInference:
                 return None
             if ref := match.groupdict().get("ref"):

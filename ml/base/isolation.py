@@ -1,27 +1,34 @@
 """Calling a function in a child process, for work that would hold the GIL for long or could end the process.
 
 Arguments and results are pickled, between two processes of this program only. Large arrays and bytes then go straight
-from memory to the socket, without the GIL.
+from memory to the socket, without the GIL. Of a large file, the child gets only the descriptor.
 """
 
 import gc
+import io
+import os
 import pickle
+import resource
 import select
 import socket
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any, BinaryIO, Literal, TypeVar
 
 from ml.base.allocator import keep_freed_memory, return_freed_memory
 
 Result = TypeVar("Result")
 _Reply = tuple[Literal["item", "end", "error"], Any]
+# The function, its arguments, and the places of those that are the positions of files.
+_Order = tuple[Callable[..., Iterator[object]], list[Any], list[int]]
 
 _SILENT_SECONDS = 600
 _MOST_IDLE = 2
 _RESTING_SECONDS = 2
+_COPIED_FILE_BYTES = 1 << 20
+_MOST_FILES = 4
 _IS_CHILD = getattr(sys.modules["__main__"], "__file__", None) == __file__
 
 
@@ -32,7 +39,7 @@ class ChildLostError(MemoryError):
 class _Child:
     def __init__(self) -> None:
         ours, theirs = socket.socketpair()
-        with ours, theirs:
+        with theirs:
             # -P keeps a package named `ml` in the working folder from hiding ours.
             command = [sys.executable, "-P", "-m", __name__, str(theirs.fileno())]
             # Its libraries' last words could quote a cell, so they are not logged.
@@ -40,12 +47,19 @@ class _Child:
             self.process = subprocess.Popen(
                 command, stdin=quiet, stdout=quiet, stderr=quiet, pass_fds=[theirs.fileno()], process_group=0
             )
-            ours.settimeout(_SILENT_SECONDS)
-            self._reader, self._writer = ours.makefile("rb"), ours.makefile("wb")
+        ours.settimeout(_SILENT_SECONDS)
+        self._socket, self._reader, self._writer = ours, ours.makefile("rb"), ours.makefile("wb")
 
-    def replies(self, order: object) -> Iterator[_Reply]:
+    def replies(self, function: object, arguments: tuple[object, ...]) -> Iterator[_Reply]:
+        sent = list(map(_copied_if_small, arguments))
+        files = {place: argument for place, argument in enumerate(sent) if _is_on_disk(argument)}
+        for place, file in files.items():
+            sent[place] = file.tell()
+            file.flush()
+        descriptors = [file.fileno() for file in files.values()]
         try:
-            _send(self._writer, order)
+            socket.send_fds(self._socket, [b"\0"], descriptors)
+            _send(self._writer, (function, sent, list(files)))
             while True:
                 yield pickle.load(self._reader)
         except (EOFError, OSError, pickle.UnpicklingError):
@@ -57,6 +71,22 @@ class _Child:
         self._reader.close()
         with suppress(OSError):
             self._writer.close()
+        self._socket.close()
+
+
+def _is_on_disk(argument: object) -> bool:
+    return isinstance(argument, io.IOBase) and not isinstance(argument, io.BytesIO)
+
+
+def _copied_if_small(argument: Any) -> Any:
+    if not _is_on_disk(argument):
+        return argument
+    position, size = argument.tell(), argument.seek(0, os.SEEK_END)
+    if size <= _COPIED_FILE_BYTES:
+        argument.seek(0)
+        argument = io.BytesIO(argument.read())
+    argument.seek(position)
+    return argument
 
 
 _idle: list[_Child] = []
@@ -76,7 +106,7 @@ def stream_isolated(
         return
     child, is_free = _free_child(), False
     try:
-        for kind, value in child.replies((function, arguments)):
+        for kind, value in child.replies(function, arguments):
             is_free = kind != "item"
             if kind == "error":
                 raise value
@@ -110,11 +140,26 @@ def _send(writer: BinaryIO, value: object) -> None:
     writer.flush()
 
 
-def _carry_out(order: tuple[Callable[..., Iterator[object]], tuple[object, ...]], writer: BinaryIO) -> None:
-    function, arguments = order
+@contextmanager
+def memory_bounded(size: int) -> Iterator[None]:
+    """For a child. Beyond this much in all, allocating fails where the system heeds the limit, as Linux does."""
+    soft, hard = resource.getrlimit(resource.RLIMIT_DATA)
+    resource.setrlimit(resource.RLIMIT_DATA, (size if soft == resource.RLIM_INFINITY else min(size, soft), hard))
     try:
-        for item in function(*arguments):
-            _send(writer, ("item", item))
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_DATA, (soft, hard))
+
+
+def _carry_out(order: _Order, descriptors: list[int], writer: BinaryIO) -> None:
+    function, arguments, places_of_files = order
+    try:
+        with ExitStack() as files:
+            for place, descriptor in zip(places_of_files, descriptors, strict=True):
+                position, arguments[place] = arguments[place], files.enter_context(os.fdopen(descriptor, "rb"))
+                arguments[place].seek(position)
+            for item in function(*arguments):
+                _send(writer, ("item", item))
         _send(writer, ("end", None))
     except Exception as error:
         _send(writer, ("error", error))
@@ -127,7 +172,8 @@ def _serve(parent: socket.socket) -> None:
     gc.disable()
     keep_freed_memory()
     while True:
-        _carry_out(pickle.load(reader), writer)
+        descriptors = socket.recv_fds(parent, 1, _MOST_FILES)[1]
+        _carry_out(pickle.load(reader), descriptors, writer)
         gc.collect()
         gc.freeze()
         if not select.select([parent], [], [], _RESTING_SECONDS)[0]:

@@ -94,4 +94,6 @@ def _is_whole(path: str) -> bool:
 def _source_stamp() -> str:
     """Changes with any kernel's file; numba's own stamp misses a change to a routine in another file."""
     sources = (path.read_bytes() for path in sorted(Path(__file__).parents[1].rglob("*.py")))
-    return hashlib.sha256(b"".join(source for source in sources if b"from ml.base.kernel" in source)).hexdigest()
+    return hashlib.sha256(
+        b"".join(source for source in sources if b"from ml.base.kernel" in source or b"@intrinsic" in source)
+    ).hexdigest()

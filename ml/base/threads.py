@@ -2,8 +2,9 @@
 
 import os
 import threading
-from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from functools import cache
 from typing import TypeVar
 
@@ -13,6 +14,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 
 _PREFIX = "kernel"
+_MOST_AHEAD = 3
 # For the environment, before numpy loads. BLAS's threads heed no CPU quota, and would only fight ours for the cores.
 ONE_BLAS_THREAD = dict.fromkeys(("OPENBLAS_NUM_THREADS", "VECLIB_MAXIMUM_THREADS", "MKL_NUM_THREADS"), "1")
 
@@ -36,6 +38,22 @@ def pool() -> ThreadPoolExecutor:
 def each(function: Callable[[Item], Result], items: Iterable[Item], parallel: bool = True) -> Iterator[Result]:
     """`map`, on all threads unless the work is too small to pay for them."""
     return pool().map(function, items) if parallel and thread_count() > 1 else map(function, items)
+
+
+def ahead(
+    function: Callable[[Item], Result], items: Iterable[Item], parallel: bool = True
+) -> Generator[Result, None, None]:
+    """`each`, with only a few items under way at a time, so that memory grows with neither them nor the cores."""
+    if not parallel or thread_count() == 1:
+        yield from map(function, items)
+        return
+    under_way = deque[Future[Result]]()
+    for item in items:
+        under_way.append(pool().submit(function, item))
+        if len(under_way) > min(thread_count(), _MOST_AHEAD):
+            yield under_way.popleft().result()
+    while under_way:
+        yield under_way.popleft().result()
 
 
 def run_each(function: Callable[[Item], Result], items: Iterable[Item], parallel: bool = True) -> list[Result]:

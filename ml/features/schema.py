@@ -156,6 +156,7 @@ class Schema:
         self.features = tuple(features)
         self.names = tuple(feature.name for feature in features)
         self.positions = {name: position for position, name in enumerate(self.names)}
+        self.types = {feature.name: feature.type for feature in features}
         self.categorical = np.array([feature.type == "categorical" for feature in features])
         self.texts = [position for position, feature in enumerate(features) if feature.type == "text"]
         self.had_missing = np.array([feature.had_missing for feature in features])

@@ -1,5 +1,6 @@
 """Training without a server, from a file's bytes to a model that has been through its JSON."""
 
+import io
 from dataclasses import dataclass
 
 import numpy as np
@@ -30,7 +31,7 @@ from tests.support.data import to_csv
 
 def read(data, **options):
     """The ingested file, and its typed table."""
-    stored = ingest(to_csv(data) if isinstance(data, dict) else data, ReadOptions(**options), ReadLimits())
+    stored = ingest(io.BytesIO(to_csv(data) if isinstance(data, dict) else data), ReadOptions(**options), ReadLimits())
     return stored, load_table(stored.parts, stored.columns, [column.name for column in stored.columns])
 
 

@@ -26,14 +26,14 @@ def file(cells, delimiter=";"):
 
 
 def predicted(feature, data, **options):
-    matrix, warnings = decode_file(data, Schema([feature]), FileOptions(**options), ReadLimits())
+    matrix, warnings, _ = decode_file(data, Schema([feature]), FileOptions(**options), ReadLimits())
     return matrix[:, 0].tolist(), warnings
 
 
 def scored(feature, data):
     stored, schema = read(data)[0], Schema([feature])
     gaps = Gaps(schema)
-    slices = encoded_slices(stored.parts[0], 0, stored.columns[:1], schema, [], 1, stored.reading["delimiter"], gaps)
+    slices = encoded_slices(*stored.parts, 0, stored.columns[:1], schema, [], 1, stored.reading["delimiter"], gaps)
     return [piece.matrix[0, 0] for piece in slices], gaps.notices()
 
 

@@ -1,4 +1,5 @@
 import gzip
+import io
 from datetime import datetime, time
 from decimal import Decimal
 
@@ -54,7 +55,9 @@ def test_a_truncated_file_is_refused(form):
 def test_the_unzipped_size_is_bounded(form):
     with pytest.raises(InputError) as caught:
         ingest(
-            FORMS[form]({"a": ["x" * 50] * 5000, "b": [1] * 5000}), ReadOptions(), ReadLimits(unzipped_bytes=100_000)
+            io.BytesIO(FORMS[form]({"a": ["x" * 50] * 5000, "b": [1] * 5000})),
+            ReadOptions(),
+            ReadLimits(unzipped_bytes=100_000),
         )
     assert caught.value.code == "body_too_large"
 
@@ -127,4 +130,4 @@ def test_a_parquet_file_with_a_repeated_name_is_not_called_damaged(tmp_path):
     pl.DataFrame({"first": [1, 2], "other": [3, 4]}).write_parquet(file := tmp_path / "table.parquet")
     # Polars writes no such file. Its second, encoded copy of the names is hidden too.
     repeated = file.read_bytes().replace(b"other", b"first").replace(b"ARROW:schema", b"UNREAD_ENTRY")
-    assert "the same name" in refusal(repeated).detail
+    assert values(repeated) == {"first": [1, 2], "first_2": [3, 4]}

@@ -1,7 +1,6 @@
 """A rule that has one form for a cell and another for a column gives the same answer in both."""
 
 import json
-import math
 
 import numpy as np
 import polars as pl
@@ -13,12 +12,14 @@ from ml.base.messages import InputError
 from ml.features.schema import Feature, Schema
 from ml.table.batches.file_batch import decode_file
 from ml.table.batches.json_batch import BatchDecoder
+from ml.table.cells.blocks import chunk_of
 from ml.table.cells.level_columns import tidy_levels
-from ml.table.cells.levels import ANY_MARKER, SPACES, tidy_level
-from ml.table.cells.number_columns import beyond_doubt, plain_matrix, plain_numbers
+from ml.table.cells.levels import SPACES, tidy_level
+from ml.table.cells.number_columns import beyond_doubt, plain_numbers
 from ml.table.cells.numbers import number_beyond_doubt, parse_number
 from ml.table.cells.time_columns import parse_times
 from ml.table.cells.times import ISO_MOMENT, MICROSECONDS_A_DAY, parse_iso
+from ml.table.cells.values import numbers_of
 from ml.table.formats.options import FileOptions, ReadLimits
 from tests.support.data import to_csv
 from tests.support.files import values
@@ -33,10 +34,8 @@ def test_numbers(cells):
     column, numbers = pl.Series(cells), list(map(parse_number, cells))
     assert plain_numbers(column).to_list() == numbers
     assert beyond_doubt(column).to_list() == list(map(number_beyond_doubt, cells))
-    matrix, plain = plain_matrix(pl.DataFrame({str(place): [cell] for place, cell in enumerate(cells)}), "c")
-    for cell, number, value, is_plain in zip(cells, numbers, matrix[0], plain, strict=True):
-        assert is_plain == (number is not None or cell in ANY_MARKER)
-        assert not is_plain or (math.isnan(value) if number is None else value == number)
+    found = numbers_of(chunk_of(column), None).values.tolist()
+    assert all(value == number for value, number in zip(found, numbers, strict=True) if number is not None)
 
 
 @given(st.lists(LEVELS.map("".join), min_size=1))

@@ -41,7 +41,7 @@ def test_chinese_windows_files():
 
 @pytest.mark.parametrize("piece_bytes", [1, 7, 30, 100])
 def test_pieces_may_end_anywhere(monkeypatch, piece_bytes):
-    monkeypatch.setattr(delimited, "_PIECE_BYTES", piece_bytes)
+    monkeypatch.setattr(delimited, "_LARGEST_PIECE", piece_bytes)
     table = {name: cells * 10 for name, cells in MEANING.items()}
     assert values(to_csv(table)) == table
 
@@ -60,7 +60,7 @@ def test_cells_are_stored_as_they_were_written():
         as_text = [
             column.model_copy(update={"type": "categorical", "missing_markers": []}) for column in stored.columns
         ]
-        assert slice_table(stored.parts[0], as_text, 0, 2)["v"].levels == ("1.10", "NA")
+        assert slice_table(*stored.parts, as_text, 0, 2)["v"].levels == ("1.10", "NA")
 
 
 def test_json_rows_may_omit_keys_and_hold_booleans():

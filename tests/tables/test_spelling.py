@@ -38,7 +38,11 @@ def test_a_mark_before_three_digits_is_settled_by_the_file_or_by_the_user():
         [1234, 5],
     )
     assert column(["0,125", "1,234"]) == [0.125, 1.234]
-    assert column(["1.234", "5"]) == [1.234, 5]
+    assert column(["1.234", "5"], ",") == values(b"v\n1.234\n5\n")["v"] == [1.234, 5]
+    for delimiter in ";\t|":
+        thousands = to_csv({"v": ["12.100", "950"], "k": "kk"}, delimiter)
+        assert refusal(thousands).code == "ambiguous_numbers"
+        assert [values(thousands, decimal=mark)["v"] for mark in ",."] == [[12_100, 950], [12.1, 950]]
     assert values(b"a;b;c\n1.234;1,234;2,5\n5;5;5\n") == {"a": [1234, 5], "b": [1.234, 5], "c": [2.5, 5]}
     assert values(b"a;b;c\n1.234;1,234;2.5\n5;5;5\n") == {"a": [1.234, 5], "b": [1234, 5], "c": [2.5, 5]}
 
@@ -172,7 +176,7 @@ def test_profiles_agree_with_numpy():
         ("brand,q\nShell,1\nBP,7\nTotal,4\n", ["brand", "q"], 3, ["maybe_totals"]),
         ("n,q\na,1\nb,7\nTotal,8\nSource: us,\n", ["n", "q"], 4, ["maybe_totals"]),
         ("n\n" + "1\n2\n" * 20 + "unknown\n" * 2, ["n"], 42, ["mixed_column"]),
-        ("m\n2024-01\n2024-02\n2024-03\n", ["m"], 3, ["unread_dates"]),
+        ("m\nJan-24\nFeb-24\nMar-24\n", ["m"], 3, ["unread_dates"]),
         ("d\n24/01/05\n24/02/15\n", ["d"], 2, ["short_years"]),
     ],
 )

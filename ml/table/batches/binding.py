@@ -1,9 +1,9 @@
 """Finding a model's features among the columns that a caller sent."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Iterable, Sequence
 
-from ml.base.messages import Fault, InputError, quote, quote_some
+from ml.base.messages import Fault, InputError, advise, quote, quote_some, unknown_column
 from ml.table.cells.levels import tidy
 from ml.table.formats.strict_json import repeated_column
 
@@ -42,6 +42,21 @@ def bind(wanted: Sequence[str], names: Sequence[str]) -> list[int]:
             "missing_feature", detail, [Fault(column=name, message="The column is absent.") for name in absent]
         )
     return [found[name] for name in wanted]
+
+
+def kept_positions(keep: Sequence[str], names: Sequence[str]) -> dict[str, int]:
+    """The columns that `keep` names, as they are spelt here. A star names all that have a name."""
+    wanted = [name for one in keep for name in (filter(None, map(tidy, names)) if one == "*" else [tidy(one)])]
+    found = match_names(list(dict.fromkeys(wanted)), names) if wanted else {}
+    if absent := [name for name in wanted if name not in found]:
+        raise unknown_column(absent[0], "keep", names)
+    return {names[found[name]]: found[name] for name in wanted}
+
+
+def refuse_clash(kept: Iterable[str], answers: Collection[str]) -> None:
+    if clashing := [name for name in kept if name in answers]:
+        advice = advise("Take it out of keep, or rename it in the file.", keep=None)
+        raise InputError("duplicate_column", f"The result has a column {quote(clashing[0])} of its own.", advice=advice)
 
 
 def check_batch_size(rows: int) -> None:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ml.base.counting import count_byte
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
-from ml.table.formats.strict_json import count_byte
 
 # pysimdjson has no wheels for later Pythons, so there the usual parser reads everything.
 HAS_SIMDJSON = sys.version_info < (3, 14)

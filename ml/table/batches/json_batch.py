@@ -18,6 +18,8 @@ from ml.table.formats.strict_json import parse_json, refuse_repeated_names
 
 _MANY_ROWS = 50
 _MOST_EXTRA_NAMES = 1000
+# Pandas adds the labels of its rows.
+_LISTED = ({"columns", "data"}, {"columns", "index", "data"})
 _SHAPES = 'Send {"rows": [objects]}, or {"columns": [names], "data": [lists]}.'
 
 Picker = Callable[[Any], Sequence[Any]]
@@ -37,9 +39,9 @@ class BatchDecoder:
         if keys == {"rows"} and type(rows := document["rows"]) is list:
             matrix = self.named(rows)
             refuse_repeated_names(body, 1 + sum(map(len, rows)))
-        elif keys == {"columns", "data"} and is_list(rows := document["data"]):
+        elif keys in _LISTED and is_list(rows := document["data"]):
             matrix = self.listed(document["columns"], rows)
-            refuse_repeated_names(body, 2)
+            refuse_repeated_names(body, len(keys))
         else:
             found = f", not {quote_some(list(keys))}" if keys and keys != {"rows"} else ""
             raise InputError("invalid_request", f"The body is not a batch of rows{found}. {_SHAPES}")

@@ -1,19 +1,20 @@
 """Cells from JSON or a tensor to a model's numbers. Pydantic defines what is valid; plain columns go round it."""
 
+import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
 from typing import Any
 
 import numpy as np
-from pydantic_core import CoreSchema, SchemaValidator, ValidationError, core_schema
+from pydantic_core import CoreSchema, ErrorDetails, SchemaValidator, ValidationError, core_schema
 
 from ml.base.arrays import Floats, Records
-from ml.base.messages import ROWS_NAMED, Fault, row_error
+from ml.base.messages import ROWS_NAMED, Fault, InputError, row_error
 from ml.features.schema import Feature
 from ml.features.words.texts import with_texts
 from ml.table.cells.columns import LEVELLED
-from ml.table.cells.levels import as_level
+from ml.table.cells.levels import USUAL_MARKERS, as_level
 from ml.table.cells.times import not_an_epoch, parse_epoch
 
 Values = Records | Sequence[Any]
@@ -22,6 +23,13 @@ Values = Records | Sequence[Any]
 _CELLS_AT_ONCE = 40_000
 _FEW_CELLS, _FEW_ROWS = 200, 30
 _NUMBER_TYPES = {float, int, type(None)}
+# Accountants write zero as a currency's sign and a dash.
+_MAYBE_A_VALUE = re.compile(r"\d|-")
+NO_VALUE = "A list or an object is not a value. Send a number, text or null."
+
+
+class EverydayCellError(InputError):
+    """Cells that are not as programs write them, of which the rules for files may read some."""
 
 
 class CellDecoder:
@@ -93,27 +101,35 @@ class CellDecoder:
                 return np.array(self._validate(rows), np.float64)
             except ValidationError:
                 pass
-        pieces, faults, step = [], list[Fault](), max(_CELLS_AT_ONCE // len(self._features), 1)
+        pieces, errors, step = [], list[tuple[int, ErrorDetails]](), max(_CELLS_AT_ONCE // len(self._features), 1)
         for start in range(0, len(rows), step):
             try:
                 pieces.append(self._numbers(rows[start : start + step]))
             except ValidationError as error:
-                faults += [self._fault(start, found["loc"], found["input"]) for found in error.errors()[:ROWS_NAMED]]
-                if len(faults) >= ROWS_NAMED:
+                errors += [(start, found) for found in error.errors()[:ROWS_NAMED]]
+                if len(errors) >= ROWS_NAMED:
                     break
-        if faults:
-            raise row_error("invalid_rows", faults)
+        if errors:
+            refusal = row_error("invalid_rows", [self._fault(start, one["loc"], one["input"]) for start, one in errors])
+            is_everyday = any(self._may_be_everyday(found["input"]) for _, found in errors)
+            raise EverydayCellError(*refusal.args) if is_everyday else refusal
         return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty((0, len(self._features))), *pieces])
 
     def _numbers(self, rows: Sequence[Sequence[Any]]) -> Floats:
         width = len(self._features)
         return np.fromiter(chain.from_iterable(self._validate(rows)), np.float64, len(rows) * width).reshape(-1, width)
 
+    def _may_be_everyday(self, value: object) -> bool:
+        if isinstance(value, str):
+            return bool(_MAYBE_A_VALUE.search(value)) or value.strip() in USUAL_MARKERS
+        # Such as 20240331 for a date.
+        return type(value) is int and not self._epochs
+
     def _fault(self, start: int, place: tuple[Any, ...], value: object) -> Fault:
         row, position = place[:2]
         feature = self._features[position]
         if isinstance(value, list | dict):
-            message = "A list or an object is not a value. Send a number, text or null."
+            message = NO_VALUE
         elif self._epochs and _is_date(feature) and isinstance(value, int | float) and not isinstance(value, bool):
             message = not_an_epoch(value)
         else:

@@ -1,17 +1,18 @@
 """What a column's cells show of how it spells its numbers or dates."""
 
-import re
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-import polars as pl
+import numpy as np
 
+from ml.table.cells.chunks import Batched, Chunk
 from ml.table.cells.columns import Spelling
-from ml.table.cells.number_columns import parse_numbers, plain_numbers
+from ml.table.cells.forms import NUMBERS, POINTED, TIMES
+from ml.table.cells.number_columns import plain_numbers
 from ml.table.cells.numbers import POINT_IN_DOUBT
-from ml.table.cells.time_columns import parse_times
+from ml.table.cells.values import Parsed, count_known, numbers_of, times_of
 
 DECIMAL_MARKS: dict[str | None, Spelling] = {".": "decimal_point", ",": "decimal_comma"}
-_SAMPLE = 50
 
 
 @dataclass(frozen=True)
@@ -36,46 +37,63 @@ class Stored:
     could_have_decimal_commas: bool
 
 
-def number_evidence(cells: pl.Series, plain: pl.Series | None = None) -> Evidence:
-    """`plain` are the cells' plain numbers, if already known."""
-    if cells.dtype != pl.String:
-        return Evidence()
-    plain = plain_numbers(cells) if plain is None else plain
-    commas = plain.null_count() > cells.null_count() and cells.str.contains(",", literal=True).any()
-    if not commas:
-        # One number such as 1.5 settles it, and the first rows usually hold one.
-        first = zip(cells.head(_SAMPLE).to_list(), plain.head(_SAMPLE).to_list(), strict=True)
-        if any(number is not None and "." in text and not re.match(POINT_IN_DOUBT, text) for text, number in first):
-            return Evidence("decimal_point", plain=True)
-        pointed = cells.str.contains(".", literal=True)
-        if not pointed.any() and plain.null_count() == cells.null_count():
-            return Evidence(plain=True)
-        if not cells.filter(pointed & plain.is_not_null()).str.contains(POINT_IN_DOUBT).all():
-            return Evidence("decimal_point", plain=True)
-    found = _weigh(cells, {spelling: parse_numbers(cells, spelling, plain) for spelling in DECIMAL_MARKS.values()})
+def number_evidence(column: Batched) -> Evidence:
+    commas = shows_point = needs_weighing = False
+    for _, chunk in column:
+        texts = chunk.spelt(NUMBERS).texts
+        commas = commas or (len(texts) > 0 and texts.str.contains(",", literal=True).any())
+        shows_point = shows_point or _shows_point(chunk)
+        needs_weighing = needs_weighing or len(texts) > 0 or chunk.count(POINTED) > 0
+        if commas or (shows_point and not column.may_have_commas):
+            break
+    if shows_point and not commas:
+        return Evidence("decimal_point", plain=True)
+    found = _weigh(column, numbers_of, "decimal_point", "decimal_comma") if needs_weighing else Evidence()
     return replace(found, plain=not commas and found.shown != "decimal_comma")
 
 
-def date_evidence(cells: pl.Series, trained: Spelling | None = None) -> Evidence:
-    found = _order_shown(cells)
+def _shows_point(chunk: Chunk) -> bool:
+    """Whether it has a number such as 1.5, whose point cannot be a thousands mark."""
+    with_three_places = chunk.form_counts[3]
+    if chunk.count(POINTED) > with_three_places:
+        return True
+    if with_three_places:
+        digits = np.abs(chunk.payload[chunk.forms == 3])
+        if digits.min() < 1000 or digits.max() > 999_999:
+            return True
+    texts = chunk.spelt(NUMBERS).texts
+    if not len(texts):
+        return False
+    pointed = texts.filter(texts.str.contains(".", literal=True) & plain_numbers(texts).is_not_null())
+    return not pointed.str.contains(POINT_IN_DOUBT).all()
+
+
+def date_evidence(column: Batched, trained: Spelling | None = None) -> Evidence:
+    if not any(len(chunk.spelt(TIMES).texts) for _, chunk in column):
+        return Evidence()
+    needs_an_order = any(_needs_an_order(chunk) for _, chunk in column)
+    found = _weigh(column, times_of, "dmy", "mdy") if needs_an_order else Evidence()
     if trained == "mdy" and found == Evidence():
-        rows = (parse_times(cells, None) != parse_times(cells, "mdy")).arg_true()
-        if len(rows):
-            return Evidence(torn=(rows[0], cells[rows[0]]), pointed=True)
+        for first_row, chunk in column:
+            neutral, month_first = times_of(chunk, None), times_of(chunk, "mdy")
+            if len(rows := neutral.spelt.flagged(neutral.of_texts != month_first.of_texts)):
+                return Evidence(torn=(first_row + int(rows[0]), neutral.spelt.text(rows[0])), pointed=True)
     return found
 
 
-def _order_shown(cells: pl.Series) -> Evidence:
-    neutral = parse_times(cells, None)
-    if neutral.null_count() == cells.null_count():
-        return Evidence()
-    readings: dict[Spelling, pl.Series] = {"dmy": parse_times(cells, "dmy"), "mdy": parse_times(cells, "mdy")}
-    return Evidence() if max(one.count() for one in readings.values()) == neutral.count() else _weigh(cells, readings)
+def _needs_an_order(chunk: Chunk) -> bool:
+    neutral = times_of(chunk, None).of_texts
+    if not neutral.has_nulls():
+        return False
+    return max(times_of(chunk, "dmy").of_texts.count(), times_of(chunk, "mdy").of_texts.count()) > neutral.count()
 
 
-def _weigh(cells: pl.Series, readings: dict[Spelling, pl.Series]) -> Evidence:
-    (one, first), (other, second) = readings.items()
-    if first.count() != second.count():
-        return Evidence(one if first.count() > second.count() else other)
-    rows = first.ne_missing(second).arg_true()
-    return Evidence(torn=(rows[0], cells[rows[0]])) if len(rows) else Evidence()
+def _weigh(column: Batched, parse: Callable[[Chunk, Spelling], Parsed], one: Spelling, other: Spelling) -> Evidence:
+    lead, torn = 0, None
+    for first_row, chunk in column:
+        first, second = parse(chunk, one).values, parse(chunk, other).values
+        lead += count_known(first) - count_known(second)
+        differ = np.flatnonzero((first != second) & ~(np.isnan(first) & np.isnan(second)))
+        if torn is None and len(differ):
+            torn = first_row + int(differ[0]), chunk.take(differ[:1]).written()[0]
+    return Evidence(one if lead > 0 else other) if lead else Evidence(torn=torn)

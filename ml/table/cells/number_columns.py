@@ -1,13 +1,10 @@
 """Columns of numbers, as programs and as people write them."""
 
-from typing import Literal, get_args
+from typing import get_args
 
-import numpy as np
 import polars as pl
 
-from ml.base.arrays import Flags, Floats
 from ml.table.cells.columns import Currency, Spelling
-from ml.table.cells.levels import ANY_MARKER
 from ml.table.cells.numbers import POINT_IN_DOUBT
 
 _GROUPED_WITH_POINT = r"^[+-]?[1-9]\d{0,2}(([, ']\d{3})+|(,\d{2})+,\d{3})(\.\d*)?$"
@@ -24,21 +21,10 @@ def plain_numbers(cells: pl.Series) -> pl.Series:
     return numbers if numbers.is_finite().all() else numbers.set(~numbers.is_finite().fill_null(True), None)
 
 
-def plain_matrix(frame: pl.DataFrame, order: Literal["c", "fortran"]) -> tuple[Floats, Flags]:
-    """Many columns at once, and for each whether it held only plain numbers and gaps. The others need reading."""
-    matrix = frame.cast(pl.Float64, strict=False).to_numpy(order=order, writable=True)
-    unread = np.count_nonzero(~np.isfinite(matrix), axis=0) - np.array(frame.null_count().row(0))
-    dtypes = frame.dtypes
-    if worded := [place for place in np.flatnonzero(unread).tolist() if dtypes[place] == pl.String]:
-        unread[worded] -= frame[:, worded].select(pl.all().is_in(ANY_MARKER).sum()).row(0)
-    return matrix, unread == 0
-
-
-def parse_numbers(cells: pl.Series, spelling: Spelling | None, plain: pl.Series | None = None) -> pl.Series:
-    """Null where a cell is no number with this decimal mark. `plain` are its plain numbers, if already known."""
-    numbers = plain_numbers(cells) if plain is None else plain.clone()
-    comma = spelling == "decimal_comma"
-    if cells.dtype != pl.String or (not comma and numbers.null_count() == cells.null_count()):
+def parse_numbers(cells: pl.Series, spelling: Spelling | None) -> pl.Series:
+    """Null where a text is no number with this decimal mark."""
+    numbers, comma = plain_numbers(cells), spelling == "decimal_comma"
+    if not comma and numbers.null_count() == cells.null_count():
         return numbers
     misread = cells.str.contains(".", literal=True) & comma
     odd = (cells.is_not_null() & (numbers.is_null() | misread)).arg_true()
@@ -51,8 +37,6 @@ def parse_numbers(cells: pl.Series, spelling: Spelling | None, plain: pl.Series 
 
 def currency_signs(cells: pl.Series) -> pl.Series:
     """Each cell's sign, or null."""
-    if cells.dtype != pl.String:
-        return pl.repeat(None, len(cells), dtype=pl.String, eager=True)
     return cells.str.extract(_ANY_CURRENCY, 0).str.normalize("NFKC")
 
 

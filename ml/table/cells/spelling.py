@@ -4,14 +4,13 @@ from collections.abc import Collection
 from dataclasses import dataclass
 
 import numpy as np
-import polars as pl
 
 from ml.base.arrays import Flags, Floats, Ints
 from ml.base.messages import Fault, InputError, advise, advised_row_error, quote
-from ml.table.cells.columns import ColumnType, Spelling
+from ml.table.cells.chunks import Chunk
+from ml.table.cells.columns import LEVELLED, ColumnType, Spelling
 from ml.table.cells.evidence import DECIMAL_MARKS, Evidence, Stored
-from ml.table.cells.number_columns import parse_numbers
-from ml.table.cells.time_columns import parse_times
+from ml.table.cells.values import numbers_of, times_of
 
 NAME_THE_DECIMAL = advise("Add 'decimal=,' or 'decimal=.' to say.", decimal=[",", "."])
 NAME_THE_ORDER = advise("Say which, with date_order=dmy or date_order=mdy.", date_order=["dmy", "mdy"])
@@ -19,12 +18,16 @@ NAME_THE_ORDER = advise("Say which, with date_order=dmy or date_order=mdy.", dat
 
 @dataclass(frozen=True)
 class Clues:
-    """What is known besides a column's own cells: the caller's options, and what the file's columns show."""
+    """What is known besides a column's own cells: the caller's options, and what the file's columns show.
+
+    A file `doubts_points` if its writer may have put them between thousands, and no model says how to read them.
+    """
 
     delimiter: str | None = None
     decimal: str | None = None
     date_order: Spelling | None = None
     shown: Collection[Spelling | None] = ()
+    doubts_points: bool = False
 
     def shown_among(self, *spellings: Spelling) -> list[Spelling]:
         return [spelling for spelling in spellings if spelling in self.shown]
@@ -34,7 +37,7 @@ def settle_spelling(
     name: str, kind: ColumnType, evidence: Evidence | Stored, clues: Clues, trained: Spelling | None = None
 ) -> Spelling | None:
     """An option comes first, then the column's cells, then the other columns, and last the model's training file."""
-    if kind == "categorical":
+    if kind in LEVELLED:
         return None
     if trained == "time":
         return trained
@@ -97,6 +100,8 @@ def _doubtful_point(clues: Clues, trained: Spelling | None) -> Spelling | None:
         return "decimal_point"
     if "decimal_comma" in clues.shown:
         return "decimal_comma" if clues.delimiter else None
+    if clues.doubts_points:
+        return None
     could_hold_commas = clues.delimiter not in (",", None)
     return "decimal_comma" if trained == "decimal_comma" and could_hold_commas else "decimal_point"
 
@@ -107,46 +112,43 @@ def _ambiguous_number(name: str, row: int, text: str) -> InputError:
 
 
 def surprising_rows(
-    cells: pl.Series,
-    values: Floats,
-    spelling: Spelling | None,
-    kind: ColumnType,
-    trained: Spelling | None,
-    clues: Clues,
+    chunk: Chunk, values: Floats, spelling: Spelling | None, kind: ColumnType, trained: Spelling | None, clues: Clues
 ) -> Ints:
     """The rows that contradict the training file's spelling, or whose value other cells have changed.
 
     `values` are the cells as read with `spelling`. What the caller has set by an option is no surprise.
     """
-    if cells.dtype != pl.String or kind == "categorical":
+    if kind in LEVELLED:
         return np.empty(0, np.int64)
     if kind == "datetime":
-        surprising = not clues.date_order and spelling != trained and _other_dates(cells, values, trained)
+        surprising = not clues.date_order and spelling != trained and _other_dates(chunk, values, trained)
     else:
-        surprising = not clues.decimal and _other_numbers(cells, values, spelling, trained, clues.delimiter)
+        surprising = not clues.decimal and _other_numbers(chunk, values, spelling, trained, clues.delimiter)
     return np.flatnonzero(surprising)
 
 
-def _other_dates(cells: pl.Series, values: Floats, trained: Spelling | None) -> Flags:
-    return _differ(values, parse_times(cells, trained), unread_too=trained is not None)
+def _other_dates(chunk: Chunk, values: Floats, trained: Spelling | None) -> Flags:
+    return _differ(values, times_of(chunk, trained).values, unread_too=trained is not None)
 
 
 def _other_numbers(
-    cells: pl.Series, values: Floats, spelling: Spelling | None, trained: Spelling | None, delimiter: str | None
+    chunk: Chunk, values: Floats, spelling: Spelling | None, trained: Spelling | None, delimiter: str | None
 ) -> Flags:
-    found, alone, used = np.zeros(len(cells), bool), Clues(delimiter), spelling or "decimal_point"
+    found, alone, used = np.zeros(len(chunk), bool), Clues(delimiter), spelling or "decimal_point"
     for with_comma, settle in ((True, _doubtful_comma), (False, _doubtful_point)):
         expected = settle(alone, trained)
         if expected in (None, used):
             continue
-        rows = (cells.str.contains(",", literal=True) == with_comma).arg_true().to_numpy()
+        other = numbers_of(chunk, expected)
+        has_comma = np.zeros(len(chunk), bool)
+        has_comma[other.spelt.flagged(other.spelt.texts.str.contains(",", literal=True))] = True
         # A number as programs write it contradicts no training file.
         unread_too = with_comma and trained is not None
-        found[rows] = _differ(values[rows], parse_numbers(cells.gather(rows), expected), unread_too)
+        found |= (has_comma == with_comma) & _differ(values, other.values, unread_too)
     return found
 
 
-def _differ(values: Floats, expected: pl.Series, unread_too: bool) -> Flags:
+def _differ(values: Floats, expected: Floats, unread_too: bool) -> Flags:
     """`unread_too` also counts the known values that the expected spelling cannot read at all."""
-    differ: Flags = ~np.isnan(values) & (values != expected.to_numpy())
-    return differ if unread_too else differ & expected.is_not_null().to_numpy()
+    differ: Flags = ~np.isnan(values) & (values != expected)
+    return differ if unread_too else differ & ~np.isnan(expected)

@@ -1,5 +1,7 @@
 """Dates and times as people write them. One without a zone is taken as UTC."""
 
+import re
+
 import polars as pl
 
 from ml.table.cells.columns import Spelling
@@ -29,8 +31,18 @@ _DAY = (
     r"(?<b>\d{1,2}|[a-z]{3,9})(?:st|nd|rd|th)?(?:[-/. 月]|[,.] )(?<c>\d{1,4})日?"
 )
 _MOMENT = f"^{_DAY}(?:(?:t|,? +){_CLOCK}{_ZONE})?$"
-_COMMON_FORMATS = {10: "%Y-%m-%d", 19: "%Y-%m-%d %H:%M:%S"}
-_COMMON = r"^\d{4}-\d\d-\d\d([T ]\d\d:\d\d:\d\d)?$"
+_YEAR, _MONTH_NAME = r"(?<year>(?:1[89]|2[01])\d\d)", f"(?<month>{'|'.join(_MONTH_NUMBERS)})"
+# 2018-03, 2018M03, 2018年3月, 2018-Mar, 03/2018 and Mar-2018. The year is in full, since Mar-18 may be a day.
+_MONTH_SHAPES = (
+    rf"^{_YEAR}[-/m](?<month>\d\d)$",
+    rf"^{_YEAR}年(?<month>\d\d?)月$",
+    f"^{_YEAR}[-/ ]{_MONTH_NAME}$",
+    rf"^(?<month>\d\d?)[-/]{_YEAR}$",
+    rf"^{_MONTH_NAME}[.,]?[-/ ]?{_YEAR}$",
+)
+# 2018Q1 and Q1 2018.
+_QUARTER_SHAPES = (f"^{_YEAR}[-/ ]?(?<month>q[1-4])$", f"^(?<month>q[1-4])[-/ ]?{_YEAR}$")
+_PERIOD = "|".join(re.sub(r"\?<\w+>", "?:", shape) for shape in (*_MONTH_SHAPES, *_QUARTER_SHAPES))
 _IMPOSSIBLE_ZONE = r"[:.]\d\d[^+-]*[+-]((2[4-9]|[3-9]\d):?(\d\d)?|\d\d:?[6-9]\d)\s*$"
 
 
@@ -39,13 +51,11 @@ def parse_times(cells: pl.Series, spelling: Spelling | None, rare_iso: bool = Tr
 
     `rare_iso` takes all that JSON takes. Among times of day that includes 14, and 10:00-12:00 as a time with a zone.
     """
-    if cells.dtype != pl.String or not cells.count():
+    if not cells.count():
         return pl.repeat(None, len(cells), dtype=pl.Float64, eager=True)
     spellings, time_of_day = cells.drop_nulls().unique(), spelling == "time"
-    microseconds = None if time_of_day else _common(spellings)
-    if microseconds is None:
-        text = spellings.str.strip_chars().str.to_lowercase()
-        microseconds = _time_of_day(text) if time_of_day else _moments(text, spelling)
+    text = spellings.str.strip_chars().str.to_lowercase()
+    microseconds = _time_of_day(text) if time_of_day else _moments(_with_first_days(text), spelling)
     # Divided by numpy, exactly as a time from JSON is.
     days = pl.Series(microseconds.cast(pl.Float64).to_numpy() / MICROSECONDS_A_DAY, nan_to_null=True)
     if rare_iso and days.has_nulls():
@@ -55,7 +65,7 @@ def parse_times(cells: pl.Series, spelling: Spelling | None, rare_iso: bool = Tr
 
 def has_impossible_zone(cells: pl.Series) -> pl.Series:
     """Such as +25:00. `parse_times` reads those, since a stored data set may hold one."""
-    return cells.cast(pl.String).str.contains(_IMPOSSIBLE_ZONE)
+    return cells.str.contains(_IMPOSSIBLE_ZONE)
 
 
 def _with_rare_iso(days: pl.Series, text: pl.Series, time_of_day: bool) -> pl.Series:
@@ -64,12 +74,20 @@ def _with_rare_iso(days: pl.Series, text: pl.Series, time_of_day: bool) -> pl.Se
     return days.scatter(places, read) if len(places) else days
 
 
-def _common(spellings: pl.Series) -> pl.Series | None:
-    lengths = spellings.str.len_bytes()
-    if lengths.n_unique() > 1 or lengths[0] not in _COMMON_FORMATS or not spellings.str.contains(_COMMON).all():
-        return None
-    moments = spellings.str.replace("T", " ").str.to_datetime(_COMMON_FORMATS[lengths[0]], time_unit="us", strict=False)
-    return None if moments.has_nulls() else moments.cast(pl.Int64)
+def is_period(cells: pl.Series) -> pl.Series:
+    """Whether each names a month or a quarter."""
+    return cells.str.contains(f"(?i){_PERIOD}")
+
+
+def _with_first_days(text: pl.Series) -> pl.Series:
+    """A month or a quarter stands for its first day."""
+    places = is_period(text).arg_true()
+    if not len(places):
+        return text
+    days = text.gather(places)
+    for shape in (*_MONTH_SHAPES, *_QUARTER_SHAPES):
+        days = days.str.replace(shape, "${year}-${month}-01")
+    return text.clone().scatter(places, days.str.replace_many(["q1", "q2", "q3", "q4"], ["01", "04", "07", "10"]))
 
 
 def _number(name: str) -> pl.Expr:

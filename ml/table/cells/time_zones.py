@@ -3,14 +3,15 @@
 from bisect import bisect_left
 from collections import Counter
 from datetime import UTC, datetime, timedelta
-from functools import cache
-from zoneinfo import ZoneInfo, available_timezones
+from zoneinfo import ZoneInfo
 
 import numpy as np
 import polars as pl
 
 from ml.base.arrays import Floats, Ints
-from ml.table.cells.times import SECONDS_A_DAY, UTC_ZONE, Zone
+from ml.table.cells.chunks import Chunk
+from ml.table.cells.forms import TIMES
+from ml.table.cells.times import SECONDS_A_DAY, UTC_ZONE, Zone, zone_names
 
 _WEEK, _YEAR = 7 * SECONDS_A_DAY, 31_556_952
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
@@ -23,17 +24,17 @@ _OFFSET = _CLOCK + r"(?<sign>[+-])(?<hour>[01]\d|2[0-3]):?(?<minute>[0-5]\d)?\s*
 _BARE_DATE = r"^\s*\d+-\d+(-\d+)?\s*$"
 
 
-def zone_of(cells: pl.Series, days: Floats, declared: str | None = None) -> Zone:
+def zone_of(chunk: Chunk, days: Floats, declared: str | None = None) -> Zone:
     """The zone that the file's format has `declared`, or else the one that explains most of the cells' offsets."""
     known = np.flatnonzero(~np.isnan(days))
-    if not len(known) or cells.dtype != pl.String:
+    if not len(known) or not (declared or len(chunk.spelt(TIMES).texts)):
         return UTC_ZONE
     rows = _evenly_spaced(known, _CELLS_READ)
     rows = rows[np.argsort(days[rows], kind="stable")]
     moments = np.clip(np.round(days[rows] * SECONDS_A_DAY), _EARLIEST, _LATEST).astype(np.int64)
-    if declared and declared in _zone_names():
+    if declared and declared in zone_names():
         return _listed(ZoneInfo(declared), moments, declared)
-    offsets = _written_offsets(cells.gather(rows))
+    offsets = _written_offsets(chunk.take(rows).written())
     usual = Counter(offsets.tolist()).most_common(1)[0][0]
     if (offsets != usual).any() and (region := _region_of(moments, offsets, usual)):
         return _listed(region, moments)
@@ -60,7 +61,7 @@ def _region_of(moments: Ints, offsets: Ints, usual: int) -> ZoneInfo | None:
     written = list(zip(moments[rows].tolist(), offsets[rows].tolist(), strict=True))
     usual_moments = moments[offsets == usual]
     typical = int(usual_moments[len(usual_moments) // 2])
-    regions = [ZoneInfo(name) for name in _zone_names() if "/" in name]
+    regions = [ZoneInfo(name) for name in zone_names() if "/" in name]
     agreement = {
         region: sum(_offset_at(region, moment) == offset for moment, offset in written)
         for region in regions
@@ -106,8 +107,3 @@ def _offset_at(region: ZoneInfo, moment: int) -> int:
 def _offset_name(offset: int) -> str:
     hours, minutes = divmod(abs(offset) // 60, 60)
     return f"{'-' if offset < 0 else '+'}{hours:02}:{minutes:02}"
-
-
-@cache
-def _zone_names() -> list[str]:
-    return sorted(available_timezones())

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
+from functools import cache
+from zoneinfo import available_timezones
 
 from ml.base.messages import quote
 
@@ -41,6 +43,11 @@ class Zone:
 
 
 UTC_ZONE = Zone("UTC", (), (0,))
+
+
+@cache
+def zone_names() -> list[str]:
+    return sorted(available_timezones())
 
 
 def parse_iso(text: str, time_of_day: bool) -> float | None:

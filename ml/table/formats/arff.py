@@ -1,14 +1,15 @@
 """Reading Weka's ARFF."""
 
-import io
 import re
 from collections.abc import Iterator
+from typing import IO
 
 import polars as pl
 
 from ml.base.messages import InputError
+from ml.table.cells.blocks import Block, block_of_texts
 from ml.table.formats.options import ReadLimits
-from ml.table.formats.raw import Cells, check_width, text_schema
+from ml.table.formats.raw import NAME_THE_ENCODING, Cells, block_rows, check_width
 
 ARFF_START = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
 
@@ -16,18 +17,17 @@ _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
 _VALUE = re.compile(rf"(?:^|[,\t])\s*+({_QUOTED}|[^,\t%]*+)")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
-_CELLS_AT_ONCE = 500_000
+_LARGEST_BLOCK = 16 << 20
 
 Lines = Iterator[tuple[int, str]]
 
 
-def read_arff(text: bytes, limits: ReadLimits) -> Cells:
-    numbered = enumerate((line.decode(errors="replace").strip() for line in io.BytesIO(text)), 1)
-    lines = ((number, line) for number, line in numbered if line and not line.startswith("%"))
+def read_arff(file: IO[bytes], limits: ReadLimits) -> Cells[Block]:
+    lines = _lines(file)
     names, nominal = list[str](), set[int]()
     for number, line in lines:
         if line.lower().startswith("@data") and names:
-            return Cells(names, _frames(lines, len(names)), {"format": "arff"}, categorical=nominal)
+            return Cells(names, _blocks(lines, len(names)), {"format": "arff"}, categorical=nominal)
         if attribute := _ATTRIBUTE.match(line):
             if attribute[2].startswith("{"):
                 nominal.add(len(names))
@@ -40,21 +40,34 @@ def read_arff(text: bytes, limits: ReadLimits) -> Cells:
     raise InputError("malformed_file", "The ARFF file has no @data. Send all of it.")
 
 
-def _frames(lines: Lines, width: int) -> Iterator[pl.DataFrame]:
-    rows = []
+def _lines(file: IO[bytes]) -> Lines:
+    """Those that are neither blank nor comments, with their numbers."""
+    for number, written in enumerate(file, 1):
+        if (line := written.strip(b" \t\r\n\x1a")) and not line.startswith(b"%"):
+            try:
+                yield number, line.decode()
+            except UnicodeDecodeError:
+                raise InputError(
+                    "wrong_encoding", f"Line {number} is not valid UTF-8.", advice=NAME_THE_ENCODING
+                ) from None
+
+
+def _blocks(lines: Lines, width: int) -> Iterator[Block]:
+    cells, size = list[str](), 0
     for number, line in lines:
         if line.startswith("{"):
             raise InputError("unsupported_format", f"Line {number} is sparse ARFF. Save the table dense, or as CSV.")
-        rows.append([_unquoted(value) for value in _VALUE.findall(line)])
-        if len(rows[-1]) != width:
-            detail = (
-                f"Line {number} has {len(rows[-1])} values for {width} attributes. Mend it, or send the whole file."
-            )
+        row = [_unquoted(value) for value in _VALUE.findall(line)]
+        if len(row) != width:
+            detail = f"Line {number} has {len(row)} values for {width} attributes. Mend it, or send the whole file."
             raise InputError("malformed_file", detail)
-        if len(rows) * width >= _CELLS_AT_ONCE:
-            yield pl.DataFrame(rows, text_schema(width), orient="row")
-            rows = []
-    yield pl.DataFrame(rows, text_schema(width), orient="row")
+        cells += row
+        size += len(line)
+        if len(cells) == width * block_rows(width) or size > _LARGEST_BLOCK:
+            yield block_of_texts(pl.Series(cells), width)
+            cells, size = [], 0
+    if cells:
+        yield block_of_texts(pl.Series(cells), width)
 
 
 def _unquoted(value: str) -> str:

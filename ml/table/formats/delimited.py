@@ -1,183 +1,225 @@
-"""Reading CSV and its relatives, from UTF-8 bytes."""
+"""Reading CSV and its relatives, from UTF-8."""
 
-import csv
-import io
+import os
 import re
-from collections import Counter
 from collections.abc import Iterator
-from itertools import islice
+from contextlib import closing
+from itertools import chain, islice, pairwise
+from typing import IO, NamedTuple
 
+import numpy as np
 import polars as pl
 
-from ml.base.messages import Advice, Fault, InputError, advise, with_advice
+from ml.base.arrays import Codes, Records
+from ml.base.counting import count_byte
+from ml.base.messages import advise
+from ml.base.threads import ahead
+from ml.base.wide_reads import padded
+from ml.table.cells.blocks import Block, block_of_texts, scan
+from ml.table.cells.chunks import END
+from ml.table.cells.forms import BARE_NA
+from ml.table.formats.dialect import find_delimiter, quotes_all_text
 from ml.table.formats.layout import SAMPLE_ROWS, find_start, is_blank
-from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import LITTER, NAME_THE_ENCODING, Cells, check_width, text_schema
+from ml.table.formats.options import FileOptions
+from ml.table.formats.raw import LITTER, PIECE_BYTES, Cells, Request, block_rows, check_width, peek
+from ml.table.formats.row_reader import LONGEST_LINE, RowReader
+from ml.table.formats.splitting import IRREGULAR, split_rows
+from ml.table.formats.text import END_OF_TEXT
 
-_DELIMITERS = ("\t", ";", "|", ",")
-_SAMPLE_BYTES = 1 << 20
-_PIECE_BYTES = 8 << 20
-_LONGEST_CELL = 1 << 20
 _SEP_LINE = re.compile(rb'"?sep=([^"\r\n\x80-\xff])"?[,;\t]*(\r\n?|\n)', re.IGNORECASE)
-_LONE_NUMBER = re.compile(r"\s*(-?[\d.]+(,\d+)?|NA)\s*")
-_LINE = re.compile(rb"[^\r\n]*(?:\r\n?|\n)|[^\r\n]+")
+_LARGEST_PIECE = 16 << 20
+# A piece may have so many times the rows that were expected of it. With more, it is read row by row.
+_SPARE_ROWS = 2
 
-csv.field_size_limit(_LONGEST_CELL)
+
+class _Sampled(NamedTuple):
+    """One of the first rows that are not blank."""
+
+    cells: list[str]
+    text: str
+    number: int
+    start: int
+    end: int
 
 
-def read_delimited(text: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
-    if b"\n" not in text[:_SAMPLE_BYTES].rstrip():
-        text = text.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    sep_line = _SEP_LINE.match(text)
-    delimiter = options.delimiter or (sep_line[1].decode() if sep_line else _find_delimiter(text[:_SAMPLE_BYTES]))
-    reader = RowReader(text, delimiter, sep_line.end() if sep_line else 0)
-    rows, spans = [], []
-    for row in reader.rows(len(text)):
-        if not is_blank(row):
-            check_width(len(row), limits)
-            rows.append(row)
-            spans.append((reader.row_start, reader.position))
-        if len(rows) == SAMPLE_ROWS:
-            break
-    start = find_start(rows, options.header)
-    reader.position = spans[start.row][start.header]
-    first = rows[start.row]
-    others = rows[start.row + 1 :]
-    from_r = delimiter in " \t" or text.startswith(b'"', spans[start.row][0])
-    lacks_a_name = bool(others) and all(len(row) == len(first) + 1 and row[-1] for row in others)
-    if start.header and from_r and lacks_a_name:
+def read_delimited(file: IO[bytes], request: Request) -> Cells[Block]:
+    options = request.options
+    sep_line = _SEP_LINE.match(peek(file, 1000))
+    start = file.seek(file.tell() + (sep_line.end() if sep_line else 0))
+    delimiter = options.delimiter or (sep_line[1].decode() if sep_line else find_delimiter(_first_lines(file, options)))
+    reader = RowReader(file, delimiter, start, _end_of_text(file, start))
+    sample = list(islice(_filled_rows(reader, request), SAMPLE_ROWS))
+    found = find_start([row.cells for row in sample], options.header, skips_titles=options.first_row is None)
+    first, *others = sample[found.row :]
+    names, needed = _names(first, others, delimiter) if found.header else ([""] * len(first.cells), len(first.cells))
+    reader.position = first.end if found.header else first.start
+    reader.number = first.number - (not found.header)
+    body = _Body(reader, len(names), needed, options.last_row)
+    body.learn_from(first.text if found.header else "", others if found.header else [first, *others])
+    reading = {"format": "csv", "delimiter": delimiter, "header": found.header}
+    first_number = None if body.is_double_spaced else reader.number + 1
+    return Cells(names, body.blocks(), reading, found.notices, first_number=first_number)
+
+
+def _first_lines(file: IO[bytes], options: FileOptions) -> str:
+    """Of the table, as far as the options say where that is."""
+    start, skipped = file.tell(), (options.first_row or 1) - 1
+    for _ in islice(iter(lambda: file.readline(LONGEST_LINE), b""), skipped):
+        pass
+    wanted = min(4 * SAMPLE_ROWS, (options.last_row or 1 << 30) - skipped)
+    lines = peek(file).split(b"\n", wanted)[:wanted]
+    file.seek(start)
+    return b"\n".join(lines).decode(errors="ignore")
+
+
+def _end_of_text(file: IO[bytes], start: int) -> int:
+    end = file.seek(0, os.SEEK_END)
+    file.seek(max(end - 1, start))
+    return end - (file.read(1) == END_OF_TEXT)
+
+
+def _filled_rows(reader: RowReader, request: Request) -> Iterator[_Sampled]:
+    for row in reader.rows(request.options.last_row):
+        if reader.number >= (request.options.first_row or 1) and not is_blank(row):
+            check_width(len(row), request.limits)
+            yield _Sampled(row, reader.text, reader.number, reader.row_start, reader.position)
+
+
+def _names(header: _Sampled, others: list[_Sampled], delimiter: str) -> tuple[list[str], int]:
+    """Also how many cells a row needs. It may lack those that only the header's trailing separators call for."""
+    names = header.cells
+    from_r = delimiter in " \t" or header.text.startswith('"')
+    if from_r and others and all(len(row.cells) == len(names) + 1 and row.cells[-1] for row in others):
         # R's write.table gives the column of row names no name.
-        first = ["row", *first]
-    names, needed = [""] * len(first), len(first)
-    if start.header:
-        # Rows may lack the cells that only a header's trailing separators call for.
-        names, needed = first, max(place + 1 for place, cell in enumerate(first) if cell.strip(LITTER))
-    reading = {"format": "csv", "delimiter": delimiter, "header": start.header}
-    return Cells(names, reader.frames(len(names), needed), reading, start.notices)
+        names = ["row", *names]
+    return names, max(place + 1 for place, cell in enumerate(names) if cell.strip(LITTER))
 
 
-def _find_delimiter(data: bytes) -> str:
-    """The delimiter that gives the most rows the same number of cells, and more than one."""
-    sample = data.decode(errors="ignore")
+class _Body:
+    """The rows below the header. Regular pieces go to the kernels, side by side, and any other to `RowReader`."""
 
-    def agreement(delimiter: str) -> tuple[float, int]:
-        try:
-            rows = csv.reader(io.StringIO(sample, newline=""), delimiter=delimiter, skipinitialspace=True)
-            widths = [len(row) for row in islice(rows, 4 * SAMPLE_ROWS) if "".join(row).strip()]
-        except csv.Error:
-            return 0.0, 0
-        split_rows = Counter(width for width in widths if width > 1)
-        if not split_rows:
-            return 0.0, 0
-        [(width, count)] = split_rows.most_common(1)
-        # Of two that agree as well, a comma is the likelier to stand inside cells.
-        tie_break = 1 if delimiter == "," else width
-        return count / len(widths), tie_break
+    def __init__(self, reader: RowReader, width: int, needed: int, last_number: int | None) -> None:
+        self._reader, self._width, self._needed, self._last_number = reader, width, needed, last_number
+        self._rows_at_once, self._row_bytes = block_rows(width), 1.0
+        self.is_double_spaced = self._quotes_text = False
+        # In a single column an empty line is a missing value, even at the end.
+        if width > 1:
+            reader.end = self._end_of_last_row()
 
-    lines = [line for line in sample.splitlines()[:SAMPLE_ROWS] if line.strip()]
-    if len(lines) > 1 and "," not in lines[0] and all(_LONE_NUMBER.fullmatch(line) for line in lines[1:]):
-        # One column, whose commas are not delimiters.
-        return max(";\t|", key=lines[0].count)
-    best = max(_DELIMITERS, key=agreement)
-    if agreement(best)[0] >= 0.3:
-        return best
-    return " " if _spaced(lines) else ","
+    def learn_from(self, header: str, rows: list[_Sampled]) -> None:
+        text = "".join(row.text for row in rows)
+        self._row_bytes = len(text) / max(len(rows), 1)
+        self._quotes_text = quotes_all_text(header, text, self._reader.delimiter)
+        steps = {after.number - before.number for before, after in pairwise(rows)}
+        self.is_double_spaced = self._width > 1 and len(rows) > 2 and steps == {2}
 
+    def blocks(self) -> Iterator[Block]:
+        reader = self._reader
+        while reader.position < reader.end and reader.number != self._last_number:
+            if reader.delimiter != " " and not self.is_double_spaced:
+                yield from self._regular_blocks()
+            if len(block := self._irregular_block()):
+                yield block
 
-def _spaced(lines: list[str]) -> bool:
-    """Spaces also stand inside cells, so they need rows of one width, and quotes or a column of numbers."""
-    try:
-        names, *rows = csv.reader(map(str.strip, lines), delimiter=" ", skipinitialspace=True)
-    except (csv.Error, ValueError):
-        return False
-    if len(names) < 2 or {len(row) - len(names) for row in rows} not in ({0}, {1}):
-        return False
-    if '" "' in lines[0]:
-        return True
-    numeric = (all(_LONE_NUMBER.fullmatch(cell) for cell in column) for column in zip(*rows, strict=True))
-    return len(rows[0]) == len(names) and any(numeric)
+    def _end_of_last_row(self) -> int:
+        file, start, end = self._reader.file, self._reader.position, self._reader.end
+        while end > start:
+            tail_start = file.seek(max(end - PIECE_BYTES, start))
+            tail = file.read(end - tail_start)
+            if filled := len(tail.rstrip(b"\r\n " if self._reader.delimiter != " " else b"\r\n")):
+                return tail_start + filled + len(re.split(rb"[\r\n]", tail[filled:], maxsplit=1)[0])
+            end = tail_start
+        return start
 
+    def _regular_blocks(self) -> Iterator[Block]:
+        """Up to the first piece that is not."""
+        reader = self._reader
+        is_long = reader.end - reader.position > PIECE_BYTES
+        with closing(ahead(self._parse, self._pieces(), is_long)) as parsed:
+            for size, block in parsed:
+                if block is None or (self._last_number and reader.number + len(block) > self._last_number):
+                    return
+                reader.position, reader.number = reader.position + size, reader.number + len(block)
+                yield block
 
-class RowReader:
-    """Polars parses regular pieces. It pads short rows in silence and refuses loose quotes, so others go to `csv`."""
+    def _pieces(self) -> Iterator[bytearray]:
+        """Each ends with a line, and if its quotes are in pairs, with a row."""
+        file, position, end = self._reader.file, self._reader.position, self._reader.end
+        size = min(int(self._rows_at_once * self._row_bytes) + 1, _LARGEST_PIECE)
+        while position < end:
+            file.seek(position)
+            piece = bytearray(min(size, end - position))
+            file.readinto(piece)  # type: ignore[attr-defined]
+            quotes = count_byte(piece, b'"') if b'"' in piece else 0
+            limit = min(end - position, len(piece) + LONGEST_LINE)
+            while len(piece) < limit and (
+                not piece.endswith(b"\n") or (quotes % 2 and len(piece) < size + PIECE_BYTES)
+            ):
+                piece += (line := file.readline(limit - len(piece)))
+                quotes += line.count(b'"')
+            if (position := position + len(piece)) < end and not piece.endswith(b"\n"):
+                return
+            yield piece
 
-    def __init__(self, text: bytes, delimiter: str, position: int = 0) -> None:
-        self._text, self._delimiter = text, delimiter
-        self.position = self.row_start = position
+    def _parse(self, piece: bytearray) -> tuple[int, Block | None]:
+        size = len(piece)
+        if not _is_utf8(piece):
+            return size, None
+        piece += b"" if piece.endswith(b"\n") else b"\n"
+        text = padded(piece)
+        room = min(len(text) // self._width, _SPARE_ROWS * self._rows_at_once)
+        starts, ends = np.empty((2, room, self._width), np.int32)
+        rows = split_rows(text, ord(self._reader.delimiter), starts, ends)
+        if rows == IRREGULAR:
+            return size, None
+        block = scan(text, starts[:rows], ends[:rows])
+        if self._quotes_text:
+            _mark_bare_na(block, text, starts[:rows])
+        return size, block
 
-    def frames(self, width: int, needed: int) -> Iterator[pl.DataFrame]:
-        last = len(self._text)
-        while last > self.position and self._text[last - 1] in b"\r\n":
-            last -= 1
-        # In a single column an empty line is a missing value, unless it is the last.
-        last = len(self._text) if width == 1 else last
-        while self.position < last:
-            end = self._text.find(b"\n", self.position + _PIECE_BYTES, last) + 1 or last
-            frame = self._parse_regular(self._text[self.position : end], width)
-            if frame is None:
-                kept = (row for row in self.rows(end) if width == 1 or len(row) > 1 or "".join(row).strip())
-                frame = pl.DataFrame([self._fit(row, width, needed) for row in kept], text_schema(width), orient="row")
-            else:
-                self.position = end
-            yield frame
+    def _irregular_block(self) -> Block:
+        reader, start = self._reader, self._reader.position
+        rows, bare = list[list[str]](), list[tuple[int, int]]()
+        for row in reader.rows(self._last_number):
+            if not (self.is_double_spaced and len(row) < 2 and is_blank(row)):
+                if self._quotes_text and "NA" in row:
+                    bare += [(place, len(rows)) for place in reader.bare_na(row) if place < self._width]
+                rows.append(row if len(row) == self._width else self._fit(row))
+            if len(rows) == self._rows_at_once or reader.position - start > _LARGEST_PIECE:
+                break
+        self._row_bytes = (reader.position - start) / max(len(rows), 1)
+        block = block_of_texts(pl.Series(list(chain.from_iterable(rows)), dtype=pl.String), self._width)
+        if bare:
+            block.forms[tuple(np.transpose(bare))] = BARE_NA
+        return block
 
-    def rows(self, end: int) -> Iterator[list[str]]:
-        """The rows that begin before `end`."""
-        exhausted = False
-
-        def lines() -> Iterator[str]:
-            nonlocal exhausted
-            for line in _LINE.finditer(self._text, self.position):
-                self.position = line.end()
-                yield line[0].decode()
-            exhausted = True
-
-        reader = csv.reader(lines(), delimiter=self._delimiter, skipinitialspace=True)
-        while self.position < end:
-            self.row_start = self.position
-            try:
-                row = next(reader)
-            except csv.Error:
-                raise self.fault("has an unclosed quote or a cell over 1 MiB. Mend it.") from None
-            except UnicodeDecodeError:
-                raise self.fault("is not valid UTF-8.", NAME_THE_ENCODING) from None
-            if exhausted:
-                raise self.fault("opens a quote that never closes. Close it, or send the whole file if it was cut off.")
-            yield row
-
-    def _parse_regular(self, piece: bytes, width: int) -> pl.DataFrame | None:
-        if self._delimiter == " " or (width == 1 and b"\r" in piece):
-            return None
-        try:
-            frame = pl.read_csv(piece, has_header=False, separator=self._delimiter, schema=text_schema(width))
-        except pl.exceptions.PolarsError:
-            return None
-        quoted = b'"' in piece
-        if quoted and f'{self._delimiter} "'.encode() in piece:
-            return None
-        # A short row shows as a null in the last column; only then are the delimiters worth counting.
-        if not frame.to_series(width - 1).has_nulls():
-            return frame
-        surplus = piece.count(self._delimiter.encode()) - len(frame) * (width - 1)
-        if quoted:
-            surplus -= sum(frame.select(pl.all().str.count_matches(self._delimiter, literal=True).sum()).row(0))
-        return None if surplus else frame
-
-    def _fit(self, row: list[str], width: int, needed: int) -> list[str]:
-        if len(row) < needed and not is_blank(row):
-            raise self.fault(
-                f"has {len(row)} of the header's {needed} cells. Add the others (empty ones will do), delete the line "
-                "if it is a note, or send the whole file if it was cut off."
+    def _fit(self, row: list[str]) -> list[str]:
+        reader, width = self._reader, self._width
+        if len(row) < self._needed and not is_blank(row):
+            last = reader.number - 1
+            raise reader.fault(
+                f"has {len(row)} of the header's {self._needed} cells. Add the others (empty ones will do), "
+                "or send the whole file if it was cut off.",
+                advise(f"If notes begin there, set last_row={last}.", last_row=last),
             )
         if not is_blank(row[width:]):
-            raise self.fault(
+            raise reader.fault(
                 f"has {len(row)} cells, but the header has {width}, so its values may be shifted. "
-                f"Put quotes around cells that hold {self._delimiter!r}, or name every column.",
+                f"Put quotes around cells that hold {reader.delimiter!r}, or name every column.",
                 advise("If another character separates the cells, set delimiter.", delimiter=None),
             )
         return row[:width] + [""] * (width - len(row))
 
-    def fault(self, message: str, advice: Advice | None = None) -> InputError:
-        line = self._text.count(b"\n", 0, self.row_start) + 1
-        cause = f"Line {line} {message}"
-        return InputError("malformed_file", cause, [Fault(message=with_advice(cause, advice)[0])], advice)
+
+def _is_utf8(piece: bytearray) -> bool:
+    try:
+        return piece.isascii() or bool(piece.decode())
+    except UnicodeDecodeError:
+        return False
+
+
+def _mark_bare_na(block: Block, text: Records, starts: Codes) -> None:
+    for position, spellings in enumerate(block.spellings):
+        if (at := (END + spellings).find(END + b"NA" + END)) >= 0:
+            is_na = block.chunk(position).rows_with_code(spellings.count(END, 0, at))
+            block.forms[position, is_na & (text[starts[:, position] - 1] != ord('"'))] = BARE_NA

@@ -1,57 +1,90 @@
 """Binary formats are parsed in a child process, because one damaged byte can make their libraries abort.
 
 So is large JSON, to keep it off the GIL. The child sends back a heading and then the frames in Arrow, which it wrote
-itself and so can be trusted.
+itself and so can be trusted. Only the child loads the readers' libraries.
 """
 
+import os
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
+from importlib import import_module
+from typing import IO, Any
 
 import polars as pl
 
-from ml.base.isolation import ChildLostError, stream_isolated
+from ml.base.isolation import ChildLostError, memory_bounded, stream_isolated
 from ml.base.messages import InputError
-from ml.table.formats.columnar import read_columnar
 from ml.table.formats.compression import damaged
-from ml.table.formats.json_rows import read_json
-from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import Cells
-from ml.table.formats.workbook import read_workbook
+from ml.table.formats.options import FileOptions
+from ml.table.formats.raw import Cells, Request
 
-# Polars keeps the memory that it has freed, so a child that has read more than this is ended.
+# For each kind: its name for people, and the module whose `read_frames` reads it.
+_READERS = {
+    "parquet": ("Parquet", "columnar"),
+    "arrow": ("Arrow", "columnar"),
+    "xlsx": ("xlsx", "workbook"),
+    "xls": ("xls", "workbook"),
+    "ods": ("ods", "workbook"),
+    "stata": ("Stata", "statistics"),
+    "spss": ("SPSS", "statistics"),
+    "sas7bdat": ("SAS", "statistics"),
+    "xport": ("SAS", "statistics"),
+    "json": ("JSON", "json_rows"),
+}
+# The libraries keep the memory that they have freed, so a child that may have held more than this whole is ended.
 _REUSED_UP_TO = 32 << 20
+# A file may claim any size for what it has compressed. A sound one needs no more than so many times the limit.
+_MEMORY_FACTOR, _LEAST_MEMORY = 16, 3 << 30
 
 
-def read_isolated(kind: str, data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
-    replies = _replies(kind, data, FileOptions(**options.model_dump(include=set(FileOptions.model_fields))), limits)
-    heading: Cells = next(replies)
-    return replace(heading, frames=map(pl.read_ipc_stream, replies))
+def read_isolated(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Request) -> Cells[pl.DataFrame]:
+    # The caller's own class of options may be one that the child should not have to load.
+    options = FileOptions(**request.options.model_dump(include=set(FileOptions.model_fields)))
+    replies = _replies(kind, file, catalog, request._replace(options=options))
+    cells: Cells[pl.DataFrame] = next(replies)
+
+    def frames() -> Iterator[pl.DataFrame]:
+        try:
+            for frame, unreadable in replies:
+                cells.unreadable.update(unreadable)
+                yield pl.read_ipc_stream(frame)
+        finally:
+            replies.close()
+
+    cells.pieces = frames()
+    return cells
 
 
-def _replies(kind: str, data: bytes, options: FileOptions, limits: ReadLimits) -> Iterator[Any]:
+def _replies(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Request) -> Any:
+    start, size = file.tell(), file.seek(0, os.SEEK_END)
+    file.seek(start)
+    keep_child = size <= _REUSED_UP_TO or kind == "parquet"
     try:
-        yield from stream_isolated(_read, kind, data, options, limits, keep_child=len(data) <= _REUSED_UP_TO)
+        yield from stream_isolated(_read, kind, file, catalog, request, keep_child=keep_child)
     except ChildLostError:
-        detail = f"The {kind} file is damaged, or too large for the server's memory. Save it again, or as CSV."
-        raise InputError("malformed_file", detail) from None
+        raise _too_much(kind) from None
 
 
-def _read(kind: str, data: bytes, options: FileOptions, limits: ReadLimits) -> Iterator[Cells | bytes]:
+def _read(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Request) -> Iterator[object]:
+    name, module = _READERS[kind]
+    read_frames = import_module(f"ml.table.formats.{module}").read_frames
     try:
-        if kind == "xlsx":
-            cells = read_workbook(data, options, limits)
-        elif kind == "JSON":
-            cells = read_json(data, options, limits)
-        else:
-            cells = read_columnar(data, limits)
-        yield replace(cells, frames=iter(()))
-        for frame in cells.frames:
-            yield frame.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+        with memory_bounded(max(_MEMORY_FACTOR * request.limits.unzipped_bytes, _LEAST_MEMORY)):
+            cells = read_frames(kind, file, request, *([catalog] if kind == "sas7bdat" else []))
+            yield replace(cells, pieces=iter(()))
+            for frame in cells.pieces:
+                yield frame.write_ipc_stream(None).getvalue(), cells.unreadable
     except InputError:
         raise
-    except pl.exceptions.DuplicateError:
-        detail = f"Two columns of the {kind} file have the same name. Rename one, or save the table as CSV."
-        raise InputError("duplicate_column", detail) from None
-    except (Exception, pl.exceptions.PanicException):
-        raise damaged(kind) from None
+    except MemoryError:
+        raise _too_much(kind) from None
+    except (GeneratorExit, KeyboardInterrupt):
+        raise
+    # A panic in a library that is written in Rust is no Exception.
+    except BaseException:
+        raise damaged(name) from None
+
+
+def _too_much(kind: str) -> InputError:
+    detail = f"The {_READERS[kind][0]} file is damaged, or too large for the server's memory. Save it again, or as CSV."
+    return InputError("malformed_file", detail)

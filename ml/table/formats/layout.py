@@ -26,7 +26,7 @@ def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip(LITTER).strip()
 
 
-def find_start(rows: Sequence[Sequence[str]], header: bool | None) -> Start:
+def find_start(rows: Sequence[Sequence[str]], header: bool | None, skips_titles: bool = True) -> Start:
     """From the first rows that are not blank."""
     if not rows:
         raise InputError("empty_file", "The file is empty. Send a header and at least one row.")
@@ -43,8 +43,8 @@ def find_start(rows: Sequence[Sequence[str]], header: bool | None) -> Start:
         few = filled[place] < width and filled[place] <= max(2, width // 2)
         return (few or filled[place] == 1 < max(filled)) and not corner
 
-    first = next(place for place in range(len(rows)) if not is_title(place))
-    if 0 < first <= _MOST_TITLES and _heads(rows[first], rows[first + 1 :]):
+    first = next((place for place in range(len(rows)) if not is_title(place)), 0)
+    if skips_titles and 0 < first <= _MOST_TITLES and _heads(rows[first], rows[first + 1 :]):
         message = f"Skipped {counted(first, 'row')} above the header, from {quote(' '.join(rows[0]).strip())}."
         advice = advise("If the first row is the header, set header=true.", header=True)
         return Start(first, True, [notice("title_rows", message, count=first, advice=advice)])

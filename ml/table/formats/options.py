@@ -2,9 +2,9 @@
 
 import codecs
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, field_validator
+from pydantic import BaseModel, Field, field_validator, model_validator
 
 
 class FileOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
@@ -12,6 +12,12 @@ class FileOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
     """A workbook's sheet, by name or by number from 1. The largest by default."""
     header: bool | None = None
     """`true` if the first row holds the names; `false` if it is data, which makes them `column_1` and so on."""
+    first_row: int | None = Field(None, ge=1, lt=2**31)
+    """Where the table begins, header included, as a spreadsheet numbers its rows."""
+    last_row: int | None = Field(None, ge=1, lt=2**31)
+    """Where the table ends, numbered likewise."""
+    orient: Literal["columns", "index"] | None = None
+    """Whether the outer names of a JSON object of objects are those of columns, or the labels of rows."""
     encoding: str | None = Field(None, max_length=40)
     """The text encoding, such as `utf-8`, `gb18030` or `cp1252`."""
     delimiter: str | None = None
@@ -22,6 +28,12 @@ class FileOptions(BaseModel, extra="forbid", use_attribute_docstrings=True):
     """Whether 03/04/2024 has the day or the month first. `ymd` is for 24/03/31."""
     totals: Literal["keep", "drop"] | None = None
     """Whether the last row is data, or a row of totals to leave out."""
+
+    @model_validator(mode="after")
+    def _rows_in_order(self) -> Self:
+        if self.first_row and self.last_row and self.last_row < self.first_row:
+            raise ValueError("last_row must not be before first_row")
+        return self
 
     @field_validator("encoding")
     @classmethod

@@ -1,37 +1,72 @@
 """A file's cells as they were written."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any, Generic, NamedTuple, TypeVar
 
-import polars as pl
+from ml.base.messages import Fault, InputError, Notice, advise, row_error
+from ml.table.cells.columns import ColumnType
+from ml.table.formats.options import FileOptions, ReadLimits
 
-from ml.base.messages import InputError, Notice, advise
-from ml.table.formats.options import ReadLimits
+Piece = TypeVar("Piece")
 
 # What is left in a column without a name when a file has been through two programs.
 LITTER = " \t,;"
 NAME_THE_ENCODING = advise("Save the file as UTF-8, or name its encoding with encoding=.", encoding=None)
+PIECE_BYTES = 1 << 20
+_CELLS_IN_A_BLOCK, _MOST_CELLS_IN_A_BLOCK = 500_000, 2_000_000
+_ROWS_OF_A_WIDE_BLOCK = 2000
+
+
+class Request(NamedTuple):
+    """How to read a file. `types` are those that the caller or a model asks of its columns, by name."""
+
+    options: FileOptions
+    limits: ReadLimits
+    types: Mapping[str, ColumnType] = {}
 
 
 @dataclass
-class Cells:
-    """A table in pieces. A frame's columns are named by their positions, since `names` may repeat.
+class Cells(Generic[Piece]):
+    """A table in pieces: frames from a library's reader, and blocks after that. Its `names` may repeat.
 
-    They hold text, or numbers where the format has its own. `categorical` are those that the format declares so,
-    and `zones` are the time zones that it names.
+    Columns are known by their positions. `categorical` are those that the format declares so, and `zones` the time
+    zones that it names. `unreadable` says what a column holds instead of cells, and may grow as the pieces are read.
+    `first_number` is what a spreadsheet would number the first row below the header.
     """
 
     names: list[str]
-    frames: Iterator[pl.DataFrame]
+    pieces: Iterator[Piece]
     reading: dict[str, Any]
     notices: list[Notice] = field(default_factory=list)
     categorical: set[int] = field(default_factory=set)
     zones: dict[int, str] = field(default_factory=dict)
+    unreadable: dict[int, str] = field(default_factory=dict)
+    first_number: int | None = None
 
 
-def text_schema(width: int) -> dict[str, type[pl.String]]:
-    return {str(position): pl.String for position in range(width)}
+def unreadable_column(cells: Cells[Any], position: int) -> InputError:
+    name, held = cells.names[position], cells.unreadable[position][:200]
+    message = f"It holds {held}, which cannot be read. Flatten it into numbers, times or text, or leave it out."
+    return row_error("malformed_file", [Fault(column=name, message=message)])
+
+
+def block_rows(width: int) -> int:
+    """Few enough for the cache, unless a column's share would then be too small to pay for handling it."""
+    width = max(width, 1)
+    return max(_CELLS_IN_A_BLOCK // width, min(_ROWS_OF_A_WIDE_BLOCK, _MOST_CELLS_IN_A_BLOCK // width), 1)
+
+
+def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
+    """From where it stands."""
+    return iter(lambda: file.read(PIECE_BYTES), b"")
+
+
+def peek(file: IO[bytes], size: int = PIECE_BYTES) -> bytes:
+    start = file.tell()
+    head = file.read(size)
+    file.seek(start)
+    return head
 
 
 def check_width(width: int, limits: ReadLimits) -> None:
@@ -40,15 +75,3 @@ def check_width(width: int, limits: ReadLimits) -> None:
             "too_many_columns",
             f"The table has more than {limits.columns:,} columns. Send fewer, or raise MELONSERVE_MAX_COLUMNS.",
         )
-
-
-def without_empty_rows(frame: pl.DataFrame, names: Sequence[str]) -> pl.DataFrame:
-    empty = pl.repeat(True, len(frame), eager=True)
-    for name, column in zip(names, frame.iter_columns(), strict=True):
-        if column.dtype == pl.String:
-            empty &= column.str.strip_chars(None if name else LITTER).fill_null("") == ""
-        else:
-            empty &= column.is_null()
-        if not empty.any():
-            return frame
-    return frame.filter(~empty)

@@ -5,9 +5,9 @@ import json
 import re
 from typing import Any
 
-import numpy as np
 import orjson
 
+from ml.base.counting import count_byte
 from ml.base.messages import InputError, quote
 
 _TEXT_OR_NAN = re.compile(rb'"(?:[^"\\]++|\\.)*+"?|NaN', re.DOTALL)
@@ -42,11 +42,6 @@ def refuse_repeated_names(body: bytes, names_kept: int) -> None:
             json.loads(body, object_pairs_hook=unique_keys, parse_int=str, parse_float=str)
         except RecursionError:
             raise InputError("malformed_json", "The JSON is nested too deeply. Send flat rows.") from None
-
-
-def count_byte(body: bytes, byte: bytes) -> int:
-    """`bytes.count` goes one byte at a time."""
-    return body.count(byte) if len(body) < 4000 else int(np.count_nonzero(np.frombuffer(body, np.uint8) == byte[0]))
 
 
 def unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:

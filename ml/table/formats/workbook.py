@@ -1,73 +1,70 @@
-"""Reading xlsx."""
+"""Reading xlsx, xls and ods."""
 
-import io
 import re
-import zipfile
+from collections.abc import Iterator, Sequence
+from datetime import datetime, time, timedelta
+from typing import IO, Any
 
-import fastexcel
 import polars as pl
+import python_calamine as calamine
 
 from ml.base.messages import InputError, advise, notice, quote, quote_some
-from ml.table.cells.level_columns import as_text
+from ml.table.cells.columns import ColumnType
+from ml.table.cells.levels import tidy
 from ml.table.cells.number_columns import beyond_doubt
-from ml.table.formats.compression import check_unzipped
-from ml.table.formats.layout import SAMPLE_ROWS, find_start
-from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import Cells, check_width, text_schema, without_empty_rows
+from ml.table.formats.layout import SAMPLE_ROWS, find_start, is_blank
+from ml.table.formats.raw import Cells, Request, block_rows, check_width
+from ml.table.formats.sheet_layout import Area, check_xlsx, survey_ods
+from ml.table.formats.value_columns import as_texts
 
-_FILLED_CELL = re.compile(
-    rb"""<(?:\w+:)?c\s(?:[^<>]{0,200}?\s)?r=["']([A-Za-z]{1,3})(\d{1,9})["'][^<>]{0,200}(?<!/)>"""
-)
-# The library holds a sheet as a full grid, at about this many bytes a cell.
-_GRID_BYTES = 32
-_CELLS_AT_ONCE = 1_000_000
-# Excel gives a time of day this date.
-_NO_DATE = r"^(1899-12-3[01]|1904-01-01) (\d\d:\d\d:\d\d.*)$"
+Row = list[Any]
+
+_COMMA_NUMBER = r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$"
+# A spreadsheet holds a time or a duration as the days since this one, and so shows 30 hours as a day in 1900.
+_DAY_ZERO, _FIRST_REAL_DATE = datetime(1899, 12, 31), datetime(1900, 3, 1)
+# The library leaves an ods duration of a day or more as it is written.
+_ODS_DURATION = re.compile(r"(-?)PT(\d{1,7})H(\d\d)M([\d.]{2,12})S")
 
 
-def read_workbook(data: bytes, options: FileOptions, limits: ReadLimits) -> Cells:
-    _check_size(data, limits)
-    book = fastexcel.read_excel(data)
-    name, others = _choose_sheet(book, options.sheet)
-    frame = _load(book, name, limits)
-    frame = without_empty_rows(frame, [""] * frame.width)
-    rows = frame.head(SAMPLE_ROWS).fill_null("").rows()
-    start = find_start(rows, options.header)
+def read_frames(kind: str, file: IO[bytes], request: Request) -> Cells[pl.DataFrame]:
+    options, merged = request.options, survey_ods(file, request.limits) if kind == "ods" else None
+    if kind == "xlsx":
+        check_xlsx(file, request.limits)
+    sheet, others = _choose_sheet(_open(file), options.sheet, with_merges=merged is None)
+    check_width(sheet.width, request.limits)
+    top, left = sheet.start or (0, 0)
+    rows: list[Row] = sheet.to_python(empty_as_none=True)
+    first, end = max((options.first_row or 1) - 1 - top, 0), max((options.last_row or top + len(rows)) - top, 0)
+    sample = dict(_first_filled(rows, range(first, min(end, len(rows)))))
+    start = find_start(list(sample.values()), options.header, skips_titles=options.first_row is None)
     if others:
-        message = f"Read the sheet {quote(name)}, the largest."
+        message = f"Read the sheet {quote(sheet.name)}, the largest."
         advice = advise(f"For {quote_some(others)}, name it with sheet=.", sheet=others)
         start.notices.append(notice("other_sheets", message, count=len(others), advice=advice))
-    names = list(rows[start.row]) if start.header else [""] * frame.width
-    frames = frame[start.row + start.header :].iter_slices(max(_CELLS_AT_ONCE // frame.width, 1))
-    return Cells(names, frames, {"format": "xlsx", "sheet": name, "header": start.header}, start.notices)
+    place = list(sample)[start.row]
+    names = sample[place] if start.header else [""] * sheet.width
+    first = place + start.header
+    areas = sheet.merged_cell_ranges if merged is None else merged.get(sheet.name, [])
+    _fill_merged(rows := rows[first:end], areas, top + first, left)
+    frame = _frame(rows, [request.types.get(tidy(name)) for name in names], kind)
+    reading = {"format": kind, "sheet": sheet.name, "header": start.header}
+    return Cells(names, frame.iter_slices(block_rows(len(names))), reading, start.notices, first_number=top + first + 1)
 
 
-def _check_size(data: bytes, limits: ReadLimits) -> None:
-    """One stray cell in a far corner would make the library fill all the memory there is."""
-    with zipfile.ZipFile(io.BytesIO(data)) as archive:
-        if "xl/workbook.xml" not in archive.namelist():
-            raise InputError(
-                "unsupported_format", "The file is a zip archive, but no xlsx workbook. Send the table in it."
-            )
-        check_unzipped(sum(member.file_size for member in archive.infolist()), limits.unzipped_bytes)
-        for member in archive.infolist():
-            columns, last_row, tail = {b"A"}, 0, b""
-            with archive.open(member) as file:
-                while piece := file.read(1 << 18):
-                    if found := _FILLED_CELL.findall(tail + piece):
-                        letters, numbers = zip(*found, strict=True)
-                        columns, last_row = columns.union(letters), max(last_row, *map(int, set(numbers)))
-                    tail = piece[-500:]
-            width = max(sum((letter & 31) * 26**power for power, letter in enumerate(name[::-1])) for name in columns)
-            if width * last_row * _GRID_BYTES > 2 * limits.unzipped_bytes:
-                detail = (
-                    f"A sheet's cells reach to column {width:,} and row {last_row:,}, which is too large a grid. "
-                    "Delete any stray cells far from the table, or save it as CSV."
-                )
-                raise InputError("body_too_large", detail)
+def _open(file: IO[bytes]) -> calamine.CalamineWorkbook:
+    file.seek(0)
+    try:
+        return calamine.CalamineWorkbook.from_filelike(file)
+    except calamine.CalamineError as error:
+        file.seek(0)
+        if isinstance(error, calamine.PasswordError) or "EncryptedPackage".encode("utf-16-le") in file.read():
+            raise InputError("unsupported_format", "The workbook has a password. Save it without one.") from None
+        raise
 
 
-def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str, list[str]]:
+def _choose_sheet(
+    book: calamine.CalamineWorkbook, wanted: str | None, with_merges: bool
+) -> tuple[calamine.CalamineSheet, list[str]]:
     """The sheet, and if it was a choice, the others that hold anything."""
     names = book.sheet_names
     if wanted is not None:
@@ -75,28 +72,82 @@ def _choose_sheet(book: fastexcel.ExcelReader, wanted: str | None) -> tuple[str,
         if wanted not in numbered:
             advice = advise(f"Use {quote_some(names)}.", sheet=names)
             raise InputError("unknown_sheet", f"The workbook has no sheet {quote(wanted)}.", advice=advice)
-        return numbered[wanted], []
-    sheets = (book.load_sheet(name, header_row=None, dtypes="string") for name in names)
-    sizes = (
-        {sheet.name: (sheet.visible == "visible", sheet.width * sheet.height) for sheet in sheets}
-        if len(names) > 1
-        else {}
-    )
-    name = max(sizes, key=sizes.__getitem__) if sizes else names[0]
-    return name, [other for other, (_, size) in sizes.items() if size and other != name]
+        return book.get_sheet_by_name(numbered[wanted], load_merged_cells=with_merges), []
+    best, best_rank, filled = None, (False, -1), []
+    for about in book.sheets_metadata:
+        if about.typ == calamine.SheetTypeEnum.WorkSheet:
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=with_merges)
+            filled += [about.name] if sheet.width else []
+            if (rank := (about.visible == calamine.SheetVisibleEnum.Visible, sheet.width * sheet.height)) > best_rank:
+                best, best_rank = sheet, rank
+    if best is None:
+        raise InputError("empty_file", "The file has no sheet of cells. Send a workbook that has a table.")
+    return best, [name for name in filled if name != best.name]
 
 
-def _load(book: fastexcel.ExcelReader, name: str, limits: ReadLimits) -> pl.DataFrame:
-    """As text, the library rounds numbers, so those are read a second time."""
-    sheet = book.load_sheet(name, header_row=None, dtypes="string")
-    check_width(sheet.width, limits)
-    texts, numbers = sheet.to_polars(), book.load_sheet(name, header_row=None, dtypes="float").to_polars()
-    columns = []
-    for text, number in zip(texts, numbers, strict=True):
-        rounded = (text.cast(pl.Float64, strict=False) != number).fill_null(False)
-        columns.append(as_text(number).zip_with(rounded, text).str.replace(_NO_DATE, "$2"))
-    if any(column.str.contains(r"^[^a-zA-Z]*\d,\d[^a-zA-Z]*$").any() for column in columns):
-        # Only cells that hold numbers have a truth value.
-        typed = book.load_sheet(name, header_row=None, dtypes="boolean").to_polars()
-        columns = [beyond_doubt(c).zip_with(flags.is_not_null(), c) for c, flags in zip(columns, typed, strict=True)]
-    return pl.DataFrame(dict(zip(text_schema(len(columns)), columns, strict=True)))
+def _first_filled(rows: Sequence[Row], places: range) -> Iterator[tuple[int, list[str]]]:
+    candidates = (place for place in places if rows[place].count(None) < len(rows[place]))
+    texts = ((place, as_texts(rows[place]).fill_null("").to_list()) for place in candidates)
+    filled = ((place, row) for place, row in texts if not is_blank(row))
+    return (found for _, found in zip(range(SAMPLE_ROWS), filled, strict=False))
+
+
+def _fill_merged(rows: list[Row], areas: Sequence[Area], top: int, left: int) -> None:
+    """A merged area shows its value in all of its cells. `top` and `left` are where the rows begin in the sheet."""
+    room = len(rows) * len(rows[0]) if rows else 0
+    for (first_row, first_column), (last_row, last_column) in areas:
+        if not (0 <= first_row - top < len(rows) and 0 <= first_column - left < len(rows[0])):
+            continue
+        columns = slice(first_column - left, min(last_column - left + 1, len(rows[0])))
+        shown = [rows[first_row - top][columns.start]] * (columns.stop - columns.start)
+        for row in rows[first_row - top : last_row - top + 1]:
+            row[columns] = shown
+            if (room := room - len(shown)) < 0:
+                raise InputError("malformed_file", "The sheet's merged cells overlap. Unmerge them, or save it as CSV.")
+
+
+def _frame(rows: Sequence[Row], types: Sequence[ColumnType | None], kind: str) -> pl.DataFrame:
+    """As text, since any column may mix numbers, times and words."""
+    columns = [
+        _with_durations(cells, asked, kind) for cells, asked in zip(zip(*rows, strict=True), types, strict=False)
+    ]
+    texts = list(map(as_texts, columns))
+    if any(column.str.contains(_COMMA_NUMBER).any() for column in texts):
+        # Beside text with decimal commas, a number's point must not be taken for a thousands mark.
+        are_numbers = (pl.Series([type(cell) is float for cell in cells]) for cells in columns)
+        texts = [beyond_doubt(text).zip_with(flags, text) for text, flags in zip(texts, are_numbers, strict=True)]
+    return pl.DataFrame({str(position): text for position, text in enumerate(texts)})
+
+
+def _with_durations(cells: Sequence[Any], asked: ColumnType | None, kind: str) -> Sequence[Any]:
+    """They become seconds. In a column that has any, or that a model takes as numbers, times of day are some too."""
+    kinds = set(map(type, cells))
+    if kind == "ods" and str in kinds:
+        cells = list(map(_from_ods, cells))
+        kinds = set(map(type, cells))
+    if not kinds & {timedelta, time}:
+        return cells
+    if asked in ("datetime", "categorical"):
+        return [_as_shown(cell) if type(cell) is timedelta else cell for cell in cells]
+    past_a_day = datetime in kinds and all(cell < _FIRST_REAL_DATE for cell in cells if type(cell) is datetime)
+    return list(map(_seconds, cells)) if timedelta in kinds or past_a_day or asked == "numeric" else cells
+
+
+def _from_ods(cell: object) -> object:
+    if not (isinstance(cell, str) and (found := _ODS_DURATION.fullmatch(cell))):
+        return cell
+    length = timedelta(hours=int(found[2]), minutes=int(found[3]), seconds=float(found[4]))
+    return -length if found[1] else length
+
+
+def _as_shown(length: timedelta) -> time | datetime:
+    moment = _DAY_ZERO + length
+    return moment if length.days else moment.time()
+
+
+def _seconds(cell: object) -> object:
+    if isinstance(cell, time):
+        cell = datetime.combine(_DAY_ZERO, cell)
+    if isinstance(cell, datetime) and cell < _FIRST_REAL_DATE:
+        cell -= _DAY_ZERO
+    return cell.total_seconds() if isinstance(cell, timedelta) else cell

@@ -16,12 +16,17 @@ _FEWEST_WORDS, _FEWEST_RECURRING = 2.5, 10
 _COUNTED = re.compile(f"[{UNSPACED}]{{2}}|[^\\W\\d_{UNSPACED}][^\\s{UNSPACED}]*")
 
 
-def is_prose(texts: pl.Series, counts: pl.Series) -> bool:
-    """From the different texts of a column, and the rows of each."""
-    if len(texts) < _FEWEST_TEXTS or (counts == 1).sum() < _LEAST_SHARE_ALONE * int(counts.sum()):
+def sample_of_texts(texts: pl.Series) -> pl.Series:
+    """By their hashes, since the texts come in no fixed order. So the sample of samples is that of the whole."""
+    hashes = texts.hash()
+    return texts.filter(hashes <= hashes.bottom_k(_SAMPLE).max()) if len(texts) > _SAMPLE else texts
+
+
+def is_prose(texts: pl.Series, share_alone: float) -> bool:
+    """From a column's different texts, or a sample of them."""
+    if len(texts) < _FEWEST_TEXTS or share_alone < _LEAST_SHARE_ALONE:
         return False
-    # By their hashes, since the texts come in no fixed order.
-    sample = texts.gather(texts.hash().arg_sort()[:_SAMPLE]).str.head(MOST_CHARACTERS).to_list()
+    sample = sample_of_texts(texts).str.head(MOST_CHARACTERS).to_list()
     if sum(len(_COUNTED.findall(text)) for text in sample) < _FEWEST_WORDS * len(sample):
         return False
     uses = Counter(word for text in sample for word in words_of(text) if not word.isdigit())

@@ -1,0 +1,93 @@
+"""What has to be read from a zipped workbook's own XML, because its library does not tell it, or not in time."""
+
+import re
+import zipfile
+from collections.abc import Iterator
+from typing import IO
+from xml.parsers import expat
+
+from ml.base.messages import InputError
+from ml.table.formats.options import ReadLimits
+
+# The first and the last cell, each as a row and a column from 0.
+Area = tuple[tuple[int, int], tuple[int, int]]
+
+# The library holds a sheet as a full grid, at about this many bytes a cell.
+_GRID_BYTES = 32
+_FILLED_CELL = rb"""<(?:\w+:)?c\s(?:[^<>]{0,200}?\s)?r=["']%s["'][^<>]{0,200}(?<!/)>"""
+_TABLE = "urn:oasis:names:tc:opendocument:xmlns:table:1.0 "
+_VALUE_TYPE = "urn:oasis:names:tc:opendocument:xmlns:office:1.0 value-type"
+_PIECE_BYTES = 1 << 20
+# Longer than any tag that is searched for.
+_OVERLAP = 500
+
+
+def check_grid(rows: int, columns: int, limits: ReadLimits) -> None:
+    """One stray cell in a far corner would make the library fill all the memory there is."""
+    if rows * columns * _GRID_BYTES > 2 * limits.unzipped_bytes:
+        detail = (
+            f"A sheet's cells reach to column {columns:,} and row {rows:,}, which is too large a grid. "
+            "Delete any stray cells far from the table, or save it as CSV."
+        )
+        raise InputError("body_too_large", detail)
+
+
+def check_xlsx(file: IO[bytes], limits: ReadLimits) -> None:
+    with zipfile.ZipFile(file) as archive:
+        for member in archive.infolist():
+            columns, last_row = {b"A"}, 0
+            for piece in _pieces(archive, member):
+                if found := re.findall(_FILLED_CELL % rb"([A-Za-z]{1,3})(\d{1,9})", piece):
+                    letters, numbers = zip(*found, strict=True)
+                    columns, last_row = columns.union(letters), max(last_row, *map(int, set(numbers)))
+            check_grid(last_row, max(map(_column_number, columns)), limits)
+
+
+def _column_number(letters: bytes) -> int:
+    return int(sum((letter & 31) * 26**power for power, letter in enumerate(letters[::-1])))
+
+
+def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
+    tail = b""
+    with archive.open(member) as file:
+        while piece := file.read(_PIECE_BYTES):
+            yield tail + piece
+            tail = piece[-_OVERLAP:]
+
+
+def survey_ods(file: IO[bytes], limits: ReadLimits) -> dict[str, list[Area]]:
+    """Each sheet's merged areas. It also checks their grids, since one cell may stand for any number."""
+    survey, parser = _OdsSurvey(limits), expat.ParserCreate(namespace_separator=" ")
+    parser.StartElementHandler = survey.meet
+    with zipfile.ZipFile(file) as archive:
+        if b"encryption-data" in archive.read("META-INF/manifest.xml"):
+            raise InputError("unsupported_format", "The workbook has a password. Save it without one.")
+        with archive.open("content.xml") as content:
+            parser.ParseFile(content)
+    return survey.merged
+
+
+class _OdsSurvey:
+    def __init__(self, limits: ReadLimits) -> None:
+        self.merged: dict[str, list[Area]] = {}
+        self._limits, self._areas = limits, list[Area]()
+        self._row = self._next_row = self._column = self._width = 0
+
+    def meet(self, tag: str, attributes: dict[str, str]) -> None:
+        def number(name: str) -> int:
+            return int(attributes.get(f"{_TABLE}number-{name}", 1))
+
+        name = tag.removeprefix(_TABLE)
+        if name == "table":
+            self._areas = self.merged[attributes.get(f"{_TABLE}name", "")] = []
+            self._next_row = self._width = 0
+        elif name == "table-row":
+            self._row, self._next_row, self._column = self._next_row, self._next_row + number("rows-repeated"), 0
+        elif name in ("table-cell", "covered-table-cell"):
+            column, self._column = self._column, self._column + number("columns-repeated")
+            if _VALUE_TYPE in attributes:
+                self._width = max(self._width, self._column)
+                check_grid(self._next_row, self._width, self._limits)
+                last = (self._row + number("rows-spanned") - 1, column + number("columns-spanned") - 1)
+                if last != (self._row, column):
+                    self._areas.append(((self._row, column), last))
