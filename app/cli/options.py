@@ -15,7 +15,7 @@ Out = Annotated[
 ]
 Index = Annotated[int | None, typer.Option(help="Which of several trees, from 0.")]
 Table = Annotated[
-    Path, typer.Argument(exists=True, dir_okay=False, help="A table: CSV, xlsx, Parquet, Arrow, JSON or ARFF.")
+    Path, typer.Argument(exists=True, dir_okay=False, help="A table: CSV, Excel, Parquet, JSON, Stata, SPSS and more.")
 ]
 Url = Annotated[
     str | None, typer.Option(help="The server.", show_default="MELONSERVE_URL, or http://127.0.0.1:8000", metavar="URL")
@@ -24,6 +24,9 @@ Url = Annotated[
 _FILE_OPTIONS: dict[str, Any] = {
     "sheet": Annotated[str | None, typer.Option(help="A sheet's name, or its number from 1.")],
     "header": Annotated[bool | None, typer.Option(help="Whether the first row holds the names.")],
+    "first_row": Annotated[int | None, typer.Option(help="The row that the table begins at, header included.")],
+    "last_row": Annotated[int | None, typer.Option(help="The row that the table ends with.")],
+    "orient": Annotated[Literal["columns", "index"] | None, typer.Option(help="What JSON's outer names stand for.")],
     "encoding": Annotated[str | None, typer.Option(help="Such as gb18030 or shift_jis.")],
     "delimiter": Annotated[str | None, typer.Option(help="One character, or tab.")],
     "decimal": Annotated[str | None, typer.Option(help="The decimal mark: a point or a comma.")],
@@ -40,8 +43,6 @@ _FILE_OPTIONS: dict[str, Any] = {
     ],
 }
 READ_OPTIONS = tuple(_FILE_OPTIONS)
-# In a prediction, the model's schema settles the rest.
-FILE_OPTIONS = READ_OPTIONS[:-4]
 
 
 def parameter(name: str) -> inspect.Parameter:

@@ -23,7 +23,7 @@ commands = typer.Typer()
 _MOST_ROWS, _MOST_FIGURES, _MOST_PARTS, _MOST_SHIFTS = 30, 4, 3, 30
 
 
-@remote(commands, reads=options.FILE_OPTIONS)
+@remote(commands, reads=options.READ_OPTIONS)
 def predict(
     client: "Client",
     model: options.Model,
@@ -34,7 +34,7 @@ def predict(
     ] = None,
     version: options.Ref = "production",
     keep: Annotated[
-        list[str] | None, typer.Option(metavar="COLUMN", help="Copy it into the result, as an id. Repeatable.")
+        list[str] | None, typer.Option(metavar="COLUMN", help="Copy it into the result; '*' for all. Repeatable.")
     ] = None,
     explain: Annotated[bool, typer.Option("--explain", help="Add each feature's contribution, and the path.")] = False,
     reasons: Annotated[int, typer.Option(help="Add up to so many reasons for each row, in words.")] = 0,
@@ -50,13 +50,11 @@ def predict(
     A terminal shows the first rows; a pipe gets them all as CSV.
     """
     wishes: dict[str, Any] = {"version": version, "explain": explain, "strict": strict, "read": read}
-    wishes |= {"reasons": reasons, "interval": interval}
+    wishes |= {"keep": keep, "reasons": reasons, "interval": interval}
     ending = out.suffix.lower() if out else ""
     if ending in (".xlsx", ".xls", ".tsv", ".arrow", ".jsonl", ".gz"):
         raise typer.BadParameter("The result can be .csv, .parquet or .json.", param_hint="--out")
     if ending == ".json" or (as_json and not out):
-        if keep:
-            raise typer.BadParameter("It is for CSV and Parquet. In JSON, go by the rows' order.", param_hint="--keep")
         with output(out, source=file) as draft:
             answer = _answer_as_json(client, model, file, wishes)
             draft.write(f"{dumped(answer)}\n".encode())
@@ -66,12 +64,11 @@ def predict(
         previewed = not out and sys.stdout.isatty()
         with io.BytesIO() if previewed else output(out, source=file) as draft:
             with progress("Predicting", quiet=True) as told:
-                if keep:
-                    done = client.score(model, file, draft, keep=keep, progress=told, **wishes)
-                else:
-                    done = client.predict_to(model, file, draft, progress=told, **wishes)
+                # A job knows the types of the kept columns, and Parquet has use for them.
+                write = client.score if keep and wishes["format"] == "parquet" else client.predict_to
+                done = write(model, file, draft, progress=told, **wishes)
             if previewed:
-                _preview(draft, len(keep or ()))
+                _preview(draft)
     if out and as_json:
         show_json(done)
     warn(done["warnings"])
@@ -90,12 +87,13 @@ def _answer_as_json(client: "Client", model: str, file: Path, wishes: dict[str, 
         raise InvalidInputError(error.code, detail, error.status) from None
 
 
-def _preview(result: IO[bytes], kept: int) -> None:
+def _preview(result: IO[bytes]) -> None:
     """The first rows. Many probabilities shrink to the greatest, and the contributions to the largest few."""
     result.seek(0)
     csv.field_size_limit(sys.maxsize)
     rows = csv.reader(io.StringIO(result.read().decode("utf-8-sig"), newline=""))
     names, first = next(rows), list(islice(rows, _MOST_ROWS))
+    kept = names.index("prediction")
     chances = [at for at, name in enumerate(names) if at > kept and name.startswith("probability_")]
     parts = [at for at, name in enumerate(names) if at > kept and name.startswith("contribution_")]
     columns: dict[str, list[object]] = {"row": list(range(len(first)))}

@@ -49,6 +49,10 @@ _SENTENCE_OF_CODE = {
     "constant_column": "If those digits matter, add {}.",
     "wild_cell": "Mend the cell, or if it means missing, add {}.",
     "wild_target": "Mend the cell, or if it means missing, add {}.",
+    "maybe_codes": "If they are different codes, add {}.",
+    "labelled_numbers": "If that means missing, or for the labels, add {}.",
+    "encoding_guessed": "If that is garbled, save it as UTF-8, or name its encoding with {}.",
+    "json_orient": "If they label rows, add {}.",
     "short_years": "Otherwise add {}.",
     "id_column": "To use it, name it in --features.",
     "text_unused": "To use it, name it in --features.",
@@ -65,6 +69,7 @@ _SENTENCE_OF_CODE = {
 _SENTENCE_OF_OPTION = {
     "encoding": "Save the file as UTF-8, or name its encoding with {}.",
     "delimiter": "If another character separates the cells, name it with {}.",
+    "last_row": "If notes begin there, add {}.",
 }
 
 

@@ -35,16 +35,18 @@ def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
     return lanes.INLINE if is_quick else lanes.QUICK
 
 
-def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str]) -> Floats:
-    if len(body) <= SMALL_BYTES and body[:1] == b"{":
-        return read(exchange, body, loaded.decoder, order)
-    if not SMALL_BYTES < len(body) <= QUICK_BYTES:
-        return _decode(exchange, body, loaded.decoder, order)
+def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str], inline: bool) -> Floats:
+    """On the event loop, it leaves an EverydayCellError to the caller, since the rules for files take long."""
+    if inline and len(body) <= SMALL_BYTES:
+        return exchange.decode(body, loaded.decoder, order)
     started = thread_time()
     try:
-        return _decode(exchange, body, loaded.decoder, order)
+        return (
+            exchange.decode(body, loaded.decoder, order) if inline else _decode(exchange, body, loaded.decoder, order)
+        )
     finally:
-        loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
+        if SMALL_BYTES < len(body) <= QUICK_BYTES:
+            loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
 
 
 def _decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:

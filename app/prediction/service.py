@@ -2,6 +2,7 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Iterator
+from contextlib import suppress
 from hashlib import blake2b
 from random import random
 from time import monotonic
@@ -20,6 +21,7 @@ from app.registry.loading import Loaded
 from app.web.budget import Share
 from ml.base.arrays import Floats
 from ml.features.gaps import settle_gaps
+from ml.table.batches.json_cells import EverydayCellError
 
 _MOST_PROBABILITIES = 50_000_000
 # Kept columns are held as the body, as columns, and in the answer.
@@ -52,8 +54,7 @@ class Predictions:
     async def answer(self, name: str, exchange: Exchange, body: bytes, prediction_id: str, share: Share) -> Answer:
         route = await self._route(name, exchange.options.version)
         loaded = _chosen(route, exchange)
-        reading = decoding.lane_for(exchange, body, loaded.costs)
-        matrix = await reading.run(_decode, loaded, route, exchange, body)
+        matrix = await _read(loaded, route, exchange, body)
         needed = len(body) * (_KEPT_COPIES if exchange.options.keep else 1) + _room_to_answer(
             loaded, exchange, len(matrix)
         )
@@ -61,7 +62,7 @@ class Predictions:
             # It waits with no more than it has room for.
             del matrix
             await share.resize(needed)
-            matrix = await reading.run(_decode, loaded, route, exchange, body)
+            matrix = await _read(loaded, route, exchange, body)
         result, answer = await _lane_for(loaded, exchange, matrix).run(_answer, loaded, exchange, matrix, prediction_id)
         self._observe(route, exchange, body, result)
         if self._is_first_by_position(route, exchange):
@@ -79,7 +80,10 @@ class Predictions:
         loaded = _chosen(route, exchange)
         if decoding.lane_for(exchange, body, loaded.costs) is not lanes.INLINE:
             return None
-        matrix = _decode(loaded, route, exchange, body)
+        try:
+            matrix = _decode(loaded, route, exchange, body, inline=True)
+        except EverydayCellError:
+            return None
         if _lane_for(loaded, exchange, matrix) is not lanes.INLINE or self._is_first_by_position(route, exchange):
             return None
         result, answer = _answer(loaded, exchange, matrix, prediction_id)
@@ -133,8 +137,17 @@ def _chosen(route: Route, exchange: Exchange) -> Loaded:
     return route.canary if place < (route.pointer.canary_share or 0.0) else route.main
 
 
-def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Floats:
-    matrix = decoding.decode(exchange, body, loaded, route.main.model.inputs.names)
+async def _read(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Floats:
+    lane = decoding.lane_for(exchange, body, loaded.costs)
+    if lane is lanes.INLINE:
+        with suppress(EverydayCellError):
+            return _decode(loaded, route, exchange, body, inline=True)
+        lane = lanes.SLOW
+    return await lane.run(_decode, loaded, route, exchange, body)
+
+
+def _decode(loaded: Loaded, route: Route, exchange: Exchange, body: bytes, inline: bool = False) -> Floats:
+    matrix = decoding.decode(exchange, body, loaded, route.main.model.inputs.names, inline)
     if len(matrix) * len(loaded.model.classes) > _MOST_PROBABILITIES:
         most = _MOST_PROBABILITIES // len(loaded.model.classes)
         raise ServiceError(422, "too_many_rows", f"With so many classes a batch holds {most:,} rows. Send several.")

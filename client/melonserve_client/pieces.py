@@ -30,13 +30,24 @@ def joined(answers: Sequence[dict[str, Any]]) -> Prediction:
     pieces = [
         Piece(id=answer["id"], start=start, stop=stop) for answer, (start, stop) in zip(answers, bounds, strict=True)
     ]
-    whole = Prediction(dict.fromkeys(_OPTIONAL) | answers[0], pieces=pieces)
+    whole = Prediction(dict.fromkeys((*_OPTIONAL, "kept")) | answers[0], pieces=pieces)
     if len(answers) > 1:
         whole["id"], whole["warnings"] = None, _joined_warnings(answers, pieces)
         for field in _FOR_EACH_ROW:
             if whole[field] is not None:
                 whole[field] = list(chain.from_iterable(answer[field] for answer in answers))
+        if any(answer.get("kept") for answer in answers):
+            whole["kept"] = _joined_kept(answers)
     return whole
+
+
+def _joined_kept(answers: Sequence[dict[str, Any]]) -> dict[str, list[Any]]:
+    """Rows that are objects may have a name in one piece and not in another."""
+    kept: dict[str, list[Any]] = {name: [] for answer in answers for name in answer["kept"]}
+    for answer in answers:
+        for name, cells in kept.items():
+            cells += answer["kept"].get(name, [None] * len(answer["predictions"]))
+    return kept
 
 
 def _joined_warnings(answers: Sequence[dict[str, Any]], pieces: Sequence[Piece]) -> list[Notice]:

@@ -31,6 +31,7 @@ class Predicting(Registry, Jobs):
         data: Data,
         *,
         version: Ref = "production",
+        keep: list[str] | None = None,
         explain: bool = False,
         reasons: int = 0,
         interval: float | None = None,
@@ -42,13 +43,14 @@ class Predicting(Registry, Jobs):
         """One version's answer for each row. Rows in memory go in pieces of up to `piece_bytes`; a file goes whole."""
         if isinstance(data, Dataset):
             raise InvalidInputError("invalid_rows", "A stored data set is not a batch of rows. Use score() for it.")
-        place, query = path("models", model, "predict"), _query(version, explain, reasons, interval, strict)
+        place = path("models", model, "predict")
+        query = _query(version, keep, explain, reasons, interval, strict) | (read or {})
         headers = {} if caller_key is None else {"Melonserve-Caller-Key": str(caller_key)}
         if (body := Body.of(data)) is None:
             batch = batch_of(data, lambda: self.schema(model, version))
             return joined(self._in_pieces(place, query, batch, {**batch.headers, **headers}, piece_bytes))
         try:
-            return joined([parsed(self._send("POST", place, query | (read or {}), body, _headers(body) | headers))])
+            return joined([parsed(self._send("POST", place, query, body, _headers(body) | headers))])
         except InvalidInputError as error:
             if not _is_too_large(error):
                 raise
@@ -62,6 +64,7 @@ class Predicting(Registry, Jobs):
         to: Destination,
         *,
         version: Ref = "production",
+        keep: list[str] | None = None,
         format: TableFormat | None = None,
         explain: bool = False,
         reasons: int = 0,
@@ -72,7 +75,7 @@ class Predicting(Registry, Jobs):
         progress: Progress | None = None,
     ) -> Scored:
         """Write a file's predictions to a file: by one request if it fits, and otherwise as `score` does."""
-        options = _query(version, explain, reasons, interval, strict)
+        options = _query(version, keep, explain, reasons, interval, strict)
         body = None if self._known(data) else Body.of(data, progress)
         if body and body.size <= _REQUEST_BYTES:
             query = options | {"spreadsheet": spreadsheet or None, **(read or {})}
@@ -110,10 +113,8 @@ class Predicting(Registry, Jobs):
         progress: Progress | None = None,
     ) -> Scored:
         """Score a table of any size in a job, and write the result with the columns in `keep` before it."""
-        request = _query(version, explain, reasons, interval, strict) | {
-            "keep": keep,
-            "format": format or format_of(to, _ENDINGS, "csv"),
-        }
+        request = _query(version, keep, explain, reasons, interval, strict)
+        request["format"] = format or format_of(to, _ENDINGS, "csv")
         with saving(to) as draft, self._lent(data, read, progress) as dataset:
             job = self._submit(path("models", model, "score"), request | {"dataset": dataset.id})
             try:
@@ -154,9 +155,11 @@ def _rows_that_fit(piece_bytes: int, sample_rows: int, sample: bytes) -> int:
     return max(piece_bytes * sample_rows * 9 // 10 // len(sample), 1)
 
 
-def _query(version: Ref, explain: bool, reasons: int, interval: float | None, strict: bool) -> dict[str, Any]:
+def _query(
+    version: Ref, keep: list[str] | None, explain: bool, reasons: int, interval: float | None, strict: bool
+) -> dict[str, Any]:
     wishes = {"explain": explain or None, "reasons": reasons or None, "interval": interval, "strict": strict or None}
-    return {"version": version} | {name: wish for name, wish in wishes.items() if wish is not None}
+    return {name: wish for name, wish in {"version": version, "keep": keep, **wishes}.items() if wish is not None}
 
 
 def _headers(body: Body) -> dict[str, str]:

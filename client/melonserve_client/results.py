@@ -138,11 +138,12 @@ class Prediction(Result):
     reasons: list[list[Reason]] | None
     intervals: list[list[float]] | None
     points: list[int] | None
+    kept: dict[str, list[Any]] | None
     warnings: list[Notice]
 
     def to_columns(self) -> dict[str, list[Any]]:
-        """`prediction`, each `probability_CLASS`, and any points, interval and reasons, as a DataFrame takes them."""
-        columns: dict[str, list[Any]] = {"prediction": self.predictions}
+        """As a DataFrame takes them: kept columns, `prediction`, each `probability_CLASS`, and the rest."""
+        columns: dict[str, list[Any]] = {**(self.kept or {}), "prediction": self.predictions}
         for index, label in enumerate(self.classes or ()):
             name = str(label).lower() if isinstance(label, bool) else label
             columns[f"probability_{name}"] = [row[index] for row in self.probabilities or ()]

@@ -94,10 +94,13 @@ class Shift(TypedDict):
 
 
 class ReadOptions(TypedDict, total=False):
-    """What overrules how a file is read. The last three are for uploads only."""
+    """What overrules how a file is read."""
 
     sheet: str | int
     header: bool
+    first_row: int
+    last_row: int
+    orient: Literal["columns", "index"]
     encoding: str
     delimiter: str
     decimal: Literal[".", ","]

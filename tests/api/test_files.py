@@ -3,8 +3,10 @@
 import gzip
 import io
 import json
+import re
 from datetime import datetime, timedelta
 
+import pandas as pd
 import polars as pl
 import pytest
 
@@ -38,7 +40,7 @@ def score(api, model, dataset, **request):
     return api.post(f"/v1/models/{model}/score?wait=120", json={"dataset": dataset, **request})
 
 
-@pytest.mark.parametrize("form", [form for form in FORMS if not form.startswith("json")])
+@pytest.mark.parametrize("form", [form for form in FORMS if form not in ("stata", "spss", "sas")])
 def test_every_format_gets_the_same_answers(api, expected, form):
     assert expect(predict(api, FORMS[form](TABLE)), 200)["probabilities"] == expected["probabilities"]
 
@@ -72,9 +74,78 @@ def test_names_match_across_case_and_spaces_unless_that_is_ambiguous(api, expect
     problem(predict(api, to_csv({**loose, "Age": TABLE["age"]})), 422, "duplicate_column")
 
 
-@pytest.mark.parametrize("value", [20240101, "03/04/2024", "2024-02-30"])
-def test_a_date_in_json_must_be_iso_8601(api, expected, value):
-    assert "not a date" in problem(predict(api, json.dumps({"rows": [{**ROWS[0], "Last seen": value}]})), 422)["detail"]
+def test_json_takes_the_spellings_and_the_refusals_of_a_file(api, expected):
+    def sent(**cells):
+        return predict(api, json.dumps({"rows": [{**ROWS[0], **cells}]}))
+
+    for day in (20240101, "1 Jan 2024", "2024-01"):
+        everyday = sent(age=f"${ROWS[0]['age']}", **{"Last seen": day})
+        assert expect(everyday, 200)["probabilities"] == expected["probabilities"][:1]
+    problem(sent(**{"Last seen": "03/04/2024"}), 422, "ambiguous_dates")
+    faults = problem(sent(age="old", **{"Last seen": "2024-02-30"}), 422, "invalid_rows")["errors"]
+    assert [fault["column"] for fault in faults] == ["age", "Last seen"]
+
+
+@pytest.mark.parametrize("orient", ["columns", "index", "records", "split", "table"])
+def test_prediction_takes_what_pandas_writes(api, expected, orient):
+    body = pd.DataFrame(ROWS).to_json(orient=orient, double_precision=15)
+    answer = api.post("/v1/models/files/predict", content=body, headers={"content-type": "application/json"})
+    assert expect(answer, 200)["probabilities"] == expected["probabilities"]
+
+
+def test_prediction_takes_the_options_of_an_upload(api, expected):
+    rows = [{**ROWS[0], "income": "unknown"}, {**ROWS[0], "income": -1}]
+    gap = api.predict("files", [{**ROWS[0], "income": None}])["probabilities"]
+    options = {"missing": ["income:unknown", "-1", "absent:x"], "numeric": "age"}
+    noted = b"Notes\n" + to_csv({name: [row[name] for row in rows] for name in rows[0]}) + b"The end\n"
+    assert api.predict("files", rows, **options)["probabilities"] == gap * 2
+    assert expect(predict(api, noted, first_row=2, last_row=4, **options), 200)["probabilities"] == gap * 2
+    problem(predict(api, noted, categorical="age"), 422, "invalid_options")
+
+
+def test_keep_returns_the_callers_columns_as_they_were_written(api, expected):
+    own = {"id": ["007", "1.10"], "note": ["a, b", None]}
+    table = own | {name: cells[:2] for name, cells in TABLE.items()}
+    rows = [{**row, "id": key} for row, key in zip(ROWS, [7, "x"], strict=False)]
+    assert predict(api, to_csv(table), accept="text/csv", keep=["ID", "note"]).text.startswith(
+        'id,note,prediction,probability_no,probability_yes\n007,"a, b",'
+    )
+    assert expect(predict(api, to_csv(table), keep=list(own)), 200)["kept"] == own
+    assert api.predict("files", rows, keep="id")["kept"] == {"id": [7, "x"]}
+    media = "application/vnd.apache.parquet"
+    frame = READERS[media](predict(api, FORMS["parquet"](table), accept=media, keep="*").content)
+    assert frame[:, :-3].equals(pl.DataFrame(table, strict=False))
+    assert frame["probability_no"].to_list() == [chances[0] for chances in expected["probabilities"][:2]]
+    problem(predict(api, to_csv(table), keep="nobody"), 422, "unknown_column")
+    clashing = to_csv(table | {"prediction": [1, 2]})
+    problem(predict(api, clashing, accept="text/csv", keep="*"), 422, "duplicate_column")
+
+
+def test_a_column_that_cannot_be_read_matters_only_if_it_is_needed(api, expected):
+    listed = [[1]] * 300
+    assert expect(predict(api, FORMS["parquet"](TABLE | {"tags": listed})), 200)["warnings"] == []
+    refused = problem(predict(api, FORMS["parquet"](TABLE | {"age": listed})), 422)
+    assert (refused["errors"][0]["column"], "list<" in refused["detail"]) == ("age", True)
+
+
+@pytest.mark.parametrize("form", ["csv", "xlsx", "parquet", "blank lines"])
+def test_an_empty_row_gets_an_answer_in_its_place(api, expected, form):
+    rows, empty = [0, None, None, 1, None, 2], dict.fromkeys(TABLE)
+    table = {name: [None if row is None else cells[row] for row in rows] for name, cells in TABLE.items()}
+    data = re.sub(rb"(?m)^,+", b"", to_csv(table)) if form == "blank lines" else FORMS[form](table)
+    meant = api.predict("files", [empty if row is None else ROWS[row] for row in rows])["probabilities"]
+    assert expect(predict(api, data), 200)["probabilities"] == meant
+    dataset = api.upload(data)
+    job = expect(score(api, "files", dataset["id"], keep=["*"]), 201)
+    result = pl.read_csv(api.get(job["result"]["url"]).content)
+    assert (dataset["rows"], job["result"]["rows"], result["age"].to_list()) == (3, 6, table["age"])
+    assert result["probability_no"].to_list() == [chances[0] for chances in meant]
+
+
+def test_doubled_line_ends_and_litter_at_the_end_are_no_rows(api, expected):
+    data = to_csv(TABLE).replace(b"\r\n", b"\n")
+    for saved in (data.replace(b"\n", b"\r\r\n"), data.replace(b"\n", b"\n\n"), data + b",,,,,\n \n\n"):
+        assert expect(predict(api, saved), 200)["probabilities"] == expected["probabilities"]
 
 
 def test_one_row_is_read_as_the_training_file_was(api, name):
@@ -97,8 +168,8 @@ def test_one_row_is_read_as_the_training_file_was(api, name):
 
 
 def test_bulk_scoring_keeps_columns_and_order_across_parts(api, expected):
-    copies = 150
-    table = {"Customer": range(300 * copies), "price": ["1.10"] * 300 * copies, "note": ["x" * 200] * 300 * copies}
+    copies = 250
+    table = {"Customer": range(300 * copies), "price": ["1.10"] * 300 * copies}
     table |= {name: cells * copies for name, cells in TABLE.items()}
     table["colour"][-1] = "pink"
     dataset = api.upload(table)["id"]
@@ -133,7 +204,7 @@ def test_text_stays_text_in_a_spreadsheet_and_exact_elsewhere(api, name):
 @pytest.mark.parametrize(
     ("training", "scored", "expected", "warned"),
     [
-        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", "x;z\n1.234;a\n2.500;b\n", [7, 8], []),
+        ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", "x\n1.234\n2.500\n", [7, 8], []),
         ("x;y\n1,5;1,5\n1.234;7\n2.500;8\n", 'x,z\n"1,234",a\n', [1.5], []),
         ("x,y\n1.5,1.5\n1234,7\n2500,8\n", "x;z\n1.234;2,5\n", [7], ["decimal_differs"]),
         (

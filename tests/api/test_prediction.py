@@ -96,7 +96,7 @@ def test_a_repeated_column_is_refused(api, model):
     assert api.predict(model, [{**ROW, "note": '12:30 "a": b', "more": {"nested": 1}}])["predictions"]
 
 
-@pytest.mark.parametrize("value", ['"abc"', "true", "[1]", "{}", '"NaN"', '"1e999"', '"1_0"'])
+@pytest.mark.parametrize("value", ['"abc"', "true", "[1]", "{}", '"inf"', '"1e999"', '"1_0"'])
 def test_a_value_that_is_no_number_is_named(api, model, value):
     body = json.dumps({"columns": list(ROW), "data": [list(ROW.values()), [1, "?", "red", "S", 1]]})
     faults = problem(post(api, model, content=body.replace('"?"', value)), 422, "invalid_rows")["errors"]

@@ -166,7 +166,7 @@ def test_a_large_batch_of_numbers_is_read_in_place_or_goes_as_json(api, client, 
 
 
 @pytest.mark.parametrize("copies", [1, 12])
-@pytest.mark.parametrize(("column", "cell"), [("age", float("inf")), ("age", "1,234"), ("day", "13/04/2024")])
+@pytest.mark.parametrize(("column", "cell"), [("age", float("inf")), ("age", "1,234"), ("day", "31/04/2024")])
 def test_a_bad_value_is_refused_in_a_batch_of_any_size(client, model, copies, column, cell):
     name, table = model
     table = table | {"day": list(map(date.fromisoformat, table["day"]))}

@@ -24,6 +24,8 @@ HALF_WRITTEN = {
     "PRAGMA integrity_check": [("ok",)],
     "PRAGMA foreign_key_check": [],
     "SELECT id FROM datasets WHERE rows IS NOT (SELECT sum(rows) FROM dataset_parts WHERE dataset = id)": [],
+    """SELECT id FROM datasets WHERE (SELECT count(*) FROM dataset_chunks WHERE dataset = id)
+       != json_array_length(columns) * (SELECT count(*) FROM dataset_parts WHERE dataset = id)""": [],
     "SELECT id FROM jobs WHERE (status = 'succeeded') != (SELECT count(*) FROM versions WHERE job = id)": [],
     "SELECT name FROM models WHERE last_version != (SELECT count(*) FROM versions WHERE model = name)": [],
     """SELECT name FROM aliases a WHERE version IS NOT

@@ -4,16 +4,25 @@ import gzip
 import io
 import json
 import math
-from datetime import date
+import tempfile
+import zipfile
+from datetime import date, timedelta
 
+import odf.opendocument
+import odf.table
+import pandas as pd
 import polars as pl
+import pyreadstat
 import pytest
 import xlsxwriter
+import xlwt
 
 from ml.base.messages import InputError
 from ml.features.schema import Feature
 from tests.support.data import to_csv
 from tests.support.learn import read
+
+_XLS_TIME = xlwt.easyxf(num_format_str="dd/mm/yyyy hh:mm")
 
 
 def values(data, **options):
@@ -48,6 +57,57 @@ def workbook(options=None, **sheets):
             for number, row in enumerate(rows):
                 sheet.write_row(number, 0, row)
     return buffer.getvalue()
+
+
+def xls(rows, merged=()):
+    book = xlwt.Workbook()
+    sheet = book.add_sheet("Data", cell_overwrite_ok=True)
+    for first_row, first_column, last_row, last_column in merged:
+        sheet.merge(first_row, last_row, first_column, last_column)
+    for number, row in enumerate(rows):
+        for place, cell in enumerate(row):
+            sheet.write(number, place, cell, _XLS_TIME if isinstance(cell, date) else xlwt.Style.default_style)
+    book.save(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def ods(rows, merged=()):
+    spans = {(top, left): (bottom - top + 1, right - left + 1) for top, left, bottom, right in merged}
+    sheet = odf.table.Table(name="Data")
+    for number, row in enumerate(rows):
+        sheet.addElement(line := odf.table.TableRow())
+        for place, cell in enumerate(row):
+            height, width = spans.get((number, place), (1, 1))
+            line.addElement(
+                odf.table.TableCell(numberrowsspanned=height, numbercolumnsspanned=width, **_ods_value(cell))
+            )
+    book = odf.opendocument.OpenDocumentSpreadsheet()
+    book.spreadsheet.addElement(sheet)
+    book.write(buffer := io.BytesIO())
+    return buffer.getvalue()
+
+
+def _ods_value(cell):
+    if isinstance(cell, date):
+        return {"valuetype": "date", "datevalue": cell.isoformat()}
+    if isinstance(cell, timedelta):
+        return {"valuetype": "time", "timevalue": f"PT{cell // timedelta(hours=1):02}H00M00S"}
+    if isinstance(cell, str):
+        return {"valuetype": "string", "stringvalue": cell}
+    return {} if cell is None else {"valuetype": "float", "value": cell}
+
+
+def zipped(files, method=zipfile.ZIP_DEFLATED):
+    with zipfile.ZipFile(buffer := io.BytesIO(), "w", method) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def by_statistics(write, table, **options):
+    with tempfile.NamedTemporaryFile() as file:
+        write(pd.DataFrame(table), file.name, **options)
+        return file.read()
 
 
 def objects(table):
@@ -87,6 +147,13 @@ FORMS = {
     "jsonl": lambda table: "\n".join(objects(table)).encode(),
     "xlsx": lambda table: workbook(Data=rows_of(table)),
     "xlsx from a Mac": lambda table: workbook({"date_1904": True}, Data=rows_of(table)),
+    "xls": lambda table: xls(rows_of(table)),
+    "ods": lambda table: ods(rows_of(table)),
+    "csv zipped": lambda table: zipped({"table.csv": to_csv(table)}),
+    "json by row": lambda table: json.dumps(dict(enumerate(map(json.loads, objects(table))))).encode(),
+    "stata": lambda table: by_statistics(pyreadstat.write_dta, table),
+    "spss": lambda table: by_statistics(pyreadstat.write_sav, table),
+    "sas": lambda table: by_statistics(pyreadstat.write_xport, table),
     "parquet": lambda table: written(table, "write_parquet"),
     "arrow file": lambda table: written(table, "write_ipc"),
     "arrow stream": lambda table: written(table, "write_ipc_stream"),

@@ -14,8 +14,8 @@ from ml.table.storage.ingest import ingest
 from tests.support.data import mixed
 from tests.support.files import FORMS, refusal, rows_of, values, warned, workbook, written
 
-# Fifteen digits are what a spreadsheet keeps.
-NUMBERS = st.floats(-1e12, 1e12).map(lambda number: float(f"{number:.15g}") if abs(number) > 1e-300 else 0.0)
+# Fifteen digits are what a spreadsheet keeps, and SAS has no smaller numbers.
+NUMBERS = st.floats(-1e12, 1e12).map(lambda number: float(f"{number:.15g}") if abs(number) > 1e-70 else 0.0)
 WORDS = st.text("abcÖ瓜 ,;|\t\"'\n\\=%", max_size=6).map(lambda middle: f"w{middle}z")
 MOMENTS = st.datetimes(datetime(1910, 1, 1), datetime(2090, 1, 1)).map(
     lambda moment: moment.replace(microsecond=0, fold=0)
@@ -42,16 +42,36 @@ def test_any_table_in_any_form_reads_back_equal(form, table):
     def meant(cell):
         return cell.isoformat().removesuffix("T00:00:00") if isinstance(cell, datetime) else cell
 
+    if form in ("stata", "spss", "sas"):
+        # They allow only plain names.
+        table = {f"v{place}": cells for place, cells in enumerate(table.values())}
     assert values(FORMS[form](table)) == {name: [meant(cell) for cell in cells] for name, cells in table.items()}
 
 
-@pytest.mark.parametrize("form", ["csv gzipped", "json", "jsonl", "xlsx", "parquet", "arrow file", "arrow stream"])
+@pytest.mark.parametrize(
+    "form",
+    [
+        "csv gzipped",
+        "csv zipped",
+        "json",
+        "jsonl",
+        "xlsx",
+        "xls",
+        "ods",
+        "parquet",
+        "arrow file",
+        "arrow stream",
+        "stata",
+        "spss",
+        "sas",
+    ],
+)
 def test_a_truncated_file_is_refused(form):
     whole = FORMS[form](mixed())
     assert "cut off" in refusal(whole[: len(whole) // 2 + 1]).detail
 
 
-@pytest.mark.parametrize("form", ["csv gzipped", "xlsx", "parquet"])
+@pytest.mark.parametrize("form", ["csv gzipped", "csv zipped", "xlsx", "ods", "parquet", "arrow stream"])
 def test_the_unzipped_size_is_bounded(form):
     with pytest.raises(InputError) as caught:
         ingest(

@@ -8,6 +8,9 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
+from app.prediction.native import Native
+from app.prediction.reading import read
+from app.prediction.schemas import PredictOptions
 from ml.base.messages import InputError
 from ml.features.schema import Feature, Schema
 from ml.table.batches.file_batch import decode_file
@@ -60,35 +63,56 @@ def test_whatever_has_the_shape_of_a_time(cells):
     assert parse_times(pl.Series(cells), None).to_list() == [parse_iso(cell, False) for cell in cells]
 
 
-def in_json_and_csv(cells, spelling=None):
-    """The last cell's value from each, or None where it is refused."""
-    schema = Schema([Feature("at", "datetime", spelling=spelling)])
+def in_each_format(cells, feature):
+    """The last cell's value from JSON, CSV and Arrow, or the code and the row of its refusal."""
+    table = {feature.name: cells, "k": ["k"] * len(cells)}
+    bodies = {
+        b"application/json": json.dumps({"rows": [{feature.name: cell} for cell in cells]}).encode(),
+        b"text/csv": to_csv(table, "\t"),
+        b"arrow": pl.DataFrame(table).write_ipc_stream(None).getvalue(),
+    }
 
-    def last(decode):
+    def outcome(label, body):
+        exchange = Native(PredictOptions(), {b"content-type": label}, ReadLimits())
         try:
-            return decode()[-1, 0]
-        except InputError:
-            return None
+            return repr(float(read(exchange, body, BatchDecoder(Schema([feature])), [])[-1, 0]))
+        except InputError as error:
+            return error.code, error.faults[0]["row"]
 
-    return [
-        last(lambda: BatchDecoder(schema).decode(json.dumps({"rows": [{"at": cell} for cell in cells]}).encode())),
-        last(lambda: decode_file(to_csv({"at": cells, "k": cells}), schema, FileOptions(), ReadLimits())[0]),
-    ]
+    return [outcome(*sent) for sent in bodies.items()]
+
+
+FEATURES = {
+    "number": Feature("v", "numeric", missing_markers=("-999",), currency="$"),
+    "date": Feature("v", "datetime", spelling="dmy"),
+    "clock": Feature("v", "datetime", spelling="time"),
+    "category": Feature("v", "categorical", ("1", "1.10", "NA", "true")),
+}
+FRAGMENTS = [*"0123", *".,-+e :/T$€%(", "03", "12", "234", "2024", "-999", "Mar", "NA", "TRUE", "?", "Z", "１"]
+WHOLE_CELLS = ["03/04/2024", "2018-03", "20240331", "1,234.5", "14:30", "2:30 pm", "1.10", "inf", "(12)", *EDGES]
+
+
+@pytest.mark.parametrize("kind", FEATURES)
+@settings(max_examples=100)
+@given(st.lists(st.sampled_from(FRAGMENTS), max_size=5).map("".join) | st.sampled_from(WHOLE_CELLS))
+def test_any_cell_gets_the_same_value_or_refusal_in_json_csv_and_arrow(kind, cell):
+    in_json, in_csv, in_arrow = in_each_format([cell], FEATURES[kind])
+    assert in_json == in_csv == in_arrow
 
 
 @pytest.mark.parametrize("beside", [[], ["2020-01-01"]])
 @pytest.mark.parametrize(("text", "meant"), EDGES.items())
-def test_a_rare_time_is_the_same_in_json_and_csv(text, meant, beside):
+def test_a_rare_time_is_the_same_in_each_format(text, meant, beside):
     days = utc_microseconds(meant) / MICROSECONDS_A_DAY
-    assert in_json_and_csv([*beside, text]) == [days, days]
+    assert in_each_format([*beside, text], Feature("at", "datetime")) == [repr(days)] * 3
 
 
 @pytest.mark.parametrize(
     "text",
     ["20240230", "2024-03-31T10.5", "2024-03-31+02:00", "2024-03-31T10:00+25:00", "2024-03-31T10:00:61", "2024-0331"],
 )
-def test_what_is_no_time_is_refused_in_both(text):
-    assert in_json_and_csv([text]) == [None, None]
+def test_what_is_no_time_is_refused_in_each(text):
+    assert in_each_format([text], Feature("at", "datetime")) == [("invalid_rows", 0)] * 3
 
 
 def test_a_type_is_not_inferred_from_what_only_resembles_iso_8601():

@@ -7,6 +7,9 @@ import { sentenceCase } from "./format.js";
 export const READING = {
   sheet: { label: "Sheet", usual: "The largest" },
   header: { label: "First row", usual: "Detect", values: { true: "Names", false: "Data" } },
+  first_row: { label: "From row", usual: "Detect" },
+  last_row: { label: "To row", usual: "The end" },
+  orient: { label: "JSON's outer names", usual: "Detect", values: { columns: "Columns", index: "Rows" } },
   encoding: { label: "Encoding", usual: "Detect" },
   delimiter: { label: "Delimiter", usual: "Detect" },
   decimal: { label: "Decimal mark", usual: "Detect", values: { ".": "Point", ",": "Comma" } },

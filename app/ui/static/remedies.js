@@ -31,12 +31,17 @@ const SENTENCE_OF_CODE = {
   constant_column: "If those digits matter, {}.",
   wild_cell: "Mend the cell, or if it means missing, {}.",
   wild_target: "Mend the cell, or if it means missing, {}.",
+  maybe_codes: "If they are different codes, {}.",
+  labelled_numbers: "If that means missing, or for the labels, {}.",
+  encoding_guessed: "If that is garbled, save it as UTF-8, or {}.",
+  json_orient: "If they label rows, {}.",
   short_years: "Otherwise {}.",
 };
 /** For any other code. One as broad as `malformed_file` does not say which option settles it. */
 const SENTENCE_OF_OPTION = {
   encoding: "Save the file as UTF-8, or {}.",
   delimiter: "If another character separates the cells, {}.",
+  last_row: "If notes begin there, {}.",
 };
 
 /** A problem or a warning in words. Where the console has none of its own, they are the server's. */

@@ -1,6 +1,5 @@
 """Cells from JSON or a tensor to a model's numbers. Pydantic defines what is valid; plain columns go round it."""
 
-import re
 from collections.abc import Sequence
 from functools import cached_property, lru_cache
 from itertools import chain
@@ -14,7 +13,7 @@ from ml.base.messages import ROWS_NAMED, Fault, InputError, row_error
 from ml.features.schema import Feature
 from ml.features.words.texts import with_texts
 from ml.table.cells.columns import LEVELLED
-from ml.table.cells.levels import USUAL_MARKERS, as_level
+from ml.table.cells.levels import as_level
 from ml.table.cells.times import not_an_epoch, parse_epoch
 
 Values = Records | Sequence[Any]
@@ -23,8 +22,6 @@ Values = Records | Sequence[Any]
 _CELLS_AT_ONCE = 40_000
 _FEW_CELLS, _FEW_ROWS = 200, 30
 _NUMBER_TYPES = {float, int, type(None)}
-# Accountants write zero as a currency's sign and a dash.
-_MAYBE_A_VALUE = re.compile(r"\d|-")
 NO_VALUE = "A list or an object is not a value. Send a number, text or null."
 
 
@@ -40,6 +37,8 @@ class CellDecoder:
         self._for_some = lru_cache(maxsize=4)(lambda places: CellDecoder([features[place] for place in places], epochs))
         self.all_numeric = all(feature.type == "numeric" for feature in features)
         self._texts = [place for place, feature in enumerate(features) if feature.type == "text"]
+        # Without epochs, a whole number such as 20240331 may be a date too.
+        self._everyday = (str,) if epochs else (str, int)
         self.has_dates = any(map(_is_date, features))
 
     @cached_property
@@ -111,19 +110,13 @@ class CellDecoder:
                     break
         if errors:
             refusal = row_error("invalid_rows", [self._fault(start, one["loc"], one["input"]) for start, one in errors])
-            is_everyday = any(self._may_be_everyday(found["input"]) for _, found in errors)
+            is_everyday = any(type(found["input"]) in self._everyday for _, found in errors)
             raise EverydayCellError(*refusal.args) if is_everyday else refusal
         return pieces[0] if len(pieces) == 1 else np.concatenate([np.empty((0, len(self._features))), *pieces])
 
     def _numbers(self, rows: Sequence[Sequence[Any]]) -> Floats:
         width = len(self._features)
         return np.fromiter(chain.from_iterable(self._validate(rows)), np.float64, len(rows) * width).reshape(-1, width)
-
-    def _may_be_everyday(self, value: object) -> bool:
-        if isinstance(value, str):
-            return bool(_MAYBE_A_VALUE.search(value)) or value.strip() in USUAL_MARKERS
-        # Such as 20240331 for a date.
-        return type(value) is int and not self._epochs
 
     def _fault(self, start: int, place: tuple[Any, ...], value: object) -> Fault:
         row, position = place[:2]

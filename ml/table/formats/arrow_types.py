@@ -23,7 +23,7 @@ _PERIODS = {
     **{name: (unit, 1, 0) for names, unit in (("h H", "h"), ("min T", "m"), ("s S", "s")) for name in names.split()},
     **{f"Q-{month}": ("M", 3, last - 11) for last, month in enumerate(_MONTHS)},
     **{f"{year}-{month}": ("M", 12, last - 11) for last, month in enumerate(_MONTHS) for year in "YA"},
-    **{f"W-{day}": ("D", 7, last - 16) for last, day in enumerate(_DAYS)},
+    **{f"W-{day}": ("D", 7, (last - 3) % 7 - 13) for last, day in enumerate(_DAYS)},
 }
 
 

@@ -41,7 +41,7 @@ function uploadCard() {
   };
   return card(
     null,
-    dropZone("Drop a file here, or choose one", "CSV, Excel, Parquet, Arrow, JSON or ARFF", upload),
+    dropZone("Drop a file here, or choose one", "CSV, Excel, ods, Parquet, Arrow, JSON, ARFF, Stata, SPSS or SAS", upload),
     settings,
   );
 }
