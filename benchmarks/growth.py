@@ -37,5 +37,5 @@ def overhead(rounds: int) -> None:
                 started = time.perf_counter()
                 server.send_to("/v1/models/m/train?wait=600", request)
                 calls.append(time.perf_counter() - started)
-                allowed.append(2 * server.get("/v1/models/m/versions/latest").json()["fit_seconds"] + 0.3)
-            show_cost(f"The training call, `{algorithm}`, {shape}", calls, "twice `fit_seconds` + 0.3 s", allowed, 1)
+                allowed.append(1.3 * server.get("/v1/models/m/versions/latest").json()["fit_seconds"] + 0.1)
+            show_cost(f"The training call, `{algorithm}`, {shape}", calls, "1.3 × `fit_seconds` + 0.1 s", allowed, 1)

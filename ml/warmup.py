@@ -47,7 +47,15 @@ def warm_training(late: bool = False) -> None:
             Explanations(model).of(np.ones((1, 3)), np.zeros((1, 2))).reasons(3)[:]
 
 
+def warm_the_rest() -> None:
+    """What a first job need not wait for."""
+    from ml.table.storage.warmup import warm_reading  # Loads polars, which a worker that only predicts never needs.
+
+    warm_reading()
+    warm_training(late=True)
+
+
 if __name__ == "__main__":
     warm_prediction()
     warm_training()
-    warm_training(late=True)
+    warm_the_rest()

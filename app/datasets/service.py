@@ -18,6 +18,7 @@ from app.db.database import Database
 from app.db.tables import DatasetRow, JobRow, SourceRow
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import advise, quote_some
+from ml.base.threads import ahead
 from ml.features.gaps import Gaps
 from ml.features.schema import Feature
 from ml.models.model import Model
@@ -107,8 +108,10 @@ def load(database: Database, dataset: Dataset, names: Iterable[str], like: Itera
     from ml.table.storage.parts import load_table
 
     wanted = set(names)
-    parts = storage.parts(database, dataset, [column.position for column in dataset.columns if column.name in wanted])
-    return load_table((part for _, part in parts), dataset.columns, wanted, like)
+    positions = [column.position for column in dataset.columns if column.name in wanted]
+    starts = storage.part_starts(database, dataset)
+    parts = ahead(lambda start: storage.part_at(database, dataset, positions, start)[1], starts, len(starts) > 1)
+    return load_table(parts, dataset.columns, wanted, like)
 
 
 def matrices(

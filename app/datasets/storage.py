@@ -26,31 +26,33 @@ def store(session: Session, dataset_id: str, parts: Iterable[Part]) -> None:
 def parts(
     database: Database, dataset: Dataset, positions: Collection[int], start: int = 0, end: int | None = None
 ) -> Iterator[tuple[int, Part]]:
-    """These columns of the parts that hold these rows, with their first rows.
+    """Those that hold these rows. Each has its own transaction, so no writer waits long."""
+    while start < min(dataset.rows, end or dataset.rows):
+        first_row, part = part_at(database, dataset, positions, start)
+        yield first_row, part
+        start = first_row + part.rows
 
-    Each part has its own transaction, so no writer waits long.
-    """
-    of_part = select(PartRow.first_row, PartRow.rows, PartRow.empty_rows, PartRow.parquet).filter_by(dataset=dataset.id)
+
+def part_at(database: Database, dataset: Dataset, positions: Collection[int], row: int) -> tuple[int, Part]:
+    """These columns of the part that holds the row, with its first row."""
+    of_part = select(PartRow).filter_by(dataset=dataset.id).where(PartRow.first_row <= row)
     of_chunks = select(ChunkRow.position, ChunkRow.cells).filter_by(dataset=dataset.id)
     if len(positions) < len(dataset.columns):
         of_chunks = of_chunks.where(ChunkRow.position.in_(sorted(positions)))
-    while start < min(dataset.rows, end or dataset.rows):
-        with database.read() as session:
-            execute = session.connection().execute
-            part = execute(
-                of_part.where(PartRow.first_row <= start).order_by(PartRow.first_row.desc()).limit(1)
-            ).first()
-            if part is None:
-                raise not_found(dataset.id)
-            chunks = dict(execute(of_chunks.where(ChunkRow.first_row == part.first_row)).tuples().all())
-        yield part.first_row, Part(part.rows, chunks, part.empty_rows, part.parquet)
-        start = part.first_row + part.rows
+    with database.read() as session:
+        part = session.scalar(of_part.order_by(PartRow.first_row.desc()).limit(1))
+        if part is None:
+            raise not_found(dataset.id)
+        chunks = session.connection().execute(of_chunks.where(ChunkRow.first_row == part.first_row)).tuples().all()
+    return part.first_row, Part(part.rows, dict(chunks), part.empty_rows, part.parquet)
 
 
 def part_starts(database: Database, dataset: Dataset) -> list[int]:
     with database.read() as session:
         query = select(PartRow.first_row).filter_by(dataset=dataset.id).order_by(PartRow.first_row)
-        return list(session.scalars(query))
+        if not (starts := list(session.scalars(query))):
+            raise not_found(dataset.id)
+    return starts
 
 
 def empty_rows(database: Database, dataset: Dataset) -> Iterator[tuple[int, bytes]]:

@@ -15,8 +15,7 @@ from app.jobs.attempts import Attempt
 from app.worker.execute import execute
 from ml.base.allocator import keep_freed_memory
 from ml.base.memory import limit_memory, release_freed_memory
-from ml.table.storage.warmup import warm_reading
-from ml.warmup import warm_training
+from ml.warmup import warm_the_rest, warm_training
 
 
 def _listen(orders: queue.SimpleQueue[str]) -> None:
@@ -39,10 +38,9 @@ def run_jobs() -> None:
     started = time.monotonic()
     log("preparing_kernels", note="The first start compiles them, which takes up to half a minute.")
     warm_training()
-    warm_reading()
     log("kernels_ready", seconds=round(time.monotonic() - started, 1))
     # A job that needs one of these waits for it, on the compiler's lock.
-    threading.Thread(target=warm_training, kwargs={"late": True}, daemon=True).start()
+    threading.Thread(target=warm_the_rest, daemon=True).start()
     limit_memory(settings.job_memory_bytes)
     # Everything loaded so far stays, so collections need not walk it.
     gc.freeze()

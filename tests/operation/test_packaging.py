@@ -119,7 +119,7 @@ COLD_KERNELS = """
 import gc, numba, ml.warmup, app.worker.execute
 ml.warmup.warm_prediction()
 ml.warmup.warm_training()
-ml.warmup.warm_training(late=True)
+ml.warmup.warm_the_rest()
 kernels = [found for found in gc.get_objects() if isinstance(found, numba.core.registry.CPUDispatcher)]
 ours = [kernel for kernel in kernels if kernel.__module__.startswith("ml.") and kernel.targetoptions.get("nogil")]
 print(len(ours) > 10, [kernel.__name__ for kernel in ours if not kernel.signatures])

@@ -12,7 +12,7 @@ from ml.base.messages import Notice
 from ml.features.schema import Schema
 from ml.table.batches.binding import bind, check_batch_size, kept_positions
 from ml.table.batches.chunk_batch import encode_block
-from ml.table.cells.blocks import Block, joined
+from ml.table.cells.blocks import Block, in_seconds, joined
 from ml.table.cells.chunks import Batched
 from ml.table.cells.columns import Spelling
 from ml.table.cells.evidence import number_evidence
@@ -76,9 +76,8 @@ def _mark_shown(blocks: Sequence[Block], position: int) -> Spelling | None:
 
 
 def _as_written(blocks: Sequence[Block], position: int) -> pl.Series:
-    return pl.concat(
-        [
-            block.chunk(position).written() if block.frame is None else block.frame.to_series(position)
-            for block in blocks
-        ]
-    )
+    """With its own type, if it had one. Durations, which not every format of an answer has, become seconds."""
+    if any(block.frame is None for block in blocks):
+        return joined(blocks, [position]).chunk(0).written()
+    cells = pl.concat([block.frame.to_series(position) for block in blocks if block.frame is not None])
+    return in_seconds(cells) if cells.dtype == pl.Duration else cells

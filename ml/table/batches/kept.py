@@ -42,7 +42,5 @@ def _series(name: str, cells: list[Any]) -> pl.Series:
 
 
 def _cells(column: pl.Series) -> list[Any]:
-    if column.dtype == pl.Duration:
-        return column.dt.to_string().to_list()
     is_plain = column.dtype.is_integer() or column.dtype.is_float() or column.dtype == pl.Boolean
     return (column if is_plain else column.cast(pl.String)).to_list()

@@ -94,8 +94,8 @@ def block_of(frame: pl.DataFrame) -> Block:
 def chunk_of(cells: pl.Series) -> Chunk:
     """Floats stay as they are, and durations become seconds. The rest is held as if it had been written as text."""
     dtype = cells.dtype
-    if isinstance(dtype, pl.Duration):
-        return chunk_of(pl.Series(cells.cast(pl.Int64).to_numpy() / 10 ** _PLACES_OF_UNIT[dtype.time_unit]))
+    if dtype == pl.Duration:
+        return chunk_of(in_seconds(cells))
     if dtype.is_float():
         numbers = cells.cast(pl.Float64).to_numpy(writable=True)
         return _of_one_form(FLOAT, numbers.view(np.int64), np.isnan(numbers))
@@ -105,6 +105,12 @@ def chunk_of(cells: pl.Series) -> Chunk:
         return _of_one_form(found[0], found[1].fill_null(0).to_numpy(writable=True), cells.is_null().to_numpy())
     texts = cells.dt.to_string("%H:%M:%S%.f") if dtype == pl.Time else cells.cast(pl.String)
     return block_of_texts(texts, 1).chunk(0)
+
+
+def in_seconds(durations: pl.Series) -> pl.Series:
+    assert isinstance(durations.dtype, pl.Duration)
+    units_a_second = 10 ** _PLACES_OF_UNIT[durations.dtype.time_unit]
+    return pl.Series(durations.cast(pl.Int64).to_numpy() / units_a_second, nan_to_null=True)
 
 
 def _without_writing(cells: pl.Series) -> tuple[int, pl.Series] | None:

@@ -167,7 +167,7 @@ class Batched:
 
 def numbers_in(forms: Records, payload: Ints) -> Floats:
     values = np.empty(forms.shape)
-    read_numbers(forms.ravel(), payload.ravel(), payload.ravel().view(np.float64), values.ravel())
+    read_numbers(forms.ravel(), payload.ravel(), values.ravel())
     return values
 
 

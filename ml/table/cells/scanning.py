@@ -8,7 +8,7 @@ from ml.base.arrays import Codes, Floats, Ints, Records
 from ml.base.kernels import inlined, kernel, prefetch, routine
 from ml.base.wide_reads import put_word, word_at
 from ml.table.cells import forms as form_of
-from ml.table.cells.forms import DATE, END_OF_SPELLING, FLOAT, GAP, MOMENT, MOST_PLACES, SPELT
+from ml.table.cells.forms import DATE, END_OF_SPELLING, FLOAT, FORM_COUNT, GAP, MOMENT, MOST_PLACES, SPELT
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 from ml.table.cells.times import MICROSECONDS_A_DAY
 
@@ -16,7 +16,7 @@ _ZERO, _MINUS, _POINT, _SPACE, _T, _Z = b"0-. TZ"
 _ROOM_FOR_A_DIGIT = 10**17
 _ROWS_AHEAD = 16
 _ODD = 0x3F58476D1CE4E5B9
-_TENS = 10.0 ** np.arange(MOST_PLACES + 1)
+_DIVISORS = np.array([float(10**form) if form <= MOST_PLACES else np.nan for form in range(FORM_COUNT)])
 _FIVES = 5 ** np.arange(MOST_PLACES + 1)
 # In these shapes, 9 stands for any digit.
 _ANY_DIGIT = ord("9")
@@ -186,27 +186,31 @@ def count_forms(forms: Records, counts: Ints) -> None:
 
 
 @kernel
-def read_numbers(forms: Records, payload: Ints, floats: Floats, values: Floats) -> None:
-    """NaN for the other forms. `floats` is the payload seen as floats."""
+def read_numbers(forms: Records, payload: Ints, values: Floats) -> None:
+    """NaN for the other forms."""
+    has_long_digits = False
     for at in range(len(forms)):
         form, digits = forms[at], payload[at]
-        if form > MOST_PLACES:
-            values[at] = floats[at] if form == FLOAT else np.nan
-        elif abs(digits) <= EXACT_WHOLE_NUMBERS:
-            values[at] = digits / _TENS[form]
-        else:
-            values[at] = math.copysign(_nearest_float(abs(digits), int(np.int64(form))), digits)
+        values[at] = np.int64(digits).view(np.float64) if form == FLOAT else digits / _DIVISORS[form]
+        has_long_digits |= (form <= MOST_PLACES) & (abs(digits) > EXACT_WHOLE_NUMBERS)
+    # With no branch for each cell, since no processor could predict which are long.
+    for at in range(len(forms) if has_long_digits else 0):
+        form, digits = forms[at], payload[at]
+        nearest = _nearest_float(abs(digits), min(int(np.int64(form)), MOST_PLACES), abs(values[at]))
+        is_long = (form <= MOST_PLACES) & (abs(digits) > EXACT_WHOLE_NUMBERS)
+        values[at] = math.copysign(nearest, digits) if is_long else values[at]
 
 
-@routine
-def _nearest_float(digits: int, places: int) -> float:
-    """For digits that a float does not hold, so that dividing them would round twice.
+@inlined
+def _nearest_float(digits: int, places: int, rough: float) -> float:
+    """For digits that a float does not hold, so that dividing them has rounded twice.
 
     The rough quotient is off by a few units in its last place. The products overflow, but their difference is exact.
     """
-    fraction, exponent = math.frexp(digits / _TENS[places])
-    units, unit_exponent = np.int64(fraction * EXACT_WHOLE_NUMBERS), exponent - 53
+    bits = int(np.float64(rough).view(np.int64))
+    units, unit_exponent = bits & (2**52 - 1) | 2**52, (bits >> 52) - 1075
     twos = -unit_exponent - places
-    divisor = _FIVES[places] << max(-twos, 0)
-    remainder = (digits << max(twos, 0)) - units * divisor
-    return math.ldexp(units + remainder / divisor, unit_exponent)
+    divisor = _FIVES[np.uint8(places)] << (max(-twos, 0) & 63)
+    remainder = (digits << (max(twos, 0) & 63)) - units * divisor
+    unit = np.int64((unit_exponent + 1023) << 52).view(np.float64)
+    return float((units + remainder / divisor) * unit)

@@ -19,6 +19,8 @@ from ml.table.formats.raw import Cells, Request, block_rows, check_width, peek
 
 # Pandas stores the labels of its rows under names that begin so.
 _PANDAS_INDEX = "__index_level_"
+# Parquet's types that the library gives as bare bytes, which might pass for text.
+_OPAQUE = ("INTERVAL", "BSON", "GEOMETRY", "GEOGRAPHY")
 _BUFFER_BYTES = 1 << 16
 
 
@@ -34,6 +36,8 @@ def read_frames(kind: str, file: IO[bytes], request: Request) -> Cells[pl.DataFr
             cells.categorical.add(position)
         if zone := zone_name(field.type):
             cells.zones[position] = zone
+        if field.name in source.opaque:
+            cells.unreadable[position] = source.opaque[field.name]
         # Its type alone may show that a column cannot be read, and then it is not even fetched.
         _column(pa.nulls(0, field.type) if field.type.num_fields == 0 else None, field, position, cells.unreadable)
     wanted = [place for position, place in enumerate(fields) if position not in cells.unreadable]
@@ -48,6 +52,8 @@ class _Parquet:
         check_width(len(self.schema), limits)
         check_cells(metadata.num_rows * len(self.schema), limits.unzipped_bytes)
         self.categorical = _dictionaries_in(self.schema) | _declared_by_writers(metadata.metadata or {})
+        leaves = map(metadata.schema.column, range(metadata.num_columns))
+        self.opaque = {leaf.path: str(leaf.logical_type) for leaf in leaves if leaf.logical_type.type in _OPAQUE}
         # Old timestamps reach years that nanoseconds do not.
         self._file = pq.ParquetFile(
             file,
@@ -103,7 +109,7 @@ class _Arrow:
         else:
             self._batches = reader = pa.ipc.open_stream(content)
         self.schema = reader.schema
-        self.categorical = _dictionaries_in(self.schema)
+        self.categorical, self.opaque = _dictionaries_in(self.schema), dict[str, str]()
 
     def batches(self, places: list[int]) -> Iterator[pa.RecordBatch]:
         """Of about a block's size, whatever the writer chose."""
@@ -130,19 +136,15 @@ def _frames(
     batches: Iterator[pa.RecordBatch], fields: list[pa.Field], unreadable: dict[int, str], limits: ReadLimits
 ) -> Iterator[pl.DataFrame]:
     positions, rows, size = [position for position in range(len(fields)) if position not in unreadable], 0, 0
-    try:
-        for batch in batches:
-            check_cells((rows := rows + len(batch)) * len(fields), limits.unzipped_bytes)
-            arrays = dict(zip(positions, batch.columns, strict=True))
-            columns = [_column(arrays.get(at), field, at, unreadable) for at, field in enumerate(fields)]
-            gaps = pl.Series(dtype=pl.Null).extend_constant(None, len(batch))
-            frame = pl.DataFrame({str(at): gaps if cells is None else cells for at, cells in enumerate(columns)})
-            size += sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in frame if cells.dtype == pl.String)
-            check_unzipped(size, limits.unzipped_bytes)
-            yield frame
-    except pa.ArrowNotImplementedError as error:
-        detail = f"The file uses something that is not read here ({error}). Save it with the usual settings."
-        raise InputError("unsupported_format", detail) from None
+    for batch in batches:
+        check_cells((rows := rows + len(batch)) * len(fields), limits.unzipped_bytes)
+        arrays = dict(zip(positions, batch.columns, strict=True))
+        columns = [_column(arrays.get(at), field, at, unreadable) for at, field in enumerate(fields)]
+        gaps = pl.Series(dtype=pl.Null).extend_constant(None, len(batch))
+        frame = pl.DataFrame({str(at): gaps if cells is None else cells for at, cells in enumerate(columns)})
+        size += sum(int(cells.str.len_bytes().cast(pl.Int64).sum()) for cells in frame if cells.dtype == pl.String)
+        check_unzipped(size, limits.unzipped_bytes)
+        yield frame
 
 
 def _column(array: pa.Array | None, field: pa.Field, position: int, unreadable: dict[int, str]) -> pl.Series | None:

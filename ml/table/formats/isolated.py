@@ -4,8 +4,9 @@ So is large JSON, to keep it off the GIL. The child sends back a heading and the
 itself and so can be trusted. Only the child loads the readers' libraries.
 """
 
+import errno
 import os
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from dataclasses import replace
 from importlib import import_module
 from typing import IO, Any
@@ -55,7 +56,7 @@ def read_isolated(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request
     return cells
 
 
-def _replies(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Request) -> Any:
+def _replies(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Request) -> Generator[Any, None, None]:
     start, size = file.tell(), file.seek(0, os.SEEK_END)
     file.seek(start)
     keep_child = size <= _REUSED_UP_TO or kind == "parquet"
@@ -78,10 +79,13 @@ def _read(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Reques
         raise
     except MemoryError:
         raise _too_much(kind) from None
-    except (GeneratorExit, KeyboardInterrupt):
-        raise
+    except NotImplementedError as error:
+        detail = f"The {name} file uses something that is not read here ({error}). Save it with the usual settings."
+        raise InputError("unsupported_format", detail) from None
     # A panic in a library that is written in Rust is no Exception.
-    except BaseException:
+    except BaseException as error:
+        if isinstance(error, GeneratorExit) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT):
+            raise
         raise damaged(name) from None
 
 

@@ -24,15 +24,17 @@ from ml.table.formats.raw import LITTER, Cells, Request, peek
 from ml.table.formats.totals import without_totals
 
 _BINARY_STARTS = {
-    "parquet": rb"PAR[1E][\0-\x1f]",
+    "parquet": rb"PAR1\x15",
     "arrow": rb"ARROW1\0|\xff\xff\xff\xff",
     "xls": rb"\xd0\xcf\x11\xe0",
     "stata": rb"<stata_dta>|[\x66-\x73][\x01\x02]\x01\0",
-    "spss": rb"\$FL[23]",
+    "spss": rb"\$FL[23]@\(#\)",
     "sas7bdat": rb"\0{12}\xc2\xea\x81\x60",
     "xport": rb"HEADER RECORD\*{7}LIB",
 }
 _BINARY_START = re.compile(b"|".join(b"(?P<%s>%s)" % (kind.encode(), start) for kind, start in _BINARY_STARTS.items()))
+# A whole file also ends with its mark. The second is that of an encrypted one.
+_PARQUET_MARKS = (b"PAR1", b"PARE")
 # What tells a zip that is a workbook.
 _WORKBOOK_MEMBERS = {"xl/workbook.xml": "xlsx", "content.xml": "ods"}
 # SAS keeps its value labels in a file of their own.
@@ -91,6 +93,8 @@ class _Opener:
         """None for text."""
         file.seek(0)
         head = peek(file, 32)
+        if head[:4] in _PARQUET_MARKS and _last_bytes(file, 4) == head[:4]:
+            return "parquet"
         if not head.startswith(compression.ZIP):
             found = _BINARY_START.match(head)
             return found.lastgroup if found else None
@@ -138,6 +142,13 @@ class _Opener:
         cells.reading["encoding"] = encoding
         cells.notices[:0] = notices
         return cells
+
+
+def _last_bytes(file: IO[bytes], count: int) -> bytes:
+    file.seek(-count, io.SEEK_END)
+    tail = file.read()
+    file.seek(0)
+    return tail
 
 
 def _in_blocks(cells: Cells[pl.DataFrame]) -> Cells[Block]:

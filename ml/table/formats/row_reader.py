@@ -18,20 +18,22 @@ csv.field_size_limit(_LONGEST_CELL)
 
 
 class RowReader:
-    """`position` is where the next row begins, and `number` what a spreadsheet would number the last one.
-
-    `text` is the last row as it was written.
-    """
+    """`position` is where the next row begins, and `number` what a spreadsheet would number the last one."""
 
     def __init__(self, file: IO[bytes], delimiter: str, start: int, end: int) -> None:
         self.file, self.delimiter, self.end = file, delimiter, end
         self.position = self.row_start = start
-        self.number, self.text = 0, ""
+        self.number, self._row_lines = 0, list[str]()
         bare, mark = f'[^"{re.escape(delimiter)}]*+', re.escape(delimiter)
         self._doubles_quotes, self._escapes_quotes = (
             re.compile(rf'(?:(?: *+"(?:{inside})*+"|{bare})(?:{mark}|[\r\n]*+\Z))*+').fullmatch
             for inside in ('[^"]|""', r'[^"\\]|\\.')
         )
+
+    @property
+    def text(self) -> str:
+        """The last row as it was written."""
+        return "".join(self._row_lines)
 
     def rows(self, last_number: int | None) -> Iterator[list[str]]:
         exhausted = False
@@ -39,13 +41,13 @@ class RowReader:
         def lines() -> Iterator[str]:
             nonlocal exhausted
             for line in self._lines():
-                self.text += (text := line if self.text else self._with_doubled_quotes(line))
-                yield text
+                self._row_lines.append(line if self._row_lines else self._with_doubled_quotes(line))
+                yield self._row_lines[-1]
             exhausted = True
 
         reader = csv.reader(lines(), delimiter=self.delimiter, skipinitialspace=True)
         while self.position < self.end and self.number != last_number:
-            self.row_start, self.text = self.position, ""
+            self.row_start, self._row_lines = self.position, []
             try:
                 row = next(reader)
             except csv.Error:

@@ -8,7 +8,7 @@ import polars as pl
 from ml.base.arrays import Floats
 from ml.base.messages import ROWS_NAMED, Fault, quote, row_error
 from ml.features.schema import Feature
-from ml.table.cells.chunks import Batched, Chunk, Spelt
+from ml.table.cells.chunks import END, Batched, Chunk, Spelt
 from ml.table.cells.columns import LEVELLED, Column, Reading, Spelling
 from ml.table.cells.evidence import Evidence, Stored, date_evidence, number_evidence
 from ml.table.cells.forms import FLOAT, NOTHING, NUMBERS, TIMES
@@ -21,8 +21,15 @@ from ml.table.cells.values import numbers_of, times_of
 from ml.table.inference.profile import ColumnProfile
 
 
+_IN_PLAIN_NUMBERS = b"0123456789+-.eE" + END
+_NO_WORDS = pl.Series(dtype=pl.String)
+
+
 class Read(NamedTuple):
-    """Each row's value or NaN. For each of the `spelt` texts, `words` has it if it is neither a value nor missing."""
+    """Each row's value or NaN. For each of the `spelt` texts, `words` has it if it is neither a value nor missing.
+
+    It may be empty if there are none.
+    """
 
     values: Floats
     spelt: Spelt
@@ -39,8 +46,8 @@ def read_values(chunk: Chunk, feature: Feature, spelling: Spelling | None, rare_
         values, spelt, of_texts = numbers_of(chunk, spelling)
         if feature.missing_numbers:
             values[np.isin(values, feature.missing_numbers)] = np.nan
-    if not len(spelt.texts):
-        return Read(values, spelt, spelt.texts)
+    if not len(spelt.rows) or not (feature.missing_markers or of_texts.has_nulls()):
+        return Read(values, spelt, _NO_WORDS)
     texts = spelt.texts.str.strip_chars()
     missing = texts.is_in([*ALWAYS_MISSING, *feature.missing_markers])
     values[spelt.flagged(missing & of_texts.is_not_null())] = np.nan
@@ -132,15 +139,16 @@ def typed_column(chunk: Chunk, profile: ColumnProfile, like: Reading | None = No
     else:
         feature = Feature(profile.name, kind, missing_markers=markers, spelling=spelling)
         values = encode_cells(chunk, feature, spelling)
-    currency = _currency(chunk.spelt(NUMBERS), values) if kind == "numeric" else None
+    currency = _currency(chunk, values) if kind == "numeric" else None
     zone = zone_of(chunk, values, profile.zone) if kind == "datetime" else UTC_ZONE
     return Column(profile.name, kind, values, levels, markers, spelling, currency, profile.declared_numeric, zone)
 
 
-def _currency(spelt: Spelt, values: Floats) -> str | None:
+def _currency(chunk: Chunk, values: Floats) -> str | None:
     """Numbers that could be read have one at most."""
-    if not len(spelt.texts):
+    if not chunk.spellings.translate(None, _IN_PLAIN_NUMBERS):
         return None
+    spelt = chunk.spelt(NUMBERS)
     signs = currency_signs(spelt.texts)
     rows = spelt.flagged(signs.is_not_null())
     read = rows[~np.isnan(values[rows])]
