@@ -9,7 +9,7 @@ from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
 from app.prediction.schemas import PredictOptions
 from app.web.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from ml.base.arrays import Floats
-from ml.base.messages import InputError
+from ml.base.messages import ROWS_NAMED, InputError
 from ml.table.batches.arrow_numbers import CONTINUATION, decode_numbers
 from ml.table.batches.binding import refuse_clash
 from ml.table.batches.json_batch import BatchDecoder
@@ -89,13 +89,17 @@ class Native(Exchange):
         return matrix
 
     def _decode_other_json(self, body: bytes, decoder: BatchDecoder, fault: InputError) -> Floats:
-        """Such as JSON Lines, or what pandas writes. If it is no table either, `fault` says best what is wrong."""
+        """Such as JSON Lines, or what pandas writes. If it is no table of features either, `fault` says most."""
         if not _TABLE_START.match(body) or (_BATCH_KEY.search(body) and not _PANDAS_TABLE.match(body)):
             raise fault
         try:
             return self._decode_file(body, decoder)
         except InputError as error:
-            raise fault if error.code == "malformed_file" else error from None
+            has_no_feature = error.code == "missing_feature" and len(error.faults) == len(
+                decoder.schema.names[:ROWS_NAMED]
+            )
+            is_no_table = error.code == "malformed_file" and (fault.code == "malformed_json" or not error.faults)
+            raise fault if has_no_feature or is_no_table else error from None
 
     def _decode_file(self, body: bytes, decoder: BatchDecoder) -> Floats:
         from ml.table.batches.file_batch import decode_file  # Loads polars, which a JSON batch never needs.

@@ -1,3 +1,4 @@
+import io
 import itertools
 import json
 import subprocess
@@ -12,14 +13,19 @@ from alembic.runtime.migration import MigrationContext
 
 from app.auth.callers import ADMIN
 from app.base.settings import Settings
+from app.datasets import service as datasets
+from app.datasets import storage
+from app.datasets.schemas import UploadOptions
 from app.db.driver import JOURNAL_MODE, sqlite3
 from app.db.files import size_of
 from app.db.migrations import migrate
 from app.db.opening import open_database
+from app.db.sqlite import Sqlite
 from app.db.sqlite_files import files_of
 from app.db.tables import Base, GenerationRow, KeyRow
 from app.jobs import service as jobs
 from app.jobs.attempts import SupersededError, claim_next, recover_orphans
+from ml.table.formats.options import ReadLimits
 from tests.support.data import mixed
 from tests.support.server import COMMAND, Server, clean_environment, codes, eventually, problem, run_command
 from tests.support.storage import install, query
@@ -191,3 +197,12 @@ def test_the_migrate_command_follows_the_database_url(tmp_path):
     environment = clean_environment(data_dir=tmp_path, database_url=f"sqlite:///{tmp_path}/elsewhere.db")
     subprocess.run([COMMAND, "migrate"], env=environment, check=True)
     assert query(tmp_path / "elsewhere.db", "SELECT count(*) FROM jobs") == [(0,)]
+
+
+def test_reading_some_columns_fetches_only_those(tmp_path):
+    migrate(database := Sqlite(tmp_path / "melonserve.db"))
+    upload = datasets.Upload(io.BytesIO(b"a,b\n1.10,x\n2,y\n"), "hash")
+    dataset = datasets.create(database, upload, UploadOptions(), ReadLimits(), ADMIN)
+    [(_, part)] = storage.parts(database, dataset, [1])
+    assert list(part.chunks) == [1]
+    assert datasets.load(database, dataset, ["b"])["b"].levels == ("x", "y")

@@ -118,3 +118,8 @@ def test_a_table_in_many_batches_has_the_profile_that_numpy_gives(monkeypatch):
             assert list(profile.quantiles.values()) == pytest.approx(np.quantile(cells, [0.05, 0.25, 0.5, 0.75, 0.95]))
             assert profile.histogram.counts == np.histogram(cells, profile.histogram.edges)[0].tolist()
     assert values(table) == {name: list(cells) for name, cells in table.items()}
+
+
+def test_a_value_on_an_edge_is_counted_above_it():
+    [profile] = read({"n": list(range(41))})[0].columns
+    assert (profile.histogram.edges, profile.histogram.counts) == (list(range(0, 41, 2)), [2] * 19 + [3])

@@ -46,6 +46,8 @@ def test_an_option_that_does_not_fit_is_refused_with_the_column(cells, options, 
     error = refusal(table, **options)
     assert (error.code, error.faults[0]["column"]) == ("option_does_not_fit", "v")
     assert word in error.detail
+    fitting = error.advised["remedies"][0]
+    assert read(table, **{fitting["option"]: fitting["value"]})[1]["v"].type != "categorical"
     assert values(table, categorical=["v"], **options)["v"] == table["v"]
 
 

@@ -69,6 +69,8 @@ class CellDecoder:
                 return self.validated(rows)
         return matrix
 
+    # A narrow NaN of the signalling kind is a gap like any other.
+    @np.errstate(invalid="ignore")
     def _of_columns(self, columns: Sequence[Values]) -> Floats:
         matrix = np.empty((len(columns[0]), len(columns)))
         # In blocks, so that the rows being filled stay in the cache.

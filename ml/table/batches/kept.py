@@ -17,9 +17,10 @@ Kept = dict[str, pl.Series | list[Any]]
 def kept_of_json(body: bytes, keep: Sequence[str]) -> Kept:
     """Of a batch that has been decoded, and so has one of the two shapes."""
     document = parse_json(body)
+    if not (rows := document.get("rows") or document.get("data")) and not document.get("columns"):
+        return {name: [] for name in keep if name != "*"}
     if "rows" in document:
-        rows = document["rows"]
-        names = list(dict.fromkeys(chain.from_iterable(rows))) if rows else [name for name in keep if name != "*"]
+        names = list(dict.fromkeys(chain.from_iterable(rows)))
         return {name: [row.get(names[at]) for row in rows] for name, at in kept_positions(keep, names).items()}
     positions = kept_positions(keep, document["columns"])
     return {name: [row[position] for row in document["data"]] for name, position in positions.items()}

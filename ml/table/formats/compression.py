@@ -77,7 +77,7 @@ def _require_plain(member: zipfile.ZipInfo) -> None:
 
 def only_table(archive: zipfile.ZipFile, beside: str) -> zipfile.ZipInfo:
     """Its one file, apart from what systems add, and from any whose name ends in `beside`."""
-    paths = {member: PurePosixPath(member.filename) for member in archive.infolist() if not member.is_dir()}
+    paths = {member: PurePosixPath(member.filename) for member in archive.infolist() if member.filename[-1:] != "/"}
     hidden = {member for member, path in paths.items() if path.name.startswith(".") or "__MACOSX" in path.parts}
     files = [member for member, path in paths.items() if member not in hidden and path.suffix.lower() != beside]
     if len(files) != 1:

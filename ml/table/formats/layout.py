@@ -39,7 +39,7 @@ def find_start(rows: Sequence[Sequence[str]], header: bool | None, skips_titles:
 
     def is_title(place: int) -> bool:
         # A header may leave its first cell empty, above the names of the rows.
-        corner = not rows[place][0] and filled[place] >= width - 1
+        corner = not any(rows[place][:1]) and filled[place] >= width - 1
         few = filled[place] < width and filled[place] <= max(2, width // 2)
         return (few or filled[place] == 1 < max(filled)) and not corner
 

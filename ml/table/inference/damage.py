@@ -88,5 +88,7 @@ def refuse_unfit_option(before: Finding, after: Finding, option: str, value: str
     row, word = next(iter(after.strays.items()), None) or after.first_word or (0, "")
     noun = "date" if kind == "datetime" else "number"
     fault = Fault(row=row, column=name, message=f"{quote(word)} is no {noun} with {option}={value}.")
+    own = {"decimal": "," if before.profile.spelling == "decimal_comma" else ".", "date_order": before.profile.spelling}
     words = f"Leave the option out, or if the column holds no {noun}s, add categorical={name}."
-    raise advised_row_error("option_does_not_fit", [(fault, advise(words, **{option: None}, categorical=name))])
+    advice = advise(words, **{option: own[option] or []}, categorical=name)
+    raise advised_row_error("option_does_not_fit", [(fault, advice)])

@@ -20,7 +20,6 @@ from ml.table.cells.times import UTC_ZONE
 from ml.table.cells.values import numbers_of, times_of
 from ml.table.inference.profile import ColumnProfile
 
-
 _IN_PLAIN_NUMBERS = b"0123456789+-.eE" + END
 _NO_WORDS = pl.Series(dtype=pl.String)
 

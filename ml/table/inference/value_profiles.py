@@ -11,7 +11,7 @@ from ml.table.inference.identifiers import counts_rows, numbers_are_ids
 from ml.table.inference.profile import ColumnProfile, Histogram
 from ml.table.inference.sorting import Sorter
 
-_BINS = 20
+_BINS, _EDGE_DIGITS = 20, 14
 _QUANTILES = np.array([0.05, 0.25, 0.5, 0.75, 0.95])
 _QUANTILE_NAMES = [f"{share:g}" for share in _QUANTILES]
 
@@ -78,7 +78,11 @@ class Summary:
         return profile
 
     def _edges(self, bins: int) -> Floats:
-        return np.sort(_blend(self._low, self._high, np.arange(bins + 1) / bins))
+        """Rounded, since a 3 belongs above the edge 3, and would fall below 3.0000000000000004."""
+        low, high = self._low, self._high
+        inner = _blend(low, high, np.arange(1, bins) / bins).tolist()
+        places = _EDGE_DIGITS - math.ceil(math.log10(max(-low, high) or 1))
+        return np.array([low, *sorted(min(max(round(edge, places), low), high) for edge in inner), high])
 
     def _survey(self, edges: Floats) -> tuple[int, Floats, Ints]:
         """The number of different values, the quantiles, and the count between each two edges."""

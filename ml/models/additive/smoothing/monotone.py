@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import isotonic_regression
 
 from ml.base.arrays import Floats
 from ml.models.tables import Axis
@@ -54,4 +53,6 @@ def _along(term: int, pair: Weighed) -> Weighed:
 
 def _isotonic(values: Floats, mass: Floats, sign: float) -> Floats:
     weights = mass + 1e-6 * (mass.mean() or 1.0)
+    from scipy.optimize import isotonic_regression  # Slow to import, and seldom needed.
+
     return np.asarray(isotonic_regression(values, weights=weights, increasing=sign > 0).x)
