@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Sequence
 from contextlib import nullcontext, suppress
+from functools import partial
 from time import thread_time
 
 from app.prediction import lanes
@@ -37,16 +38,14 @@ def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
 
 def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str], inline: bool) -> Floats:
     """On the event loop, it leaves an EverydayCellError to the caller, since the rules for files take long."""
-    if inline and len(body) <= SMALL_BYTES:
-        return exchange.decode(body, loaded.decoder, order)
+    reader = exchange.decode if inline else partial(_decode, exchange)
+    if not SMALL_BYTES < len(body) <= QUICK_BYTES:
+        return reader(body, loaded.decoder, order)
     started = thread_time()
     try:
-        return (
-            exchange.decode(body, loaded.decoder, order) if inline else _decode(exchange, body, loaded.decoder, order)
-        )
+        return reader(body, loaded.decoder, order)
     finally:
-        if SMALL_BYTES < len(body) <= QUICK_BYTES:
-            loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
+        loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
 
 
 def _decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:

@@ -9,10 +9,10 @@ from app.prediction.exchange import JSON, Body, Exchange, Headers, Result
 from app.prediction.schemas import PredictOptions
 from app.web.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from ml.base.arrays import Floats
-from ml.base.messages import ROWS_NAMED, InputError
+from ml.base.messages import InputError
 from ml.table.batches.arrow_numbers import CONTINUATION, decode_numbers
-from ml.table.batches.binding import refuse_clash
 from ml.table.batches.json_batch import BatchDecoder
+from ml.table.batches.json_shapes import may_be_another_table, more_telling, starts_as_batch
 from ml.table.formats.options import ReadLimits
 
 if TYPE_CHECKING:
@@ -26,10 +26,6 @@ _FEW_NUMBERS = 20
 _PLAIN = {"version", "explain", "reasons", "interval", "strict", "spreadsheet"}
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
-_BATCH_START = re.compile(rb'\{\s*"(rows|columns|data)"\s*:\s*\[')
-_BATCH_KEY = re.compile(rb'"(rows|data)"\s*:\s*\[\s*[\[{]')
-_TABLE_START = re.compile(rb'(\xef\xbb\xbf)?\s*(\[\s*[\[{]|\{\s*")')
-_PANDAS_TABLE = re.compile(rb'\s*\{\s*"schema"')
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
 
 
@@ -62,7 +58,7 @@ class Native(Exchange):
         return self._kind != "json"
 
     def is_json(self, body: bytes) -> bool:
-        return self._label != "file" and bool(_BATCH_START.match(body))
+        return self._label != "file" and bool(starts_as_batch(body))
 
     def is_file(self, body: bytes) -> bool:
         return self._label == "file" if self._label else not _JSON_START.match(body)
@@ -79,27 +75,17 @@ class Native(Exchange):
         try:
             matrix = decoder.decode(body)
         except InputError as fault:
-            if fault.code not in ("invalid_request", "malformed_json") or _BATCH_START.match(body):
+            if not may_be_another_table(body, fault):
                 raise
-            return self._decode_other_json(body, decoder, fault)
+            try:
+                return self._decode_file(body, decoder)
+            except InputError as error:
+                raise more_telling(fault, error, len(decoder.schema.names)) from None
         if self.options.keep:
             from ml.table.batches.kept import kept_of_json
 
             self._kept = kept_of_json(body, self.options.keep)
         return matrix
-
-    def _decode_other_json(self, body: bytes, decoder: BatchDecoder, fault: InputError) -> Floats:
-        """Such as JSON Lines, or what pandas writes. If it is no table of features either, `fault` says most."""
-        if not _TABLE_START.match(body) or (_BATCH_KEY.search(body) and not _PANDAS_TABLE.match(body)):
-            raise fault
-        try:
-            return self._decode_file(body, decoder)
-        except InputError as error:
-            has_no_feature = error.code == "missing_feature" and len(error.faults) == len(
-                decoder.schema.names[:ROWS_NAMED]
-            )
-            is_no_table = error.code == "malformed_file" and (fault.code == "malformed_json" or not error.faults)
-            raise fault if has_no_feature or is_no_table else error from None
 
     def _decode_file(self, body: bytes, decoder: BatchDecoder) -> Floats:
         from ml.table.batches.file_batch import decode_file  # Loads polars, which a JSON batch never needs.
@@ -115,14 +101,13 @@ class Native(Exchange):
 
     def _as_table(self, result: Result) -> tuple[Headers, Body]:
         from ml.models.answers import answer_frame, file_pieces, write_file
-        from ml.table.batches.kept import as_columns
+        from ml.table.batches.kept import with_kept
 
         headers = [(b"content-type", content_type(self._kind).encode()), *warning_headers(result.warnings)]
         loaded = result.loaded
         frame = answer_frame(loaded.model, loaded.explanations, result.matrix, result.outputs, self.options)
         if self._kept:
-            refuse_clash(self._kept, frame.columns)
-            frame = type(frame)([*as_columns(self._kept), *frame])
+            frame = with_kept(frame, self._kept)
         write = file_pieces if result.is_long else write_file
         return headers, write(frame, self._kind, self.options.spreadsheet)
 

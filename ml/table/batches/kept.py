@@ -7,7 +7,7 @@ from typing import Any
 import orjson
 import polars as pl
 
-from ml.table.batches.binding import kept_positions
+from ml.table.batches.binding import kept_positions, refuse_clash
 from ml.table.formats.strict_json import parse_json
 
 # A column from a file, or the very values that a JSON batch had.
@@ -26,8 +26,10 @@ def kept_of_json(body: bytes, keep: Sequence[str]) -> Kept:
     return {name: [row[position] for row in document["data"]] for name, position in positions.items()}
 
 
-def as_columns(kept: Kept) -> list[pl.Series]:
-    return [cells if isinstance(cells, pl.Series) else _series(name, cells) for name, cells in kept.items()]
+def with_kept(answers: pl.DataFrame, kept: Kept) -> pl.DataFrame:
+    refuse_clash(kept, answers.columns)
+    columns = [cells if isinstance(cells, pl.Series) else _series(name, cells) for name, cells in kept.items()]
+    return pl.DataFrame([*columns, *answers])
 
 
 def as_lists(kept: Kept) -> dict[str, list[Any]]:

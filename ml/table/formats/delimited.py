@@ -55,7 +55,7 @@ def read_delimited(file: IO[bytes], request: Request) -> Cells[Block]:
     reader.position = first.end if found.header else first.start
     reader.number = first.number - (not found.header)
     body = _Body(reader, len(names), needed, options.last_row)
-    body.learn_from(first.text if found.header else "", others if found.header else [first, *others])
+    body.learn_from([first, *others], found.header)
     reading = {"format": "csv", "delimiter": delimiter, "header": found.header}
     first_number = None if body.is_double_spaced else reader.number + 1
     return Cells(names, body.blocks(), reading, found.notices, first_number=first_number)
@@ -106,12 +106,13 @@ class _Body:
         if width > 1:
             reader.end = self._end_of_last_row()
 
-    def learn_from(self, header: str, rows: list[_Sampled]) -> None:
+    def learn_from(self, sample: list[_Sampled], has_header: bool) -> None:
+        header, rows = sample[0].text * has_header, sample[has_header:]
         text = "".join(row.text for row in rows)
         self._row_bytes = len(text) / max(len(rows), 1)
         self._quotes_text = quotes_all_text(header, text, self._reader.delimiter)
-        steps = {after.number - before.number for before, after in pairwise(rows)}
-        self.is_double_spaced = self._width > 1 and len(rows) > 2 and steps == {2}
+        steps = {after.number - before.number for before, after in pairwise(sample)}
+        self.is_double_spaced = self._width > 1 and len(sample) > 2 and steps == {2}
 
     def blocks(self) -> Iterator[Block]:
         reader = self._reader
@@ -152,9 +153,11 @@ class _Body:
             file.readinto(piece)  # type: ignore[attr-defined]
             quotes = count_byte(piece, b'"') if b'"' in piece else 0
             limit = min(end - position, len(piece) + LONGEST_LINE)
-            while len(piece) < limit and (
-                not piece.endswith(b"\n") or (quotes % 2 and len(piece) < size + PIECE_BYTES)
-            ):
+            while len(piece) < limit:
+                # A quote that stays open for longer than any cell may be is only text.
+                is_in_quotes = quotes % 2 and len(piece) < size + PIECE_BYTES
+                if piece.endswith(b"\n") and not is_in_quotes:
+                    break
                 piece += (line := file.readline(limit - len(piece)))
                 quotes += line.count(b'"')
             if (position := position + len(piece)) < end and not piece.endswith(b"\n"):
