@@ -4,6 +4,7 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from functools import partial
 from typing import IO, Annotated
 
 from fastapi import Query, Request, Response
@@ -73,18 +74,19 @@ async def _spool(request: Request, file: IO[bytes]) -> str:
             digest.update(chunk)
             file.write(chunk)
 
-    writing: asyncio.Future[None] | None = None
+    take = partial(asyncio.get_running_loop().run_in_executor, None, write)
+    under_way = None
     try:
         async for chunk in request.stream():
             chunks.append(chunk)
             if (size := size + len(chunk)) >= _WRITE_BYTES:
-                if writing:
-                    await writing
-                writing, chunks, size = asyncio.get_running_loop().run_in_executor(None, write, chunks), [], 0
+                if under_way:
+                    await under_way
+                under_way, chunks, size = take(chunks), [], 0
     finally:
-        if writing:
-            await writing
-    await asyncio.to_thread(write, chunks)
+        if under_way:
+            await under_way
+    await take(chunks)
     return digest.hexdigest()
 
 

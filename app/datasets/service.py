@@ -46,6 +46,8 @@ def create(database: Database, upload: Upload, options: UploadOptions, limits: R
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)
     read = ingest(upload.file, ReadOptions(**options.model_dump(exclude={"name"})), limits)
+    # Its room on the disk may be needed for the database.
+    upload.file.close()
     with closing(read.parts), database.write(lock=dataset_id) as session:
         if known := _find(session, dataset_id):
             return Dataset.model_validate(known)

@@ -43,8 +43,8 @@ def part_at(database: Database, dataset: Dataset, positions: Collection[int], ro
         part = session.scalar(of_part.order_by(PartRow.first_row.desc()).limit(1))
         if part is None:
             raise not_found(dataset.id)
-        chunks = session.connection().execute(of_chunks.where(ChunkRow.first_row == part.first_row)).tuples().all()
-    return part.first_row, Part(part.rows, dict(chunks), part.empty_rows, part.parquet)
+        chunks = session.connection().execute(of_chunks.where(ChunkRow.first_row == part.first_row)).all()
+    return part.first_row, Part(part.rows, {row.position: row.cells for row in chunks}, part.empty_rows, part.parquet)
 
 
 def part_starts(database: Database, dataset: Dataset) -> list[int]:

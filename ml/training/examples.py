@@ -20,6 +20,7 @@ from ml.models.problem import Task
 from ml.models.profiles import sample_of
 from ml.table.cells.columns import Table, take_rows
 
+_CELLS_AT_ONCE, _FEWEST_ROWS = 200_000, 500
 _ROWS_AT_ONCE = 4096
 # The numbers for each row that sorting or measuring them holds at once.
 _WORKING_NUMBERS = 10
@@ -87,7 +88,9 @@ class Examples:
 
     def outputs(self, model: Model) -> Floats:
         self.require_room_for_outputs(len(self.target))
-        encode, pieces = self._encoder(model.inputs), spans(len(self.target), _ROWS_AT_ONCE)
+        # A wide table goes in fewer rows at a time, so that turning its columns into rows stays in the cache.
+        step = min(max(_CELLS_AT_ONCE // len(model.inputs.names), _FEWEST_ROWS), _ROWS_AT_ONCE)
+        encode, pieces = self._encoder(model.inputs), spans(len(self.target), step)
         outputs = np.empty((len(self.target), len(model.classes) or 1))
 
         def fill(rows: slice) -> None:

@@ -11,7 +11,7 @@ SCHEMA_NAMES = {"Model": "ModelSummary"}
 # What the client puts together itself.
 OWN_RESULTS = {results.Result, results.Scored}
 OWN_FIELDS = {"Prediction": {"pieces"}, "Comparison": {"warnings"}}
-MAY_BECOME_NONE = {"Prediction": {"id", "explanations", "reasons", "intervals", "points"}}
+MAY_BECOME_NONE = {"Prediction": {"id", "explanations", "reasons", "intervals", "points", "kept"}}
 
 RESULTS = [
     kind

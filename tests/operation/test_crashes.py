@@ -140,7 +140,7 @@ def test_on_a_full_disk_writes_are_refused_and_prediction_and_deletion_go_on(ser
 
     filler.unlink()
     before, uploaded = stored_bytes(), api.upload(large)["id"]
-    assert stored_bytes() > before + 2_000_000
+    assert stored_bytes() > before + wide.nbytes
     expect(api.delete(f"/v1/datasets/{uploaded}"), 204)
     eventually(lambda: stored_bytes() < before + 200_000)
     assert api.train("full", dataset)["version"] == 3

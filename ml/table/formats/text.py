@@ -8,7 +8,7 @@ from typing import IO
 import chardet
 
 from ml.base.messages import InputError, Notice, advise, notice, quote
-from ml.table.formats.raw import NAME_THE_ENCODING, PIECE_BYTES, Request, peek
+from ml.table.formats.raw import NAME_THE_ENCODING, PIECE_BYTES, Request, peek, pieces_of
 
 FORMATS = "CSV, xlsx, xls, ods, Parquet, Arrow, JSON, JSON Lines, ARFF, Stata, SPSS or SAS"
 # DOS programs end a text with this byte.
@@ -34,10 +34,11 @@ def _telling_sample(file: IO[bytes]) -> bytes:
     head = peek(file, _SAMPLE_BYTES)
     if b"\0" in head[:100]:
         return head
-    while (lines := file.read(PIECE_BYTES) + file.readline(PIECE_BYTES)) and lines.isascii():
-        pass
+    telling = next((piece for piece in pieces_of(file) if not piece.isascii()), b"")
+    # The rest of its line, so that it does not end in the middle of a letter.
+    sample = telling + file.readline(PIECE_BYTES) if telling else head
     file.seek(0)
-    return (lines or head).removesuffix(END_OF_TEXT)
+    return sample.removesuffix(END_OF_TEXT)
 
 
 def _guessed(encoding: str, sample: bytes) -> Notice:

@@ -6,14 +6,15 @@ from typing import NamedTuple
 import numpy as np
 import polars as pl
 
-from ml.base.arrays import Codes, Floats, Ints
+from ml.base.arrays import Floats, Ints, Records
 from ml.base.kernels import kernel
 from ml.base.spool import Span, Spool
 from ml.base.threads import spans
 
 _FEW = 5000
-# Counting takes four bytes for each number that could lie between the least and the greatest.
-_WIDEST_RANGE, _RANGE_PER_ROW = 1 << 24, 32
+# Counting takes a byte for each number that could lie between the least and the greatest.
+_WIDEST_RANGE, _RANGE_PER_ROW = 1 << 25, 64
+_BYTE_VALUES = 256
 # Up to this size, a number times its scale rounds to the digits that it was written with.
 _LARGEST_DIGITS = 2**50
 _AT_ONCE, _LONGEST_RUN = 1 << 18, 1 << 20
@@ -43,7 +44,9 @@ class Sorter:
 
     def __init__(self, rows: int) -> None:
         self._widest = min(_RANGE_PER_ROW * rows, _WIDEST_RANGE) if rows >= _FEW else 0
-        self._counts, self._least, self._places = np.empty(0, np.int32), 0.0, 0
+        self._counts, self._least, self._places = np.empty(0, np.uint8), 0.0, 0
+        # The digits of a number, once for each time that its count has run over.
+        self._carried = np.empty(0)
         self._held: Floats | None = None
         self._spool: Spool | None = None
         self._spans: list[Span] = []
@@ -51,7 +54,9 @@ class Sorter:
     def add(self, values: Floats, low: float, high: float, places: int | None) -> None:
         """`places` is the most decimal places that any has, if that is known."""
         if places is not None and self._make_room(low, high, places):
-            _count(values, 10.0**self._places, self._least, self._counts)
+            carried = np.empty(len(values))
+            carries = _count(values, 10.0**self._places, self._least, self._counts, carried)
+            self._carried = np.concatenate([self._carried, carried[:carries]])
             return
         self._widest = 0
         for run in self._counted():
@@ -78,16 +83,23 @@ class Sorter:
             least, greatest = min(least, self._least), max(greatest, self._least + len(self._counts) - 1)
         if greatest - least >= self._widest or max(-least, greatest) >= _LARGEST_DIGITS:
             return False
-        counts = np.zeros(int(greatest - least) + 1, np.int32)
+        counts = np.zeros(int(greatest - least) + 1, np.uint8)
         counts[max(int(self._least - least), 0) :][: len(self._counts)] = self._counts
         self._counts, self._least = counts, least
         return True
 
     def _counted(self) -> Iterator[Run]:
+        carried = np.sort((self._carried - self._least).astype(np.int64))
         for start in range(0, len(self._counts), _AT_ONCE):
-            counts = self._counts[start : start + _AT_ONCE]
-            if len(used := np.flatnonzero(counts != 0)):
-                yield Run((used + (self._least + start)) / 10.0**self._places, counts[used].cumsum(dtype=np.int64))
+            low_bytes = self._counts[start : start + _AT_ONCE]
+            carries = carried[slice(*carried.searchsorted([start, start + _AT_ONCE]))] - start
+            is_used = low_bytes != 0
+            is_used[carries] = True
+            if len(used := np.flatnonzero(is_used)):
+                ends = low_bytes[used].cumsum(dtype=np.int64)
+                if len(carries):
+                    ends += _BYTE_VALUES * carries.searchsorted(used, "right")
+                yield Run((used + (self._least + start)) / 10.0**self._places, ends)
 
     def _add_sorted(self, values: Floats) -> None:
         if self._held is not None:
@@ -114,6 +126,14 @@ class Sorter:
 
 
 @kernel
-def _count(values: Floats, scale: float, least: float, counts: Codes) -> None:
+def _count(values: Floats, scale: float, least: float, counts: Records, carried: Floats) -> int:
+    """In bytes, which the cache holds four times as many of. Gives how many counts ran over."""
+    carries = 0
     for value in values:
-        counts[np.uint32(np.rint(value * scale) - least)] += 1
+        digits = np.rint(value * scale)
+        place = np.uint32(digits - least)
+        counts[place] += 1
+        if not counts[place]:
+            carried[carries] = digits
+            carries += 1
+    return carries

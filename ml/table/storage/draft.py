@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator, Sequence
 from functools import partial
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
 from ml.base.arrays import Ints
 from ml.base.spool import Span, Spool
+from ml.base.threads import ahead
 from ml.table.cells.chunks import Batched, Chunk, join
 from ml.table.formats.empty_rows import Stretch
 from ml.table.storage.packing import pack, pack_counts, unpack, unpack_counts
@@ -41,10 +42,8 @@ class Draft:
         self.rows += len(stretch.block)
 
     def __iter__(self) -> Iterator[Part]:
-        for rows, bounds, empty_rows in self._parts:
-            edges = bounds.tolist()
-            chunks = {at: self._spool.read(edges[at], edges[at + 1] - edges[at]) for at in range(len(edges) - 1)}
-            yield Part(rows, chunks, empty_rows and self._spool.read(*empty_rows))
+        """The next are read while one is stored."""
+        return ahead(self._part, self._parts, len(self._parts) > 1)
 
     def column(self, position: int) -> Batched:
         batches, rows, size = [list[_Spooled]()], 0, 0
@@ -64,6 +63,10 @@ class Draft:
                 skipped += int(unpack_counts(self._spool.read(*part.empty_rows))[: row + 1].sum())
             row -= part.rows
         return skipped
+
+    def _part(self, part: _Spooled) -> Part:
+        chunks = (self._spool.read(start, end - start) for start, end in pairwise(part.bounds.tolist()))
+        return Part(part.rows, dict(enumerate(chunks)), part.empty_rows and self._spool.read(*part.empty_rows))
 
     def _load(self, parts: Sequence[_Spooled], position: int) -> Chunk:
         bounds = (part.bounds[position : position + 2].tolist() for part in parts)
