@@ -218,3 +218,11 @@ def test_the_client_and_the_remote_commands_import_nothing_heavy(url):
         [sys.executable, "-c", script], capture_output=True, text=True, env=clean_environment(api_key=KEY)
     )
     assert done.stdout.splitlines()[-1] == "set()", done.stderr
+
+
+def test_kept_columns_come_back_across_pieces(client, model):
+    name, table = model
+    ids = [f"{row:04}" for row in range(300)]
+    answer = client.predict(name, table | {"id": ids}, keep=["id"], piece_bytes=5000)
+    assert len(answer.pieces) > 1
+    assert list(answer.to_columns().items())[:2] == [("id", ids), ("prediction", answer.predictions)]

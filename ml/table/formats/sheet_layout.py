@@ -14,7 +14,10 @@ Area = tuple[tuple[int, int], tuple[int, int]]
 
 # The library holds a sheet as a full grid, at about this many bytes a cell.
 _GRID_BYTES = 32
-_FILLED_CELL = rb"""<(?:\w+:)?c\s(?:[^<>]{0,200}?\s)?r=["']%s["'][^<>]{0,200}(?<!/)>"""
+_FILLED_CELL = re.compile(
+    rb"""<(?:\w+:)?c\s(?:[^<>]{0,200}?\s)?r=["']([A-Za-z]{1,3})(\d{1,9})["'][^<>]{0,200}(?<!/)>"""
+)
+_LONGER_ADDRESS = rb"""r=["'](?=[A-Za-z]{%d}|[A-Za-z]++\d{%d})([A-Za-z]{1,3})(\d{1,9})["']"""
 _TABLE = "urn:oasis:names:tc:opendocument:xmlns:table:1.0 "
 _VALUE_TYPE = "urn:oasis:names:tc:opendocument:xmlns:office:1.0 value-type"
 _PIECE_BYTES = 1 << 20
@@ -22,9 +25,13 @@ _PIECE_BYTES = 1 << 20
 _OVERLAP = 500
 
 
+def _fits(rows: int, columns: int, limits: ReadLimits) -> bool:
+    return rows * columns * _GRID_BYTES <= 2 * limits.unzipped_bytes
+
+
 def check_grid(rows: int, columns: int, limits: ReadLimits) -> None:
     """One stray cell in a far corner would make the library fill all the memory there is."""
-    if rows * columns * _GRID_BYTES > 2 * limits.unzipped_bytes:
+    if not _fits(rows, columns, limits):
         detail = (
             f"A sheet's cells reach to column {columns:,} and row {rows:,}, which is too large a grid. "
             "Delete any stray cells far from the table, or save it as CSV."
@@ -35,12 +42,28 @@ def check_grid(rows: int, columns: int, limits: ReadLimits) -> None:
 def check_xlsx(file: IO[bytes], limits: ReadLimits) -> None:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
-            columns, last_row = {b"A"}, 0
-            for piece in _pieces(archive, member):
-                if found := re.findall(_FILLED_CELL % rb"([A-Za-z]{1,3})(\d{1,9})", piece):
-                    letters, numbers = zip(*found, strict=True)
-                    columns, last_row = columns.union(letters), max(last_row, *map(int, set(numbers)))
-            check_grid(last_row, max(map(_column_number, columns)), limits)
+            if not _fits(*_rough_reach(_pieces(archive, member)), limits):
+                check_grid(*_reach(_pieces(archive, member)), limits)
+
+
+def _rough_reach(pieces: Iterator[bytes]) -> tuple[int, int]:
+    """No less than `_reach`, and far quicker: it goes by the longest letters and digits in any cell's address."""
+    letters, digits = 1, 1
+    for piece in pieces:
+        at = 0
+        while longer := re.compile(_LONGER_ADDRESS % (letters + 1, digits + 1)).search(piece, at):
+            letters, digits, at = max(letters, len(longer[1])), max(digits, len(longer[2])), longer.end()
+    return 10**digits, _column_number(b"Z" * letters)
+
+
+def _reach(pieces: Iterator[bytes]) -> tuple[int, int]:
+    """The last row and column that have a value."""
+    columns, last_row = {b"A"}, 0
+    for piece in pieces:
+        if found := _FILLED_CELL.findall(piece):
+            letters, numbers = zip(*found, strict=True)
+            columns, last_row = columns.union(letters), max(last_row, *map(int, set(numbers)))
+    return last_row, max(map(_column_number, columns))
 
 
 def _column_number(letters: bytes) -> int:

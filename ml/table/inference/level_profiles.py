@@ -18,7 +18,7 @@ from ml.table.inference.profile import ColumnProfile, LevelCount
 from ml.table.inference.prose import is_prose, sample_of_texts
 
 _COMMONEST, _SAMPLE = 10, 1000
-_LEVELS_HELD, _BYTES_HELD = 1 << 20, 32 << 20
+_LEVELS_HELD, _BYTES_HELD = 1 << 19, 16 << 20
 _FOLDED = pl.col("level").str.to_lowercase()
 
 
@@ -33,18 +33,19 @@ class Levels(NamedTuple):
 def profile_levels(name: str, column: Batched, markers: tuple[str, ...], forced: ColumnType | None) -> Levels:
     """Of categories; or of free text, if it is that or is `forced` to be."""
     distinct = known = alone = 0
-    commonest, samples, marker_like = [], [], set[str]()
+    commonest, samples, marker_like = list[tuple[str, int]](), list[str](), set[str]()
     groups = _Groups(column, markers, pl.col("level"))
     for counts in groups:
         distinct, known = distinct + len(counts), known + int(counts["count"].sum())
         alone += int((counts["count"] == 1).sum())
-        commonest.append(_commonest(counts))
-        samples.append(sample_of_texts(counts["level"]))
+        # Copied out, since a few texts of a frame keep all of its memory.
+        commonest += _commonest(counts).rows()
+        samples = sample_of_texts(pl.concat([pl.Series(samples, dtype=pl.String), counts["level"]])).to_list()
         marker_like.update(counts["level"].filter(counts["level"].is_in(USUAL_MARKERS)))
     if groups.has_bare_na and "NA" not in {*marker_like, *markers}:
         markers = (*markers, "NA")
-    is_text = forced == "text" if forced else is_prose(pl.concat(samples), alone / max(known, 1))
-    top = _commonest(pl.concat(commonest))
+    is_text = forced == "text" if forced else is_prose(pl.Series(samples, dtype=pl.String), alone / max(known, 1))
+    top = sorted(commonest, key=lambda found: (-found[1], found[0]))[:_COMMONEST]
     profile = ColumnProfile(
         name=name,
         type="text" if is_text else "categorical",
@@ -52,7 +53,7 @@ def profile_levels(name: str, column: Batched, markers: tuple[str, ...], forced:
         distinct=distinct,
         missing_markers=sorted(markers),
         identifier=not is_text and nearly_all_differ(distinct, known),
-        commonest=[LevelCount(level=text, count=count) for text, count in top.rows()],
+        commonest=[LevelCount(level=text, count=count) for text, count in top],
     )
     if profile.identifier or is_text:
         return Levels(profile, [], marker_like)
@@ -88,7 +89,7 @@ class _Groups:
                 self._put_aside()
             self._held.append(_counts_in(chunk, markers))
             self.has_bare_na |= bool(chunk.form_counts[BARE_NA])
-        self.are_one = not self._spans[0]
+        self.are_one = not any(self._spans)
         if self.are_one:
             self._held = [_summed(pl.concat(self._held))]
         else:
@@ -98,14 +99,16 @@ class _Groups:
         if self.are_one:
             return iter(self._held)
         return (
-            _summed(pl.concat(pl.read_ipc_stream(self._spool.read(*span)) for span in spans)) for spans in self._spans
+            _summed(pl.concat(pl.read_ipc_stream(self._spool.read(*span)) for span in spans))
+            for spans in self._spans
+            if spans
         )
 
     def _put_aside(self) -> None:
         counts, self._held = pl.concat(self._held), []
-        group_of = counts.select(self._key.hash() % len(self._spans)).to_series()
-        for place, spans in enumerate(self._spans):
-            spans.append(self._spool.add(counts.filter(group_of == place).write_ipc_stream(None).getbuffer()))
+        dealt = counts.with_columns(group=self._key.hash() % len(self._spans))
+        for (group,), levels in dealt.partition_by("group", include_key=False, as_dict=True).items():
+            self._spans[group].append(self._spool.add(levels.write_ipc_stream(None).getbuffer()))
 
 
 def _counts_in(chunk: Chunk, markers: tuple[str, ...]) -> pl.DataFrame:

@@ -15,7 +15,7 @@ from ml.table.formats.empty_rows import Stretch
 from ml.table.storage.packing import pack, pack_counts, unpack, unpack_counts
 from ml.table.storage.pieces import Part
 
-_BATCH_ROWS, _BATCH_BYTES = 1 << 20, 16 << 20
+_BATCH_ROWS, _BATCH_BYTES = 1 << 20, 8 << 20
 
 
 class _Spooled(NamedTuple):
