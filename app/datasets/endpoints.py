@@ -4,7 +4,6 @@ import asyncio
 import hashlib
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from functools import partial
 from typing import IO, Annotated
 
 from fastapi import Query, Request, Response
@@ -74,19 +73,18 @@ async def _spool(request: Request, file: IO[bytes]) -> str:
             digest.update(chunk)
             file.write(chunk)
 
-    take = partial(asyncio.get_running_loop().run_in_executor, None, write)
-    under_way = None
+    loop, under_way = asyncio.get_running_loop(), None
     try:
         async for chunk in request.stream():
             chunks.append(chunk)
             if (size := size + len(chunk)) >= _WRITE_BYTES:
                 if under_way:
                     await under_way
-                under_way, chunks, size = take(chunks), [], 0
+                under_way, chunks, size = loop.run_in_executor(None, write, chunks), [], 0
     finally:
         if under_way:
             await under_way
-    await take(chunks)
+    await asyncio.to_thread(write, chunks)
     return digest.hexdigest()
 
 
