@@ -20,11 +20,12 @@ _MODULES = {
     "interfaces": ("workflow", "interfaces"),
     "pressure": ("pressure",),
     "large_log": ("large_log",),
+    "outcomes": ("outcomes",),
     "cluster": ("cluster",),
     "soak": ("soak",),
 }
 BENCHMARKS = {name: f"benchmarks.{module}:{name}" for module, names in _MODULES.items() for name in names}
-_ON_REQUEST = ("pressure", "large_log", "cluster", "soak")
+_ON_REQUEST = ("pressure", "large_log", "outcomes", "cluster", "soak")
 
 parser = argparse.ArgumentParser("scripts/bench", description=__doc__)
 parser.add_argument(

@@ -11,6 +11,10 @@ Item = TypeVar("Item")
 Row = TypeVar("Row")
 
 
+def invalid_cursor() -> ServiceError:
+    return ServiceError(422, "invalid_cursor", "The cursor is not from this list. Send a page's `next`.")
+
+
 class Paging(BaseModel, use_attribute_docstrings=True):
     limit: int = Field(100, ge=1, le=1000)
     """The most items on a page."""
@@ -22,7 +26,7 @@ class Paging(BaseModel, use_attribute_docstrings=True):
         if self.cursor is None:
             return None
         if not (self.cursor.isascii() and self.cursor.isdigit() and len(self.cursor) < 10):
-            raise ServiceError(422, "invalid_cursor", "The cursor is not from this list. Send a page's `next`.")
+            raise invalid_cursor()
         return int(self.cursor)
 
     def split(self, rows: Sequence[Row], key: Callable[[Row], object]) -> tuple[Sequence[Row], str | None]:

@@ -45,6 +45,10 @@ _FILE_OPTIONS: dict[str, Any] = {
 READ_OPTIONS = tuple(_FILE_OPTIONS)
 
 
+def or_off(column: str | None) -> str | Literal[False] | None:
+    return False if column == "false" else column
+
+
 def parameter(name: str) -> inspect.Parameter:
     annotation = Url if name == "url" else _FILE_OPTIONS[name]
     return inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=None, annotation=annotation)

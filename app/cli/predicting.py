@@ -5,7 +5,7 @@ import io
 import sys
 from itertools import islice
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Annotated, Any
+from typing import IO, TYPE_CHECKING, Annotated, Any, Literal
 
 import typer
 
@@ -43,6 +43,7 @@ def predict(
     ] = None,
     strict: Annotated[bool, typer.Option("--strict", help="Refuse unseen categories, new gaps, far values.")] = False,
     spreadsheet: Annotated[bool, typer.Option("--spreadsheet", help="Write CSV that Excel opens safely.")] = False,
+    log: Annotated[bool, typer.Option(help="Whether the rows count as live traffic, for the log and shadows.")] = True,
     as_json: options.Json = False,
 ) -> None:
     """Predict each row of a file.
@@ -50,7 +51,7 @@ def predict(
     A terminal shows the first rows; a pipe gets them all as CSV.
     """
     wishes: dict[str, Any] = {"version": version, "explain": explain, "strict": strict, "read": read}
-    wishes |= {"keep": keep, "reasons": reasons, "interval": interval}
+    wishes |= {"keep": keep, "reasons": reasons, "interval": interval, "log": log}
     ending = out.suffix.lower() if out else ""
     if ending in (".xlsx", ".xls", ".tsv", ".arrow", ".jsonl", ".gz"):
         raise typer.BadParameter("The result can be .csv, .parquet or .json.", param_hint="--out")
@@ -132,29 +133,40 @@ def drift(
     ] = None,
     version: options.Ref = "production",
     days: Annotated[float | None, typer.Option(help="Use only so many days of the log.")] = None,
+    rows: Annotated[int | None, typer.Option(help="How many of the latest logged rows.", show_default="2000")] = None,
+    by: Annotated[Literal["day", "week", "month"] | None, typer.Option(help="Also judge each period.")] = None,
     as_json: options.Json = False,
 ) -> None:
     """Show how far new rows are from the training rows. Exits with 3 if they have drifted."""
-    found = client.drift(model, file, version=version, days=days, read=read)
+    found = client.drift(model, file, version=version, days=days, rows=rows, by=by, read=read)
     if as_json:
         show_json(found)
     elif found.rows:
         shifts = sorted(found.features, key=lambda shift: (not shift["drifted"], -(shift["psi"] or 0)))
-        line(f"{counted(found.rows, 'row')} against the training rows of {model}, version {found.version}", bold=True)
-        rows = [_shift_row(shift["name"], shift) for shift in shifts[:_MOST_SHIFTS]]
-        table(["Feature", "Drifted", "PSI", "Largest change"], [*rows, _shift_row("(the score)", found.score)], left=4)
+        which = f"{found.window['text']}," if found.window else counted(found.rows, "row")
+        line(f"{which} against the training rows of {model}, version {found.version}", bold=True)
+        worst = [_shift_row(shift["name"], shift) for shift in shifts[:_MOST_SHIFTS]]
+        table(["Feature", "Drifted", "PSI", "Largest change"], [*worst, _shift_row("(the score)", found.score)], left=4)
         drifted = sum(shift["drifted"] for shift in shifts)
         verdict = (
             f"{drifted:,} of {counted(len(shifts), 'feature')} drifted"
             + ", and so did the score" * found.score["drifted"]
         )
         line(f"{verdict}." if found.drifted else "Nothing has drifted.")
+        if found.periods:
+            line()
+            table([str(by).capitalize(), "Rows", "Drifted"], map(_period_row, found.periods), left=3)
     warn(found.warnings)
     if not found.rows:
         say("melonserve: There are no rows to check. Name a file, or turn the model's prediction log on.")
         raise typer.Exit(Exit.REFUSED)
     if found.drifted:
         raise typer.Exit(Exit.CHECK_FAILED)
+
+
+def _period_row(period: dict[str, Any]) -> list[object]:
+    moved = [shift["name"] for shift in period["features"]] + ["(the score)"] * period["score"]["drifted"]
+    return [period["start"], f"{period['rows']:,}", ", ".join(moved) or "no"]
 
 
 def _shift_row(name: str, shift: "Shift") -> list[object]:

@@ -1,4 +1,4 @@
-"""`models`, `show`, `export` and `plot`: the commands that read what a server holds."""
+"""`models`, `show`, `describe`, `report`, `export` and `plot`: the commands for what a server holds."""
 
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -10,6 +10,7 @@ from app.cli.display import line, output, show_json, table
 from app.cli.remote import remote, say
 from app.cli.report import headline, report
 from app.cli.rollouts import state_of
+from app.cli.text import minute
 
 if TYPE_CHECKING:
     from melonserve_client import Client
@@ -36,7 +37,7 @@ def models(
                 ", ".join(v.aliases),
                 v.algorithm,
                 headline(v),
-                v.created_at[:16].replace("T", " "),
+                minute(v.created_at),
                 v.created_by,
             )
             for v in client.versions(model)
@@ -71,6 +72,33 @@ def show(
         show_json(found | {name: client.view(model, name, found.version) for name in found.views})
     else:
         show_json(found)
+
+
+@remote(commands)
+def describe(
+    client: "Client",
+    model: options.Model,
+    description: Annotated[str | None, typer.Argument(help="What it is for.")] = None,
+    version: Annotated[str | None, typer.Option(metavar="REF", help="A version, in place of the model.")] = None,
+    tag: Annotated[list[str] | None, typer.Option(help="Replaces its tags; '' removes them. Repeatable.")] = None,
+) -> None:
+    """Give a model or a version a description or tags, and print what it has."""
+    found = client.describe(model, description, version=version, tags=list(filter(None, tag)) if tag else None)
+    for text in (found.description or "It has no description.").splitlines():
+        line(text)
+    if found.tags:
+        line(f"Tags: {', '.join(found.tags)}")
+
+
+@remote(commands, "report")
+def write_report(
+    client: "Client", model: options.Model, out: options.Out = None, version: options.Ref = "production"
+) -> None:
+    """Write one HTML file about a version, for whoever must approve it."""
+    with output(out) as draft:
+        draft.write(client.report(model, version).encode())
+    if out:
+        say(f"Wrote {out}.")
 
 
 @remote(commands)

@@ -14,9 +14,11 @@ _SAME_NAME = (
     *READ_OPTIONS,
     *("algorithm", "features", "ignore", "task", "weight", "positive_class", "class_weight"),
     *("calibration", "threshold", "keep", "force", "expected_revision", "metric", "metrics", "format"),
+    *("id_column", "target"),
 )
 _FLAG_OF_OPTION = {option: f"--{option.replace('_', '-')}" for option in _SAME_NAME} | {
     "validation_dataset": "--validation",
+    "logging.retention_days": "--retention-days",
     "evaluation.method": "--evaluation",
     "evaluation.folds": "--folds",
     "evaluation.group_by": "--group-by",
@@ -27,6 +29,12 @@ _SWITCHES = ("header", "force")
 # In these sentences, {} stands for the flags with their values.
 _SENTENCE_OF_CODE = {
     "model_not_found": "Train it first, or wait for its job; `melonserve models` lists the models.",
+    "logging_off": "Turn it on with `melonserve log MODEL --on`.",
+    "prediction_not_found": "Turn it on with `melonserve log MODEL --on`.",
+    "no_id_column": "Name their column with `melonserve log MODEL --id-column COLUMN`.",
+    "outcomes_expire": "If yours take longer, raise {}.",
+    "retention_deletes_entries": "If you mean it, add {}.",
+    "unknown_column": "Name the right one with {}.",
     "key_not_found": "`melonserve keys list` shows their ids.",
     "nothing_to_roll_back": "Promote the version that you want.",
     "breaking_change": "Once they are ready, add {}.",

@@ -2,45 +2,25 @@
 
 from typing import TYPE_CHECKING, Any
 
+from app.base.metric_titles import BLOCK_TITLES, METHOD_TITLES, METRIC_TITLES
 from app.cli.display import heading, line, table, warning_lines
+from app.cli.measures import shown, with_error
 from app.cli.model_text import show_model
 from app.cli.text import counted, figure
 
 if TYPE_CHECKING:
     from melonserve_client import Client, Version
 
-_METRICS = {
-    "log_loss": "Log loss",
-    "baseline_log_loss": "  of always the classes' shares",
-    "auc": "AUC",
-    "gini": "Gini",
-    "ks": "KS",
-    "average_precision": "Average precision",
-    "accuracy": "Accuracy",
-    "baseline_accuracy": "  of always the commonest class",
-    "balanced_accuracy": "Balanced accuracy",
-    "precision": "Precision",
-    "recall": "Recall",
-    "f1": "F1",
-    "rmse": "RMSE",
-    "baseline_rmse": "  of always the mean",
-    "mae": "MAE",
-    "r2": "R²",
-}
-_METHODS = {"loo": "Leave-one-out", "kfold": "Cross-validation", "holdout": "Hold-out", "forward": "Later periods"}
-_BLOCKS = {
-    "evaluation": "Evaluation",
-    "shuffled": "Shuffled",
-    "validation": "Validation",
-    "out_of_bag": "Out of bag",
-    "training": "Training",
-}
 _MOST_CLASSES = 8
 
 
 def report(client: "Client", version: "Version", whole: bool = False) -> None:
     aliases = f" ({', '.join(version.aliases)})" if version.aliases else ""
     line(f"{version.model}, version {version.version}{aliases}: {version.algorithm}", bold=True)
+    if version.description:
+        line(" ".join(version.description.split()))
+    if version.tags:
+        line(f"Tags: {', '.join(version.tags)}")
     if version.imported_from:
         line(f"It was made by {version.imported_from}.")
     line(f"Predicts {version.target}{_outcomes(version)} from {counted(len(version.features), 'feature')}.")
@@ -70,7 +50,7 @@ def headline(version: "Version") -> str:
     """Its score on rows that it had not seen."""
     block = version.metrics["evaluation"] or version.metrics["validation"] or {}
     names = [name for name in ("log_loss", "auc", "rmse") if block.get(name) is not None]
-    return ", ".join(f"{name} {_shown(name, block[name])}" for name in names) or "–"
+    return ", ".join(f"{name} {shown(name, block[name])}" for name in names) or "–"
 
 
 def _outcomes(version: "Version") -> str:
@@ -83,8 +63,8 @@ def _outcomes(version: "Version") -> str:
 
 def _metrics(metrics: dict[str, Any]) -> None:
     blocks = {
-        _METHODS.get(block.get("method"), title) if name == "evaluation" else title: block
-        for name, title in _BLOCKS.items()
+        METHOD_TITLES.get(block.get("method"), title) if name == "evaluation" else title: block
+        for name, title in BLOCK_TITLES.items()
         if (block := metrics.get(name))
     }
     line()
@@ -92,17 +72,8 @@ def _metrics(metrics: dict[str, Any]) -> None:
         line("It was imported, so it has no metrics.")
         return
     rows = [
-        [title, *(_with_error(name, block) for block in blocks.values())]
-        for name, title in _METRICS.items()
+        [title, *(with_error(name, block) for block in blocks.values())]
+        for name, title in METRIC_TITLES.items()
         if any(name in block for block in blocks.values())
     ]
     table(["Metrics", *blocks], [*rows, ["Rows", *(f"{block['rows']:,}" for block in blocks.values())]])
-
-
-def _with_error(name: str, block: dict[str, Any]) -> str:
-    shown, error = _shown(name, block.get(name)), block.get("standard_error", {}).get(name)
-    return shown if error is None else f"{shown} ± {_shown(name, error)}"
-
-
-def _shown(name: str, value: float | None) -> str:
-    return figure(value) if value is None or name.endswith(("rmse", "mae")) else f"{value:.3f}"

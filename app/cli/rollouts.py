@@ -63,7 +63,7 @@ def promote(
                 comparison = client.compare(model, if_better, pair, metric=metric, read=read, progress=told)
             warn(comparison.warnings)
         if not as_json:
-            for text in _verdict(comparison) if comparison else [f"Version {number} is already {alias}."]:
+            for text in verdict_lines(comparison) if comparison else [f"Version {number} is already {alias}."]:
                 line(text)
         passed = comparison is not None and comparison.winner == number
     if passed:
@@ -114,11 +114,15 @@ def state_of(state: "Alias", moved: bool = False) -> str:
     return "; ".join(parts) + "."
 
 
-def _verdict(found: "Comparison") -> list[str]:
+def verdict_lines(found: "Comparison", with_excluded: bool = True) -> list[str]:
     scores = ", ".join(
         f"{figure(score)} for version {n}" for n, score in zip(found.versions, found.scores, strict=True)
     )
-    seen = f" (without {found.rows_excluded:,} that a version had learned from)" if found.rows_excluded else ""
+    seen = (
+        f" (without {found.rows_excluded:,} that a version had learned from)"
+        if found.rows_excluded and with_excluded
+        else ""
+    )
     interval = f"95% interval {figure(found.ci_low)} to {figure(found.ci_high)}, p = {found.p_value:.2g}"
     winner = f"version {found.winner} is better" if found.winner else "neither is significantly better"
     if any(warning["code"] == "scores_disagree" for warning in found.warnings):

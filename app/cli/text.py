@@ -35,5 +35,10 @@ def figure(value: object) -> str:
     return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
 
 
+def minute(moment: str) -> str:
+    """Of a time as the API writes it."""
+    return moment[:16].replace("T", " ")
+
+
 def counted(count: float, noun: str) -> str:
     return f"{figure(float(count))} {noun}{'' if count == 1 else 's'}"

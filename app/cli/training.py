@@ -70,7 +70,12 @@ def train(
     as_json: options.Json = False,
 ) -> None:
     """Train on a file, and print the metrics, the warnings and the model."""
-    held_out = {"method": evaluation, "folds": folds, "group_by": _or_off(group_by), "order_by": _or_off(order_by)}
+    held_out = {
+        "method": evaluation,
+        "folds": folds,
+        "group_by": options.or_off(group_by),
+        "order_by": options.or_off(order_by),
+    }
     request: dict[str, Any] = {
         "algorithm": algorithm,
         "readable": readable,
@@ -149,10 +154,6 @@ def _columns(given: list[str] | None, dataset: "Dataset") -> list[str] | None:
     """Commas separate names, except in a value that is a column's name as it stands."""
     names = {column["name"] for column in dataset.columns}
     return [part.strip() for text in given or () for part in ([text] if text in names else text.split(","))] or None
-
-
-def _or_off(column: str | None) -> str | bool | None:
-    return False if column == "false" else column
 
 
 def _setting(text: str) -> tuple[str, object]:

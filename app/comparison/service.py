@@ -7,8 +7,19 @@ from app.db.database import Database
 from app.jobs import service as jobs
 from app.jobs.schemas import Job
 from app.registry import service as registry
+from ml.evaluation.metrics import Metric
+from ml.models.problem import Task
 
-_METRICS = {"classification": ("log_loss", "auc", "brier", "accuracy"), "regression": ("rmse", "mae")}
+_METRICS: dict[Task, tuple[Metric, ...]] = {
+    "classification": ("log_loss", "auc", "brier", "accuracy"),
+    "regression": ("rmse", "mae"),
+}
+
+
+def metric_for(task: Task, asked: Metric | None) -> Metric:
+    if asked not in (None, *_METRICS[task]):
+        raise ServiceError(422, "invalid_metric", f"For {task} the metric is one of {', '.join(_METRICS[task])}.")
+    return asked or _METRICS[task][0]
 
 
 def submit(database: Database, sender: jobs.Sender, model: str, request: CompareRequest) -> Job:
@@ -17,12 +28,10 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: Compare
         if (first.target, first.task) != (second.target, second.task):
             detail = "The versions differ in their target or their task. Compare two that predict the same thing."
             raise ServiceError(422, "not_comparable", detail)
-        metrics = _METRICS[first.task]
-        if request.metric not in (None, *metrics):
-            raise ServiceError(422, "invalid_metric", f"For {first.task} the metric is one of {', '.join(metrics)}.")
+        metric = metric_for(first.task, request.metric)
         needed = [*(feature.name for feature in first.features + second.features), first.target]
         datasets.aligned(datasets.get(database, request.dataset, sender.caller), needed)
-        plan = {"versions": [first.version, second.version], "metric": request.metric or metrics[0]}
+        plan = {"versions": [first.version, second.version], "metric": metric}
         return jobs.Order(request.dataset, plan, [])
 
     body = request.model_dump(exclude_unset=True)

@@ -137,6 +137,15 @@ def matrices(
         yield from encoded_slices(part, first_row, profiles, model.inputs, kept, step, delimiter, gaps)
 
 
+def written(database: Database, dataset: Dataset, name: str) -> Iterator[str | None]:
+    """The cells of one column, as the file had them."""
+    from ml.table.storage.parts import written_cells
+
+    [position] = [column.position for column in dataset.columns if column.name == name]
+    for _, part in storage.parts(database, dataset, [position]):
+        yield from written_cells(part, position)
+
+
 def matrix_of(database: Database, dataset: Dataset, model: Model, rows: Ints) -> Floats:
     """These rows, whose numbers are in order."""
     pieces = matrices(database, dataset, model, Gaps(model.inputs))

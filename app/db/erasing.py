@@ -13,8 +13,8 @@ _ENTRIES_AT_ONCE = 2000
 # The reserve has room for so many even if each is on a page of its own.
 _ENTRIES_ON_A_FULL_DISK = 50
 _BYTES_AT_ONCE = 4 << 20
-# On PostgreSQL, only others who erase wait for it.
-_LOCK = "erasing"
+# For whoever changes or deletes what is in a log. On PostgreSQL, new entries do not wait for it.
+LOG_LOCK = "log"
 
 
 def erase_versions(database: Database, model: str | None = None) -> Steps:
@@ -25,7 +25,7 @@ def erase_versions(database: Database, model: str | None = None) -> Steps:
     for name, number in deleted:
         while erase_oldest(database, and_(PredictionRow.model == name, PredictionRow.version == number)):
             yield
-        with database.freeing(_LOCK) as session:
+        with database.freeing(LOG_LOCK) as session:
             session.execute(delete(VersionRow).filter_by(model=name, number=number))
         yield
 
@@ -38,7 +38,7 @@ def erase_oldest(database: Database, among: ColumnElement[bool], before: str | N
         with database.read() as session:
             last = _last_of_step(session, eligible, most)
         if last is not None:
-            with database.freeing(_LOCK) as session:
+            with database.freeing(LOG_LOCK) as session:
                 session.connection().execute(delete(PredictionRow).where(among, PredictionRow.id <= last))
         return last is not None
 

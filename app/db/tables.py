@@ -118,8 +118,21 @@ class ModelRow(Base):
     log_sample: Mapped[float] = mapped_column(server_default="0")
     log_sample_when_on: Mapped[float] = mapped_column(server_default="1")
     log_retention_days: Mapped[float] = mapped_column(server_default="30")
+    log_id_column: Mapped[str | None]
+    # The id up to which the log's small bundles have been merged.
+    log_merged_to: Mapped[str | None]
     # Whether anyone has sent it rows without names, which makes the order of its features matter.
     called_by_position: Mapped[bool] = mapped_column(server_default=false())
+
+
+class DescriptionRow(Base):
+    """What people have said of a version, or with the number 0 of its model."""
+
+    __tablename__ = "descriptions"
+    model: Mapped[str] = mapped_column(ForeignKey("models.name"), primary_key=True)
+    version: Mapped[int] = mapped_column(primary_key=True)
+    description: Mapped[str | None]
+    tags: Mapped[list[Any]]
 
 
 class VersionRow(Base):
@@ -216,10 +229,14 @@ class KeyRow(Base):
 
 
 class PredictionRow(Base):
-    """A logged batch, as little-endian float64 arrays. Ids begin with the time, so their order is that of time."""
+    """A bundle of logged requests, as `app.monitoring.bundles` lays it out. Ids are in the order of time."""
 
     __tablename__ = "predictions"
-    __table_args__ = (_of_a_version(), Index(None, "model", "version", "id"))
+    __table_args__ = (
+        _of_a_version(),
+        Index(None, "model", "version", "id"),
+        Index("ix_predictions_first_id", "model", "first_id", "id"),
+    )
     model: Mapped[str] = mapped_column(primary_key=True)
     id: Mapped[str] = mapped_column(primary_key=True)
     version: Mapped[int]
@@ -227,6 +244,12 @@ class PredictionRow(Base):
     labels: Mapped[bytes | None]
     outputs: Mapped[bytes]
     inputs: Mapped[bytes]
+    first_id: Mapped[str | None]
+    shadow: Mapped[int | None]
+    id_column: Mapped[str | None]
+    entries: Mapped[bytes | None]
+    row_ids: Mapped[bytes | None]
+    shadow_outputs: Mapped[bytes | None]
 
 
 class ShadowRow(Base):

@@ -9,10 +9,12 @@ from fastapi.responses import PlainTextResponse
 from sqlalchemy.exc import OperationalError
 
 from app.jobs import service as jobs
-from app.monitoring import log, service, settings
+from app.monitoring import drift, log, performance, settings
+from app.monitoring.feedback import label, not_logged
 from app.monitoring.metrics import CONTENT_TYPE
 from app.monitoring.prediction_ids import time_of
 from app.monitoring.schemas import (
+    ConfiguredModel,
     Drift,
     DriftQuery,
     Feedback,
@@ -21,11 +23,10 @@ from app.monitoring.schemas import (
     LogSettings,
     ModelSettings,
     Performance,
-    Window,
+    PerformanceQuery,
 )
 from app.registry import service as registry
 from app.registry.endpoints import Models
-from app.registry.schemas import ModelSummary
 from app.web.context import Calling, ModelName, Paged, Service
 from app.web.examples import example
 from app.web.routing import make_router, needs
@@ -41,14 +42,15 @@ _IN_FLIGHT_SECONDS = 5
 def configure_model(
     model: ModelName,
     change: Annotated[
-        ModelSettings, Body(openapi_examples=example({"logging": {"sample": 1.0, "retention_days": 30}}))
+        ModelSettings,
+        Body(openapi_examples=example({"logging": {"sample": 1.0, "retention_days": 30, "id_column": "编号"}})),
     ],
     context: Service,
     force: Annotated[bool, Query(description="Shorten the retention even if that deletes entries.")] = False,
-) -> ModelSummary:
-    """Turn the prediction log on or off. It stores callers' rows, so it is off by default."""
-    settings.configure(context.database, model, change, force)
-    return registry.get_model(context.database, model)
+) -> ConfiguredModel:
+    """Describe a model, or turn its prediction log on or off. That stores callers' rows, so it is off by default."""
+    warnings = settings.configure(context.database, model, change, force)
+    return ConfiguredModel(**dict(registry.get_model(context.database, model)), warnings=warnings)
 
 
 @router.get("/v1/models/{model}/logging")
@@ -69,9 +71,9 @@ def list_predictions(model: ModelName, paging: Paged, context: Service, models: 
 @needs("predict")
 async def send_feedback(model: ModelName, feedback: Feedback, context: Service, models: Models) -> Labelled:
     """Give the true outcomes of a logged prediction. A later label replaces an earlier one."""
-    while not (labelled := await asyncio.to_thread(log.label, context.database, models, model, feedback)):
+    while not (labelled := await asyncio.to_thread(label, context.database, models, model, feedback)):
         if abs(time.time() - time_of(feedback.id)) > _IN_FLIGHT_SECONDS:
-            raise log.not_logged(
+            raise not_logged(
                 "Check the id and the model; or else it came before the log was on, was dropped or has expired."
             )
         await asyncio.sleep(0.05)
@@ -81,10 +83,10 @@ async def send_feedback(model: ModelName, feedback: Feedback, context: Service, 
 @router.get("/v1/models/{model}/performance")
 @needs("train")
 def get_performance(
-    model: ModelName, window: Annotated[Window, Query()], context: Service, models: Models
+    model: ModelName, query: Annotated[PerformanceQuery, Query()], context: Service, models: Models
 ) -> Performance:
-    """Each version's metrics on the feedback so far, and how well its shadows agree with it."""
-    return service.performance(context.database, models, model, window)
+    """Each version's metrics on the outcomes so far, beside its evaluation's; and those of canaries and shadows."""
+    return performance.performance(context.database, models, model, query)
 
 
 @router.get("/v1/models/{model}/drift")
@@ -92,8 +94,8 @@ def get_performance(
 def get_drift(
     model: ModelName, query: Annotated[DriftQuery, Query()], context: Service, models: Models, caller: Calling
 ) -> Drift:
-    """How far each feature and the score are from training: in the latest 100,000 logged rows, or in a data set."""
-    return service.drift(context.database, models, model, query, caller)
+    """How far each feature and the score are from training: in the latest logged rows, by period, or in a data set."""
+    return drift.drift(context.database, models, model, query, caller)
 
 
 @router.get("/metrics", response_class=PlainTextResponse)

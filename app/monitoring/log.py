@@ -1,30 +1,27 @@
-"""The prediction log: listing it, and the labels that come later."""
+"""The prediction log, as it is listed."""
 
 import math
+import re
+from collections.abc import Iterator
 from datetime import UTC, datetime
 
 import numpy as np
-from sqlalchemy import ColumnElement, select
 from sqlalchemy.orm import Session
 
-from app.base.errors import ServiceError
-from app.base.paging import Paging
+from app.base.names import PREDICTION_ID
+from app.base.paging import Paging, invalid_cursor
 from app.db.database import Database
-from app.db.tables import DeletedVersionRow, ModelRow, PredictionRow
-from app.monitoring.prediction_ids import AFTER_EVERY_ID, is_sampled, time_of
-from app.monitoring.schemas import Feedback, Labelled, LoggedPrediction, LogPage
-from app.monitoring.stretches import Stretch, as_array, divided, kept
+from app.db.tables import ModelRow
+from app.monitoring.bundles import Bundle
+from app.monitoring.prediction_ids import AFTER_EVERY_ID, as_text, time_of
+from app.monitoring.schemas import LoggedPrediction, LogPage
+from app.monitoring.stretches import Stretch, kept, read
 from app.registry import service as registry
 from app.registry.cache import ModelCache
-from ml.base.arrays import Floats
-from ml.base.messages import ROWS_NAMED, Advice, Fault, advise, counted, quote, quote_some, row_error
-from ml.features.labels import Label, label_feature
-from ml.features.schema import UNSEEN
+from ml.base.messages import Advice, Notice, advise, notice
 from ml.models.model import Model
-from ml.table.cells.numbers import parse_number
 
 _CELLS_ON_A_PAGE = 200_000
-_LARGEST_LABEL = 1e150
 
 
 def model_row(session: Session, name: str) -> ModelRow:
@@ -32,77 +29,10 @@ def model_row(session: Session, name: str) -> ModelRow:
     return session.get_one(ModelRow, name)
 
 
-def of_live_versions(name: str) -> ColumnElement[bool]:
-    """The entries of a deleted version stay for a while, unseen."""
-    return PredictionRow.version.not_in(select(DeletedVersionRow.version).filter_by(model=name))
-
-
-def page(database: Database, models: ModelCache, name: str, paging: Paging) -> LogPage:
+def live_versions(database: Database, name: str) -> set[int]:
+    """The entries of a deleted version stay for a while, and must not be seen."""
     with database.read() as session:
-        whole = kept(model_row(session, name))._replace(before=paging.cursor or AFTER_EVERY_ID)
-    found, cursor = _first_page(database, whole, paging.limit)
-    items = [_shown(row, loaded.model) for row in found if (loaded := models.find(name, row.version))]
-    return LogPage(items=items, next=cursor)
-
-
-def _first_page(database: Database, whole: Stretch, limit: int) -> tuple[list[PredictionRow], str | None]:
-    """The newest entries, and a cursor if there are more."""
-    query = select(PredictionRow).where(of_live_versions(whole.model)).order_by(PredictionRow.id.desc())
-    query = query.limit(limit + 1).execution_options(yield_per=2)
-    found, cells = list[PredictionRow](), 0
-    for stretch in divided(database, whole):
-        with database.read() as session, session.execute(query.where(stretch.where())) as result:
-            for row in result.scalars():
-                if len(found) == limit or cells > _CELLS_ON_A_PAGE:
-                    return found, found[-1].id
-                found.append(row)
-                cells += len(row.inputs) // 8
-    return found, None
-
-
-def _shown(row: PredictionRow, model: Model) -> LoggedPrediction:
-    outputs, labels = as_array(row.outputs, row.rows), _labels(row).tolist()
-    inputs = as_array(row.inputs, row.rows)
-    columns = [feature.cells(values) for feature, values in zip(model.inputs.features, inputs.T, strict=True)]
-    return LoggedPrediction(
-        id=row.id,
-        version=row.version,
-        created_at=datetime.fromtimestamp(time_of(row.id), UTC),
-        columns=list(model.inputs.names),
-        data=list(map(list, zip(*columns, strict=True))),
-        predictions=model.labels(model.decide(outputs)) if model.classes else outputs[:, 0].tolist(),
-        probabilities=outputs.tolist() if model.classes else None,
-        labels=[None if math.isnan(n) else model.classes[int(n)] if model.classes else n for n in labels],
-    )
-
-
-def label(database: Database, models: ModelCache, name: str, feedback: Feedback) -> Labelled | None:
-    """None if the prediction should be in the log and is not, or not yet."""
-    with database.read() as session:
-        model = model_row(session, name)
-        query = select(PredictionRow.version, PredictionRow.rows).filter_by(id=feedback.id)
-        found = session.execute(query.where(kept(model).where(), of_live_versions(name))).first()
-    if found is None:
-        if is_sampled(feedback.id, model.log_sample):
-            return None
-        if model.log_sample:
-            raise not_logged(f"The log takes a share of {model.log_sample:g}, and it was not among those.")
-        raise not_logged("The log is off.", turning_on(name))
-    if len(feedback.labels) != found.rows:
-        detail = f"The prediction had {counted(found.rows, 'row')}. Send as many labels, with null for those not known."
-        raise ServiceError(422, "wrong_label_count", detail)
-    given = _encoded(feedback.labels, models.get(name, found.version).model)
-    with database.write(lock=feedback.id) as session:
-        if (row := session.get(PredictionRow, (name, feedback.id), with_for_update=True)) is None:
-            return None
-        labels = np.where(np.isnan(given), _labels(row), given)
-        row.labels = labels.tobytes()
-    return Labelled(id=feedback.id, version=found.version, labelled=int(np.count_nonzero(~np.isnan(labels))))
-
-
-def not_logged(reason: str, advice: Advice | None = None) -> ServiceError:
-    cause = f"The model's log has no prediction with this id. {reason}"
-    return ServiceError(404, "prediction_not_found", cause, advice)
+        return set(registry.version_numbers(session, name))
 
 
 def turning_on(name: str) -> Advice:
@@ -110,18 +40,56 @@ def turning_on(name: str) -> Advice:
     return advise(words, **{"logging.sample": 1})
 
 
-def _encoded(labels: list[Label | None], model: Model) -> Floats:
-    if model.classes:
-        values = np.array(list(map(label_feature("", model.classes).code, labels)))
-        wrong, remedy = values == UNSEEN, f"one of {quote_some(model.classes)}"
-    else:
-        values = np.array([parse_number(str(label)) for label in labels], np.float64)
-        wrong, remedy = ~(np.abs(values) < _LARGEST_LABEL) & np.array([n is not None for n in labels]), "a number"
-    if rows := np.flatnonzero(wrong)[:ROWS_NAMED].tolist():
-        faults = [Fault(row=row, message=f"{quote(labels[row])} is not {remedy}. Send that, or null.") for row in rows]
-        raise row_error("invalid_labels", faults)
-    return values
+def warnings_if_off(model: ModelRow) -> list[Notice]:
+    if model.log_sample:
+        return []
+    return [notice("logging_off", "The prediction log is off.", advice=turning_on(model.name))]
 
 
-def _labels(row: PredictionRow) -> Floats:
-    return np.full(row.rows, np.nan) if row.labels is None else np.frombuffer(row.labels)
+def page(database: Database, models: ModelCache, name: str, paging: Paging) -> LogPage:
+    if paging.cursor and not re.fullmatch(PREDICTION_ID, paging.cursor):
+        raise invalid_cursor()
+    with database.read() as session:
+        whole = kept(model_row(session, name))._replace(before=paging.cursor or AFTER_EVERY_ID)
+    items, cells = list[LoggedPrediction](), 0
+    for entry in _newest_first(database, whole, paging.limit + 1):
+        if len(items) == paging.limit or cells > _CELLS_ON_A_PAGE:
+            return LogPage(items=items, next=items[-1].id)
+        if loaded := models.find(name, entry.source.version):
+            items.append(_shown(entry, loaded.model))
+            cells += entry.arrays["inputs"].size
+    return LogPage(items=items, next=None)
+
+
+def _newest_first(database: Database, whole: Stretch, most: int) -> Iterator[Bundle]:
+    """Each entry by itself, for a caller who takes no more than `most`."""
+    versions = live_versions(database, whole.model)
+    for bundles in read(database, whole, ("labels", "outputs", "inputs", "row_ids")):
+        found = [entry for one in bundles if one.source.version in versions for entry in _latest_of(one, most)]
+        yield from sorted(found, key=lambda entry: entry.entries["id"][0], reverse=True)
+
+
+def _latest_of(bundle: Bundle, most: int) -> Iterator[Bundle]:
+    starts = bundle.starts
+    for place in np.argsort(bundle.entries["id"])[-most:].tolist():
+        rows = slice(starts[place], starts[place] + bundle.entries["rows"][place])
+        arrays = {name: array[rows] for name, array in bundle.arrays.items()}
+        yield Bundle(bundle.source, bundle.entries[place : place + 1], arrays)
+
+
+def _shown(entry: Bundle, model: Model) -> LoggedPrediction:
+    prediction_id, outputs, inputs = as_text(entry.entries["id"][0]), entry.arrays["outputs"], entry.arrays["inputs"]
+    columns = [feature.cells(values) for feature, values in zip(model.inputs.features, inputs.T, strict=True)]
+    return LoggedPrediction(
+        id=prediction_id,
+        version=entry.source.version,
+        created_at=datetime.fromtimestamp(time_of(prediction_id), UTC),
+        columns=list(model.inputs.names),
+        data=list(map(list, zip(*columns, strict=True))),
+        row_ids=[text or None for text in entry.arrays["row_ids"]] if entry.source.id_column else None,
+        predictions=model.labels(model.decide(outputs.copy())) if model.classes else outputs[:, 0].tolist(),
+        probabilities=outputs.tolist() if model.classes else None,
+        labels=[
+            None if math.isnan(n) else model.classes[int(n)] if model.classes else n for n in entry.labels.tolist()
+        ],
+    )

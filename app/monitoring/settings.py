@@ -1,36 +1,56 @@
 """Whether a model's predictions are logged, and for how long they are kept."""
 
-from sqlalchemy import func, select
+import numpy as np
 
 from app.base.errors import ServiceError
 from app.db.database import Database, mark_changed
-from app.db.tables import PredictionRow
-from app.monitoring.log import model_row, of_live_versions
+from app.db.tables import ModelRow
+from app.monitoring.log import live_versions, model_row
 from app.monitoring.prediction_ids import first_id_within
 from app.monitoring.schemas import LoggingChange, LogSettings, ModelSettings
-from app.monitoring.stretches import Stretch, divided, kept
-from ml.base.messages import advise, counted
+from app.monitoring.stretches import Stretch, kept, read
+from app.registry.descriptions import OF_MODEL, describe
+from ml.base.messages import Notice, advise, counted, notice
+from ml.table.cells.levels import tidy
 
 
 def get(database: Database, name: str) -> LogSettings:
     with database.read() as session:
         model = model_row(session, name)
     return LogSettings(
-        on=model.log_sample > 0, sample=model.log_sample_when_on, retention_days=model.log_retention_days
+        on=model.log_sample > 0,
+        sample=model.log_sample_when_on,
+        retention_days=model.log_retention_days,
+        id_column=model.log_id_column,
     )
 
 
-def configure(database: Database, name: str, settings: ModelSettings, force: bool) -> None:
+def configure(database: Database, name: str, settings: ModelSettings, force: bool) -> list[Notice]:
     change = settings.logging or LoggingChange(sample=0)
     if change.retention_days and not force:
         _require_no_loss(database, name, change.retention_days)
     # Logging less, or keeping less, is a remedy for a full disk.
     with database.freeing() as session:
         model = model_row(session, name)
+        describe(session, name, OF_MODEL, settings)
+        if "logging" not in settings.model_fields_set:
+            return []
         model.log_retention_days = change.retention_days or model.log_retention_days
         model.log_sample_when_on = change.sample or model.log_sample_when_on
         model.log_sample = 0.0 if change.sample == 0 else model.log_sample_when_on
+        if change.id_column is not None:
+            model.log_id_column = tidy(change.id_column or "") or None
         mark_changed(session, name)
+    return [_retention_notice(model)] if model.log_sample else []
+
+
+def _retention_notice(model: ModelRow) -> Notice:
+    cause = (
+        f"The log keeps each prediction for {model.log_retention_days:g} days. "
+        "An outcome that comes after that cannot be matched."
+    )
+    advice = advise("If yours take longer, raise retention_days.", **{"logging.retention_days": None})
+    return notice("outcomes_expire", cause, advice=advice)
 
 
 def _require_no_loss(database: Database, name: str, days: float) -> None:
@@ -51,10 +71,10 @@ def _require_no_loss(database: Database, name: str, days: float) -> None:
 
 def _count(database: Database, whole: Stretch) -> tuple[int, int, int]:
     """The entries, their rows, and the entries that have labels."""
-    counts = select(func.count(), func.sum(PredictionRow.rows), func.count(func.length(PredictionRow.labels)))
-    found = []
-    for stretch in divided(database, whole):
-        with database.read() as session:
-            found.append(session.execute(counts.where(stretch.where(), of_live_versions(whole.model))).one())
-    entries, rows, labelled = (sum(filter(None, column)) for column in zip(*found, strict=True))
+    versions, entries, rows, labelled = live_versions(database, whole.model), 0, 0, 0
+    for bundles in read(database, whole, ["labels"]):
+        for bundle in bundles:
+            if bundle.source.version in versions:
+                entries, rows = entries + len(bundle.entries), rows + bundle.rows
+                labelled += int(np.logical_or.reduceat(~np.isnan(bundle.labels), bundle.starts).sum())
     return entries, rows, labelled

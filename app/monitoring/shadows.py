@@ -90,9 +90,9 @@ class Shadows:
 
 
 def _agreement(real: Model, answers: Floats, shadow: Model, guesses: Floats) -> tuple[int, float]:
-    """The number of rows with the same prediction, and the sum of their differences."""
+    """The number of rows with the same class, and the sum of their differences."""
     if not real.classes:
-        return int(np.isclose(answers, guesses, 1e-9, 0).sum()), float(np.abs(answers - guesses).sum())
+        return 0, float(np.abs(answers - guesses).sum())
     decided = shadow.decide(guesses)
     if shadow.classes != real.classes:
         # A class that the real version lacks has the place -1.

@@ -1,37 +1,37 @@
-"""Reading a long log in short transactions, so that no writer or checkpoint waits for a reader."""
+"""Reading a long log in short transactions, so that no writer or checkpoint waits for a reader.
+
+A step is a range of entries' ids, and not some rows of the table. So bundles that are merged between two steps
+make no entry come twice, and none go missing.
+"""
 
 import math
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
-from sqlalchemy import ColumnElement, and_, select
-from sqlalchemy.orm import InstrumentedAttribute
+from sqlalchemy import Select, case, null, select
+from sqlalchemy.orm import Session
 
 from app.db.database import Database
 from app.db.tables import ModelRow, PredictionRow
-from app.monitoring.prediction_ids import AFTER_EVERY_ID, first_id_within
-from ml.base.arrays import Floats
+from app.monitoring.bundles import ARRAYS, Bundle, Stored, merged
+from app.monitoring.prediction_ids import AFTER_EVERY_ID, as_text, first_id_of_hour, first_id_within, id_after
 
-_ENTRIES_SCANNED_AT_ONCE = 10_000
-_ENTRIES_FETCHED_AT_ONCE = 2000
-_CELLS_AT_ONCE = 1_000_000
+_BUNDLES_AT_ONCE = 2000
+_BYTES_AT_ONCE = 4 << 20
 
 
 class Stretch(NamedTuple):
-    """A model's log entries, or a version's, in a range of ids.
-
-    To narrow it, replace a bound. Given two bounds on one side, SQLite may search by the looser.
-    """
+    """A model's log entries, or a version's, in a range of ids."""
 
     model: str
     first: str
     before: str = AFTER_EVERY_ID
     version: int | None = None
 
-    def where(self) -> ColumnElement[bool]:
-        within = and_(PredictionRow.model == self.model, PredictionRow.id >= self.first, PredictionRow.id < self.before)
-        return within if self.version is None else and_(within, PredictionRow.version == self.version)
+    def only(self, first: str, last: str) -> "Stretch":
+        return self._replace(first=max(self.first, first), before=min(self.before, id_after(last)))
 
 
 def kept(model: ModelRow, days: float | None = None) -> Stretch:
@@ -39,45 +39,87 @@ def kept(model: ModelRow, days: float | None = None) -> Stretch:
     return Stretch(model.name, first_id_within(min(days or math.inf, model.log_retention_days)))
 
 
-def divided(database: Database, stretch: Stretch) -> Iterator[Stretch]:
-    """Into stretches that are quick to scan, the newest first."""
-    while True:
-        newest = select(PredictionRow.id).where(stretch.where()).order_by(PredictionRow.id.desc())
+def selecting(arrays: Collection[str], if_labelled: bool = False) -> Select[Any]:
+    """Rows as `Stored` takes them, with only these arrays; or with those only in bundles that have labels."""
+    columns = {name: getattr(PredictionRow, name) for name in Stored._fields}
+    for name in ARRAYS:
+        if name not in arrays:
+            columns[name] = null()
+        elif if_labelled:
+            columns[name] = case((PredictionRow.labels.is_not(None), columns[name]))
+    return select(*(column.label(name) for name, column in columns.items()))
+
+
+def read(
+    database: Database,
+    stretch: Stretch,
+    arrays: Collection[str] = (),
+    if_labelled: bool = False,
+    most_bundles: int = _BUNDLES_AT_ONCE,
+) -> Iterator[list[Bundle]]:
+    """Steps from the newest entries back. The entries within a step are in no order."""
+    query = selecting(arrays, if_labelled)
+    while stretch.first < stretch.before:
         with database.read() as session:
-            first = session.scalar(newest.offset(_ENTRIES_SCANNED_AT_ONCE - 1).limit(1))
-        if first is None:
-            yield stretch
-            return
-        yield stretch._replace(first=first)
+            found, first = _newest(session, query, stretch, most_bundles)
+            found += _reaching_into(session, query, stretch)
+        if bundles := _within(found, stretch._replace(first=first)):
+            yield bundles
         stretch = stretch._replace(before=first)
 
 
-def latest(
-    database: Database,
-    stretches: Iterable[Stretch],
-    most_rows: int,
-    width: int,
-    *arrays: InstrumentedAttribute[bytes | None],
-) -> Iterator[list[Floats]]:
-    """These arrays of the latest rows that have them, a piece at a time."""
-    query = select(PredictionRow.id, PredictionRow.rows, *arrays).where(*(array.is_not(None) for array in arrays))
-    query = query.order_by(PredictionRow.id.desc()).limit(_ENTRIES_FETCHED_AT_ONCE).execution_options(yield_per=20)
-    for stretch in stretches:
-        while True:
-            found, rows = list[Any](), 0
-            with database.read() as session, session.execute(query.where(stretch.where())) as result:
-                for row in result:
-                    found.append(row)
-                    rows += row.rows
-                    if rows >= most_rows or rows * width >= _CELLS_AT_ONCE:
-                        break
-            if not found:
-                break
-            yield [as_array(b"".join(stored), rows) for stored in list(zip(*found, strict=True))[2:]]
-            most_rows, stretch = most_rows - rows, stretch._replace(before=found[-1].id)
-            if most_rows <= 0:
-                return
+def overlapping(session: Session, stretch: Stretch, arrays: Collection[str]) -> list[Stored]:
+    """All the bundles that may hold entries of a short stretch."""
+    query = selecting(arrays)
+    ending_there = [Stored._make(row) for row in session.connection().execute(_ending_in(query, stretch))]
+    return ending_there + _reaching_into(session, query, stretch)
 
 
-def as_array(stored: bytes, rows: int) -> Floats:
-    return np.frombuffer(stored).reshape(rows, -1).copy()
+def start_of_latest(database: Database, stretch: Stretch, rows: int) -> str:
+    """The id from which on there are so many rows, or else the stretch's first."""
+    for bundles in read(database, stretch):
+        entries = np.concatenate([bundle.entries for bundle in bundles])
+        if (held := int(entries["rows"].sum())) >= rows:
+            newest_first = entries[np.argsort(entries["id"], kind="stable")[::-1]]
+            return as_text(newest_first["id"][np.searchsorted(np.cumsum(newest_first["rows"]), rows)])
+        rows -= held
+    return stretch.first
+
+
+def _ending_in(query: Select[Any], stretch: Stretch) -> Select[Any]:
+    # Given two bounds on one side, SQLite may search by the looser, so a stretch has only one.
+    ids = PredictionRow.id >= stretch.first, PredictionRow.id < stretch.before
+    query = query.where(PredictionRow.model == stretch.model, *ids)
+    return query if stretch.version is None else query.where(PredictionRow.version == stretch.version)
+
+
+def _newest(session: Session, query: Select[Any], stretch: Stretch, most: int) -> tuple[list[Stored], str]:
+    """As many bundles as one step holds, and the id from which on no entry is in an older one."""
+    newest_first = _ending_in(query, stretch).order_by(PredictionRow.id.desc()).limit(most)
+    found, size = list[Stored](), 0
+    with session.connection().execute(newest_first.execution_options(yield_per=20)) as rows:
+        for row in rows:
+            found.append(Stored._make(row))
+            size += found[-1].size
+            if size >= _BYTES_AT_ONCE or len(found) == most:
+                return found, found[-1].id
+    return found, stretch.first
+
+
+def _reaching_into(session: Session, query: Select[Any], stretch: Stretch) -> list[Stored]:
+    """The bundles that end after the stretch, and begin before it ends."""
+    begun = PredictionRow.first_id >= first_id_of_hour(stretch.before), PredictionRow.first_id < stretch.before
+    query = query.where(PredictionRow.model == stretch.model, PredictionRow.id >= stretch.before, *begun)
+    found = (Stored._make(row) for row in session.connection().execute(query))
+    return [stored for stored in found if stretch.version in (None, stored.version)]
+
+
+def _within(found: list[Stored], stretch: Stretch) -> list[Bundle]:
+    """Whole ones are joined where they are alike, since each costs its reader a few calls of numpy."""
+    whole, cut = defaultdict[object, list[Stored]](list), list[Bundle]()
+    for stored in found:
+        if stretch.first <= (stored.first_id or stored.id) and stored.id < stretch.before:
+            whole[stored.source, stored.outputs is None].append(stored)
+        else:
+            cut.append(Bundle.of(stored).between(stretch.first, stretch.before))
+    return [Bundle.of(merged(alike)) for alike in whole.values()] + [bundle for bundle in cut if len(bundle.entries)]

@@ -1,4 +1,4 @@
-"""Deletes what nobody can see any more: log entries past their retention, and deleted versions with theirs."""
+"""Tends the logs: it deletes entries past their retention and deleted versions with theirs, and merges the rest."""
 
 import fcntl
 import time
@@ -9,6 +9,7 @@ from app.db.database import Database
 from app.db.erasing import erase_oldest, erase_versions
 from app.db.steps import Steps, advance
 from app.db.tables import ModelRow, PredictionRow
+from app.monitoring.merging import merge_logs
 from app.monitoring.prediction_ids import first_id_within
 
 _SECONDS_BETWEEN_SWEEPS = 5
@@ -39,6 +40,7 @@ def _sweep(database: Database) -> Steps:
         yield from erase_versions(database)
         yield from _erase_expired(database)
         yield from database.shrinking()
+        yield from merge_logs(database)
 
 
 def _erase_expired(database: Database) -> Steps:

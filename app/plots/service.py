@@ -147,10 +147,10 @@ def _from_metrics(
     if name not in usable:
         remedy = f"Use metrics={' or '.join(usable)}." if usable else "See the calibration plot instead."
         raise not_applicable(f"This plot cannot be drawn. {blocks[name]['undefined'].get(field, '')} {remedy}")
-    return draw(subject.model, blocks[name], f"{subject.name} · {_measured_on(subject.version, name, blocks[name])}")
+    return draw(subject.model, blocks[name], f"{subject.name} · {measured_on(subject.version, name, blocks[name])}")
 
 
-def _measured_on(version: Version, name: str, metrics: Metrics) -> str:
+def measured_on(version: Version, name: str, metrics: Metrics) -> str:
     if metrics.get("method") == "prequential":
         return f"evaluation of version {version.parent} on the {counted(metrics['rows'], 'new row')}"
     if name == "evaluation":

@@ -39,11 +39,12 @@ def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
 def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str], inline: bool) -> Floats:
     """On the event loop, it leaves an EverydayCellError to the caller, since the rules for files take long."""
     reader = exchange.decode if inline else partial(_decode, exchange)
+    decoder = loaded.decoder.noting(exchange.row_ids)
     if not SMALL_BYTES < len(body) <= QUICK_BYTES:
-        return reader(body, loaded.decoder, order)
+        return reader(body, decoder, order)
     started = thread_time()
     try:
-        return reader(body, loaded.decoder, order)
+        return reader(body, decoder, order)
     finally:
         loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
 
@@ -71,7 +72,7 @@ def _decode_apart(exchange: Exchange, body: bytes, schema: Schema, order: Sequen
 
 
 def _decode_in_child(exchange: Exchange, body: bytes, schema: Schema, order: Sequence[str]) -> tuple[Floats, Exchange]:
-    return read(exchange, body, BatchDecoder(schema), order), exchange
+    return read(exchange, body, BatchDecoder(schema).noting(exchange.row_ids), order), exchange
 
 
 def _unzipped(exchange: Exchange, body: bytes) -> bytes:

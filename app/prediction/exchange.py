@@ -10,6 +10,7 @@ from ml.base.arrays import Floats
 from ml.base.json_pieces import dump_json, json_pieces
 from ml.base.messages import Notice
 from ml.table.batches.json_batch import BatchDecoder
+from ml.table.batches.row_ids import RowIds
 from ml.table.formats.options import ReadLimits
 
 Headers = list[tuple[bytes, bytes]]
@@ -40,10 +41,11 @@ class Result(NamedTuple):
 class Exchange(ABC):
     """One request. It may be sent to a child process to decode its body, so it keeps nothing large of that.
 
-    `by_position` is set once it turns out that its rows have no names.
+    `by_position` is set once it turns out that its rows have no names. `row_ids` is there if the log keeps ids.
     """
 
     by_position = False
+    row_ids: RowIds | None = None
 
     def __init__(self, options: PredictOptions, headers: dict[bytes, bytes], limits: ReadLimits) -> None:
         self.options, self.headers, self.limits = options, headers, limits

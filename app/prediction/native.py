@@ -23,7 +23,7 @@ PREDICT_PATH = "/v1/models/{model}/predict"
 _MOST_CONTRIBUTIONS, _MOST_REASONS = 5_000_000, 1_000_000
 _FEW_NUMBERS = 20
 # The options that say nothing of how to read a file.
-_PLAIN = {"version", "explain", "reasons", "interval", "strict", "spreadsheet"}
+_PLAIN = {"version", "explain", "reasons", "interval", "strict", "spreadsheet", "log"}
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
@@ -64,7 +64,8 @@ class Native(Exchange):
         return self._label == "file" if self._label else not _JSON_START.match(body)
 
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
-        if body.startswith(CONTINUATION) and self.is_file(body) and self.options.model_fields_set <= _PLAIN:
+        is_plain = self.options.model_fields_set <= _PLAIN and not self.row_ids
+        if body.startswith(CONTINUATION) and self.is_file(body) and is_plain:
             return decode_numbers(body, decoder.schema, decoder.cells, self.limits.columns)
         return None
 
@@ -90,7 +91,10 @@ class Native(Exchange):
     def _decode_file(self, body: bytes, decoder: BatchDecoder) -> Floats:
         from ml.table.batches.file_batch import decode_file  # Loads polars, which a JSON batch never needs.
 
-        matrix, self.warnings, kept = decode_file(body, decoder.schema, self.options, self.limits, self.options.keep)
+        options = self.options
+        matrix, self.warnings, kept = decode_file(
+            body, decoder.schema, options, self.limits, options.keep, self.row_ids
+        )
         self._kept = dict(kept)
         return matrix
 

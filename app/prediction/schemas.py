@@ -30,6 +30,8 @@ class PredictOptions(ReadOptions):
     """In a CSV answer, guard text that looks like a formula."""
     keep: list[str] = Field([])
     """A column of the input to return beside the answers, as it was written; `*` for all of them."""
+    log: bool = True
+    """`false` for rows that are only tried out, which then reach neither the prediction log nor a shadow."""
 
     @cached_property
     def has_wishes(self) -> bool:

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from app.base.errors import ServiceError
+from app.monitoring.bundles import Source
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import is_sampled
 from app.monitoring.recorder import Recorder
@@ -22,6 +23,7 @@ from app.web.budget import Share
 from ml.base.arrays import Floats
 from ml.features.gaps import settle_gaps
 from ml.table.batches.json_cells import EverydayCellError
+from ml.table.batches.row_ids import RowIds, no_id_column
 
 _MOST_PROBABILITIES = 50_000_000
 # Kept columns are held as the body, as columns, and in the answer.
@@ -54,6 +56,7 @@ class Predictions:
     async def answer(self, name: str, exchange: Exchange, body: bytes, prediction_id: str, share: Share) -> Answer:
         route = await self._route(name, exchange.options.version)
         loaded = _chosen(route, exchange)
+        _ask_for_ids(route, exchange)
         matrix = await _read(loaded, route, exchange, body)
         needed = len(body) * (_KEPT_COPIES if exchange.options.keep else 1) + _room_to_answer(
             loaded, exchange, len(matrix)
@@ -80,6 +83,7 @@ class Predictions:
         loaded = _chosen(route, exchange)
         if decoding.lane_for(exchange, body, loaded.costs) is not lanes.INLINE:
             return None
+        _ask_for_ids(route, exchange)
         try:
             matrix = _decode(loaded, route, exchange, body, inline=True)
         except EverydayCellError:
@@ -113,13 +117,27 @@ class Predictions:
         count_rows(len(matrix))
         for warning in result.warnings:
             self._meters.warnings.labels(loaded.name, loaded.version, warning["code"]).inc()
-        if route.log_sample and len(matrix) and is_sampled(result.id, route.log_sample):
-            self._recorder.record(loaded, result.id, matrix, result.outputs)
-        if number := route.pointer.shadow_version:
+        if exchange.options.log and (route.log_sample or route.pointer.shadow_version):
+            self._pass_on(route, exchange, body, result)
+
+    def _pass_on(self, route: Route, exchange: Exchange, body: bytes, result: Result) -> None:
+        """To the log and to the shadow."""
+        loaded, number = result.loaded, route.pointer.shadow_version
+        is_logged = len(result.matrix) > 0 and is_sampled(result.id, route.log_sample)
+        if is_logged:
+            row_ids = exchange.row_ids.packed if exchange.row_ids else None
+            source = Source(loaded.version, number, route.id_column if row_ids else None)
+            self._recorder.record(loaded.name, result.id, source, result.matrix, result.outputs, row_ids)
+        if number:
             again = type(exchange)(exchange.options, exchange.headers, exchange.limits)
+            # The result's matrix must not wait for the shadow.
+            prediction_id, rows = result.id, len(result.matrix)
 
             def outputs_of(shadow: Loaded) -> Floats:
-                return _predict(shadow, again, _decode(shadow, route, again, body), "").outputs
+                outputs = _predict(shadow, again, _decode(shadow, route, again, body), "").outputs
+                if is_logged and len(outputs) == rows:
+                    self._recorder.record_shadow(shadow.name, prediction_id, shadow.version, outputs)
+                return outputs
 
             size = len(body) + sum(map(len, again.headers.values()))
             self._shadows.follow(loaded, result.outputs, number, outputs_of, size)
@@ -135,6 +153,10 @@ def _chosen(route: Route, exchange: Exchange) -> Loaded:
     else:
         place = random()
     return route.canary if place < (route.pointer.canary_share or 0.0) else route.main
+
+
+def _ask_for_ids(route: Route, exchange: Exchange) -> None:
+    exchange.row_ids = RowIds(route.id_column) if route.id_column and exchange.options.log else None
 
 
 async def _read(loaded: Loaded, route: Route, exchange: Exchange, body: bytes) -> Floats:
@@ -167,6 +189,8 @@ def _room_to_answer(loaded: Loaded, exchange: Exchange, rows: int) -> int:
 
 def _predict(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> Result:
     warnings = exchange.warnings + settle_gaps(loaded.model.inputs, matrix, exchange.options.strict)
+    if exchange.row_ids and exchange.row_ids.packed is None and len(matrix):
+        warnings.append(no_id_column(exchange.row_ids.column, "No outcome can be matched to them."))
     is_long = loaded.costs.written_bytes(len(matrix), exchange.options) > _LONG_ANSWER_BYTES
     return Result(loaded, prediction_id, matrix, loaded.model.outputs(matrix), warnings, is_long)
 

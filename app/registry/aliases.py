@@ -2,12 +2,12 @@
 
 from typing import NamedTuple
 
-from sqlalchemy import select
+from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
 from app.db.database import mark_changed
-from app.db.tables import AliasRow, MoveRow
+from app.db.tables import AliasRow, MoveRow, ShadowRow
 from ml.base.messages import Notice, advise, notice
 
 PRODUCTION, LATEST = "production", "latest"
@@ -52,10 +52,19 @@ def version_before(session: Session, name: str, alias: str) -> int | None:
     return session.get_one(MoveRow, last.back).version if last and last.back else None
 
 
+def _start_totals(session: Session, name: str, pointer: Pointer) -> None:
+    """A shadow's figures start when it becomes one."""
+    going = {(other.version, other.shadow_version) for other in pointers_of(session, name).values()}
+    if (pointer.version, pointer.shadow_version) not in going:
+        session.execute(delete(ShadowRow).filter_by(model=name, version=pointer.version, shadow=pointer.shadow_version))
+
+
 def point(session: Session, name: str, alias: str, pointer: Pointer | None, caller: Caller, action: str) -> MoveRow:
     """Move an alias, or with no pointer delete it, and record that."""
     last = last_move(session, name, alias)
     move = MoveRow(model=name, alias=alias, action=action, created_by=caller.name, key_id=caller.id)
+    if pointer and pointer.shadow_version:
+        _start_totals(session, name, pointer)
     if pointer is None:
         session.delete(session.get_one(AliasRow, (name, alias)))
     else:

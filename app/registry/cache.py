@@ -30,11 +30,13 @@ class Route(NamedTuple):
     canary: Loaded | None
     pointer: Pointer
     log_sample: float
+    id_column: str | None
     called_by_position: bool
 
 
 def _route(stamp: bytes, model: ModelRow, pointer: Pointer, main: Loaded, canary: Loaded | None) -> Route:
-    return Route(stamp, model.generation, main, canary, pointer, model.log_sample, model.called_by_position)
+    id_column = model.log_id_column if model.log_sample else None
+    return Route(stamp, model.generation, main, canary, pointer, model.log_sample, id_column, model.called_by_position)
 
 
 class ModelCache:

@@ -2,14 +2,14 @@
 
 from typing import Annotated, Any
 
-from fastapi import Depends, Query, Request, Response
+from fastapi import Body, Depends, Query, Request, Response
 from pydantic import BaseModel
 
 from app.base.errors import ServiceError
 from app.registry import service
 from app.registry.cache import ModelCache
 from app.registry.offers import kind_of, outline_of
-from app.registry.schemas import ModelPage, ModelSummary, Version, VersionPage
+from app.registry.schemas import Annotations, ModelPage, ModelSummary, Version, VersionPage
 from app.web.context import Calling, ModelName, Paged, Service, VersionRef, version_in_path
 from app.web.examples import ALGORITHMS, example
 from app.web.formats import warning_headers
@@ -57,6 +57,18 @@ def list_versions(model: ModelName, paging: Paged, context: Service) -> VersionP
 def get_version(model: ModelName, ref: VersionRef, context: Service) -> Version:
     """A version's features, metrics and warnings, and the request that reproduces it."""
     return service.get_version(context.database, model, ref)
+
+
+@router.patch("/{model}/versions/{ref}")
+@needs("train")
+def describe_version(
+    model: ModelName,
+    ref: VersionRef,
+    change: Annotated[Annotations, Body(openapi_examples=example({"description": "A first try", "tags": ["book"]}))],
+    context: Service,
+) -> Version:
+    """Give a version a description or tags."""
+    return service.describe_version(context.database, model, ref, change)
 
 
 @router.get("/{model}/versions/{ref}/schema")

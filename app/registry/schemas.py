@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 from pydantic import BaseModel, Field
 
 from app import __version__
-from app.base.names import VERSION_REF
+from app.base.names import VERSION_REF, WITHOUT_NUL
 from app.base.paging import Page
 from ml.base.messages import Notice
 from ml.evaluation.metrics import Metrics
@@ -16,6 +16,7 @@ from ml.features.words.derivation import TextUse
 from ml.models.kinds import algorithms
 from ml.models.merging import merged
 from ml.models.model import Model
+from ml.models.params import Options
 from ml.models.problem import Task
 from ml.table.cells.columns import ColumnType
 from ml.training.candidates import Entrant, TradeOff
@@ -25,6 +26,18 @@ Ref = Annotated[int, Field(ge=1, lt=10**9)] | Annotated[str, Field(pattern=VERSI
 
 class Described(BaseModel, use_attribute_docstrings=True):
     pass
+
+
+_Tag = Annotated[str, Field(min_length=1, max_length=100, pattern=WITHOUT_NUL)]
+
+
+class Annotations(Options):
+    """What is left out stays as it is."""
+
+    description: str | None = Field(None, max_length=10_000, pattern=WITHOUT_NUL)
+    """What it is for, in plain text. An empty one removes it."""
+    tags: list[_Tag] | None = Field(None, max_length=50)
+    """They replace those that it had."""
 
 
 class FeatureSummary(Described):
@@ -120,6 +133,8 @@ class _Identity(Described):
     model: str
     version: int
     aliases: list[str]
+    description: str | None
+    tags: list[str]
     created_at: datetime
     created_by: str
 
@@ -145,10 +160,14 @@ class Logging(Described):
     sample: float
     """The share of requests that are logged."""
     retention_days: float
+    id_column: str | None = Field(None, exclude_if=lambda column: column is None)
+    """The column of the callers' own ids, if it keeps any."""
 
 
 class ModelSummary(Described):
     name: str
+    description: str | None
+    tags: list[str]
     latest_version: int
     version_count: int
     aliases: dict[str, int]

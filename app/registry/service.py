@@ -13,10 +13,20 @@ from app.base.paging import Paging
 from app.db.database import Database, mark_changed
 from app.db.erasing import erase_versions
 from app.db.steps import start_for_caller
-from app.db.tables import AliasRow, DeletedVersionRow, ModelRow, MoveRow, ShadowRow, SourceRow, VersionRow
+from app.db.tables import (
+    AliasRow,
+    DeletedVersionRow,
+    DescriptionRow,
+    ModelRow,
+    MoveRow,
+    ShadowRow,
+    SourceRow,
+    VersionRow,
+)
 from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of, version_before
+from app.registry.descriptions import OF_MODEL, describe, descriptions
 from app.registry.offers import on_offer
-from app.registry.schemas import Logging, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
+from app.registry.schemas import Annotations, Logging, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
 from ml.base.messages import Notice, advise, notice, quote, quote_some
 from ml.features.labels import Label
 from ml.models.model import Model
@@ -91,7 +101,14 @@ def production_classes(database: Database, name: str) -> list[Label]:
 
 def get_version(database: Database, name: str, ref: str) -> Version:
     with database.read() as session:
-        return _version(session.get_one(VersionRow, (name, resolve(session, name, ref))), aliases_of(session, name))
+        return _versions(session, name, [session.get_one(VersionRow, (name, resolve(session, name, ref)))])[0]
+
+
+def describe_version(database: Database, name: str, ref: str, change: Annotations) -> Version:
+    with database.write() as session:
+        number = resolve(session, name, ref)
+        describe(session, name, number, change)
+    return get_version(database, name, str(number))
 
 
 def model_json_of(session: Session, name: str, number: int) -> str | None:
@@ -110,9 +127,8 @@ def version_page(database: Database, name: str, paging: Paging) -> VersionPage:
     with database.read() as session:
         require_model(session, name)
         found = session.scalars(query.order_by(VersionRow.number).limit(paging.limit + 1)).all()
-        aliases = aliases_of(session, name)
-    rows, cursor = paging.split(found, lambda row: row.number)
-    return VersionPage(items=[_version(row, aliases) for row in rows], next=cursor)
+        rows, cursor = paging.split(found, lambda row: row.number)
+        return VersionPage(items=_versions(session, name, rows), next=cursor)
 
 
 def version_numbers(session: Session, name: str) -> list[int]:
@@ -178,11 +194,11 @@ def remove_model(database: Database, name: str, force: bool) -> None:
             )
             advice = advise("To delete it all the same, add force=true.", force=True)
             raise ServiceError(409, "model_in_use", detail, advice)
-        for table in (AliasRow, MoveRow):
+        for table in (AliasRow, MoveRow, DescriptionRow):
             session.execute(delete(table).filter_by(model=name))
         _hide(session, name, version_numbers(session, name))
         # A new model of this name inherits nothing but the count.
-        session.execute(update(ModelRow).filter_by(name=name).values(_FIRST_SETTINGS))
+        session.execute(update(ModelRow).filter_by(name=name).values(_FIRST_SETTINGS | {"log_id_column": None}))
         mark_changed(session, name)
     _erase(database, name)
 
@@ -192,7 +208,8 @@ def _hide(session: Session, name: str, numbers: list[int]) -> None:
     session.add_all(DeletedVersionRow(model=name, version=number) for number in numbers)
     session.flush()
     hidden = select(DeletedVersionRow.version).filter_by(model=name)
-    session.execute(delete(SourceRow).filter_by(model=name).where(SourceRow.version.in_(hidden)))
+    for table in (SourceRow, DescriptionRow):
+        session.execute(delete(table).filter_by(model=name).where(table.version.in_(hidden)))
     compared = or_(ShadowRow.version.in_(hidden), ShadowRow.shadow.in_(hidden))
     session.execute(delete(ShadowRow).filter_by(model=name).where(compared))
 
@@ -222,7 +239,12 @@ def require_alias(session: Session, name: str, alias: str) -> AliasRow:
     raise ServiceError(404, "alias_not_found", detail)
 
 
-def _version(row: VersionRow, aliases: dict[str, int]) -> Version:
+def _versions(session: Session, name: str, rows: Sequence[VersionRow]) -> list[Version]:
+    aliases, described = aliases_of(session, name), descriptions(session, [name], [row.number for row in rows])
+    return [_version(row, aliases, described[name, row.number]) for row in rows]
+
+
+def _version(row: VersionRow, aliases: dict[str, int], described: dict[str, Any]) -> Version:
     held = [alias for alias, number in aliases.items() if number == row.number]
     identity: dict[str, Any] = {
         "model": row.model,
@@ -231,17 +253,22 @@ def _version(row: VersionRow, aliases: dict[str, int]) -> Version:
         "created_by": row.created_by,
     }
     record = VersionRecord.model_validate(row.record)
-    return Version.model_construct(**dict(record), **identity, **on_offer(record), aliases=held)
+    return Version.model_construct(**dict(record), **identity, **described, **on_offer(record), aliases=held)
 
 
 def _summaries(session: Session, names: Sequence[str]) -> list[ModelSummary]:
     counts = select(VersionRow.model, func.max(VersionRow.number), func.count()).where(VersionRow.model.in_(names))
+    described = descriptions(session, names, [OF_MODEL])
     summaries = {
-        name: ModelSummary(name=name, latest_version=latest, version_count=count, aliases={}, logging=None)
+        name: ModelSummary(
+            name=name, latest_version=latest, version_count=count, aliases={}, logging=None, **described[name, OF_MODEL]
+        )
         for name, latest, count in session.execute(counts.group_by(VersionRow.model))
     }
     for alias in session.scalars(select(AliasRow).where(AliasRow.model.in_(names)).order_by(AliasRow.name)):
         summaries[alias.model].aliases[alias.name] = alias.version
     for model in session.scalars(select(ModelRow).where(ModelRow.name.in_(names), ModelRow.log_sample > 0)):
-        summaries[model.name].logging = Logging(sample=model.log_sample, retention_days=model.log_retention_days)
+        summaries[model.name].logging = Logging(
+            sample=model.log_sample, retention_days=model.log_retention_days, id_column=model.log_id_column
+        )
     return [summaries[name] for name in names]

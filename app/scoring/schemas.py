@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field
+from pydantic import BaseModel, Field
 
 from app.registry.schemas import Ref
 from ml.models.asked import Level, ReasonCount
@@ -27,3 +27,14 @@ class ScoreRequest(Options):
     """For a number, add `interval_low` and `interval_high`, which hold this share of true values."""
     format: Literal["csv", "parquet"] = "csv"
     """What the result comes as, unless its download asks for the other."""
+    log: bool = True
+    """Whether the rows go into the prediction log, if that is on and has an `id_column`."""
+
+
+class LogPlan(BaseModel):
+    """`moment` is a prediction's id, whose time all the job's entries get. `column` is the data set's spelling."""
+
+    id_column: str
+    column: str
+    sample: float
+    moment: str

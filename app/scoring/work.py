@@ -15,7 +15,8 @@ from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model
 from app.registry import service as registry
 from app.scoring.empty_rows import EmptyRows
-from app.scoring.schemas import ScoreRequest
+from app.scoring.logged import LoggedRows
+from app.scoring.schemas import LogPlan, ScoreRequest
 from ml.base.arrays import Floats
 from ml.base.messages import counted, notice
 from ml.features.gaps import Gaps
@@ -28,6 +29,7 @@ def run_scoring(attempt: Attempt) -> None:
     plan = dict(job.request)
     dataset = datasets.get(database, job.dataset, ADMIN)
     start, end = plan.pop("span", (0, dataset.rows))
+    log_plan = plan.pop("log_plan", None)
     request = ScoreRequest.model_validate(plan)
     version = registry.get_version(database, job.model, str(request.version))
     model = load_model(database, job.model, version.version)
@@ -35,13 +37,18 @@ def run_scoring(attempt: Attempt) -> None:
     explanations = Explanations(model) if request.explain or request.reasons else None
     empty_rows = EmptyRows(database, dataset, model.inputs)
 
-    def answer(matrix: Floats) -> pl.DataFrame:
-        return answer_frame(model, explanations, matrix, model.outputs(matrix), request)
+    def answer(matrix: Floats, outputs: Floats | None = None) -> pl.DataFrame:
+        return answer_frame(model, explanations, matrix, model.outputs(matrix) if outputs is None else outputs, request)
 
     # The result waits in a nameless file, so that it is stored in one transaction or not at all.
-    with tempfile.TemporaryFile() as spool:
-        for first_row, matrix, kept in datasets.matrices(database, dataset, model, gaps, request.keep, start, end):
-            frame = empty_rows.put_back(pl.DataFrame(kept | answer(matrix).to_dict()), first_row, answer)
+    with tempfile.TemporaryFile() as spool, tempfile.TemporaryFile() as log_spool:
+        logged = LoggedRows(LogPlan(**log_plan), version.version, log_spool) if log_plan else None
+        wanted = [*request.keep, logged.column] if logged else request.keep
+        for first_row, matrix, written in datasets.matrices(database, dataset, model, gaps, wanted, start, end):
+            outputs, kept = model.outputs(matrix), {name: written[name] for name in request.keep}
+            if logged:
+                logged.add(matrix, outputs, written[logged.column])
+            frame = empty_rows.put_back(pl.DataFrame(kept | answer(matrix, outputs).to_dict()), first_row, answer)
             frame.write_parquet(parquet := io.BytesIO(), compression="lz4", statistics=False)
             sizes[first_row] = spool.write(parquet.getvalue())
             attempt.report((first_row + len(matrix) - start) / (end - start))
@@ -50,6 +57,8 @@ def run_scoring(attempt: Attempt) -> None:
             for position, size in sizes.items():
                 stored = {"job": job.parent or job.id, "position": position, "parquet": spool.read(size)}
                 session.execute(insert(ResultPartRow), stored)
+            if logged:
+                logged.store(session, job.model)
             if job.parent is None:
                 _complete(row, request, dataset, gaps, empty_rows.count)
             else:

@@ -27,6 +27,7 @@ from app.comparison import endpoints as comparison
 from app.datasets import endpoints as datasets
 from app.db.backups import in_use
 from app.db.opening import open_database
+from app.evaluation import endpoints as evaluation
 from app.exports import endpoints as exports
 from app.health import endpoints as health
 from app.jobs import endpoints as jobs
@@ -36,12 +37,14 @@ from app.monitoring import endpoints as monitoring
 from app.monitoring.metrics import Meters
 from app.monitoring.recorder import Recorder
 from app.monitoring.shadows import Shadows
+from app.outcomes import endpoints as outcomes
 from app.plots import endpoints as plots
 from app.prediction import endpoints as prediction
 from app.prediction.service import Predictions
 from app.protocols import endpoints as protocols
 from app.registry import endpoints as registry
 from app.registry.cache import ModelCache
+from app.report import endpoints as report
 from app.rollouts import endpoints as rollouts
 from app.scoring import endpoints as scoring
 from app.server.gateway import Gateway
@@ -59,14 +62,17 @@ FEATURES = (
     algorithms,
     training,
     comparison,
+    evaluation,
     jobs,
     prediction,
     scoring,
     registry,
+    report,
     exports,
     plots,
     rollouts,
     monitoring,
+    outcomes,
     keys,
     protocols,
     health,

@@ -2,20 +2,26 @@
 
 from collections.abc import Iterator
 
+import numpy as np
+from sqlalchemy.orm import Session
+
 from app.auth.callers import ADMIN, Caller
 from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
+from app.db.tables import JobRow
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
 from app.registry.aliases import promotion_warnings
 from app.registry.schemas import Version, VersionRecord
+from app.training.challenge import Duel
 from app.training.schemas import TrainRequest
 from app.training.service import update_columns
 from ml.base.messages import Notice, notice, quote
 from ml.features.schema import Feature
 from ml.models.model import target_reading
 from ml.models.problem import stage
+from ml.training.examples import copy_rows
 from ml.training.outcome import Outcome, Trained
 from ml.training.trainer import train
 from ml.training.tying.tie import clues
@@ -31,7 +37,10 @@ def run_training(attempt: Attempt) -> None:
     request = TrainRequest.model_validate(job.request)
     dataset = datasets.get(database, request.dataset, ADMIN)
     names = [request.target, *(request.features or ()), *filter(None, [request.weight])]
+    duel = Duel(database, job.model, request, dataset) if request.challenge else None
     table = load_table(database, dataset, [*names, *clues(request, dataset.columns)])
+    if duel:
+        table = copy_rows(table, np.flatnonzero(~duel.held))
     validation = None
     if request.validation_dataset is not None:
         other = datasets.aligned(datasets.get(database, request.validation_dataset, ADMIN), [request.target], names)
@@ -41,10 +50,20 @@ def run_training(attempt: Attempt) -> None:
     del table, validation
 
     sources = [request.dataset, *filter(None, [request.validation_dataset])]
-    version, model_json = _trained_record(trained, sources, job.warnings), registry.storable(trained.model)
+    version = _trained_record(trained, sources, job.warnings + (duel.notices if duel else []))
+    judged = duel.judge(version, trained.model) if duel else None
+    model_json = registry.storable(trained.model)
     # The database makes copies of the JSON, which can have the model's memory.
     del trained
-    _publish(attempt, version, model_json, sources)
+    with attempt.succeed() as (session, row):
+        number = _publish(session, row, version, model_json, sources)
+        if duel and judged:
+            verdict, notices = judged
+            row.result = {
+                **(row.result or {}),
+                "comparison": verdict.between([duel.rival.version, number]).model_dump(),
+            }
+            row.warnings = [*row.warnings, *notices]
 
 
 def _trained_record(trained: Trained[TrainRequest], sources: list[str], plan_warnings: list[Notice]) -> VersionRecord:
@@ -93,7 +112,11 @@ def _update_once(attempt: Attempt) -> None:
     progress = stage(attempt.report, 0.05, 0.95)
     updated = update(model, parent.algorithm, parent.params, table, parent.weight, parent.class_weights, progress)
     version = _updated_record(updated, parent, dataset)
-    _publish(attempt, version, registry.storable(updated.model), version.seen_datasets, job.request["ref"])
+    model_json = registry.storable(updated.model)
+    with attempt.succeed() as (session, row):
+        if registry.resolve(session, job.model, job.request["ref"]) != parent.version:
+            raise _OvertakenError
+        _publish(session, row, version, model_json, version.seen_datasets)
 
 
 def _updated_record(updated: Outcome, parent: Version, dataset: Dataset) -> VersionRecord:
@@ -127,20 +150,9 @@ def _update_warnings(updated: Outcome, parent: Version, dataset: Dataset) -> Ite
             yield notice("column_not_in_model", message, column.name)
 
 
-def _publish(
-    attempt: Attempt, record: VersionRecord, model_json: str, sources: list[str], parent_ref: str | None = None
-) -> None:
-    with attempt.succeed() as (session, job):
-        if parent_ref and registry.resolve(session, job.model, parent_ref) != record.parent:
-            raise _OvertakenError
-        job.version = registry.publish(
-            session,
-            job.model,
-            record,
-            model_json,
-            set(sources),
-            Caller(job.owner, job.created_by, "train"),
-            job.id,
-        )
-        job.warnings = [*record.warnings, *promotion_warnings(session, job.model, job.version)]
-        job.result = {"model": job.model, "version": job.version}
+def _publish(session: Session, job: JobRow, record: VersionRecord, model_json: str, sources: list[str]) -> int:
+    author = Caller(job.owner, job.created_by, "train")
+    job.version = number = registry.publish(session, job.model, record, model_json, set(sources), author, job.id)
+    job.warnings = [*record.warnings, *promotion_warnings(session, job.model, number)]
+    job.result = {"model": job.model, "version": number}
+    return number

@@ -12,7 +12,7 @@ MODEL = "example"
 ALGORITHMS = ("logistic", "cart", "additive")
 CSV = (files("app") / "demo/data/watermelon_3.0a.csv").read_text("utf-8")
 # Made up, to have rows that no example version has seen.
-NEW_CSV = "密度,含糖率,好瓜\n0.7,0.4,是\n0.55,0.3,是\n0.3,0.1,否\n0.65,0.08,否\n"
+NEW_CSV = "编号,密度,含糖率,好瓜\n18,0.7,0.4,是\n19,0.55,0.3,是\n20,0.3,0.1,否\n21,0.65,0.08,否\n"
 DATASET_ID, NEW_DATASET_ID = (
     derived_id("ds", ADMIN.id, hashlib.sha256(text.encode()).hexdigest(), {}) for text in (CSV, NEW_CSV)
 )

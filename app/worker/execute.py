@@ -7,7 +7,11 @@ from app.base.errors import is_outage, problem_for
 from app.base.logs import log
 from app.comparison.schemas import COMPARE
 from app.comparison.work import run_comparison
+from app.evaluation.schemas import EVALUATE
+from app.evaluation.work import run_evaluation
 from app.jobs.attempts import Attempt, SupersededError
+from app.outcomes.schemas import OUTCOMES
+from app.outcomes.work import run_outcomes
 from app.scoring.schemas import SCORE
 from app.scoring.work import run_scoring
 from app.training.schemas import TRAIN, UPDATE
@@ -18,6 +22,8 @@ KINDS: dict[str, Callable[[Attempt], None]] = {
     UPDATE: run_update,
     COMPARE: run_comparison,
     SCORE: run_scoring,
+    EVALUATE: run_evaluation,
+    OUTCOMES: run_outcomes,
 }
 
 

@@ -36,6 +36,7 @@ class Predicting(Registry, Jobs):
         reasons: int = 0,
         interval: float | None = None,
         strict: bool = False,
+        log: bool = True,
         caller_key: str | None = None,
         read: ReadOptions | None = None,
         piece_bytes: int = 8 << 20,
@@ -44,7 +45,7 @@ class Predicting(Registry, Jobs):
         if isinstance(data, Dataset):
             raise InvalidInputError("invalid_rows", "A stored data set is not a batch of rows. Use score() for it.")
         place = path("models", model, "predict")
-        query = _query(version, keep, explain, reasons, interval, strict) | (read or {})
+        query = _query(version, keep, explain, reasons, interval, strict, log) | (read or {})
         headers = {} if caller_key is None else {"Melonserve-Caller-Key": str(caller_key)}
         if (body := Body.of(data)) is None:
             batch = batch_of(data, lambda: self.schema(model, version))
@@ -70,12 +71,13 @@ class Predicting(Registry, Jobs):
         reasons: int = 0,
         interval: float | None = None,
         strict: bool = False,
+        log: bool = True,
         spreadsheet: bool = False,
         read: ReadOptions | None = None,
         progress: Progress | None = None,
     ) -> Scored:
         """Write a file's predictions to a file: by one request if it fits, and otherwise as `score` does."""
-        options = _query(version, keep, explain, reasons, interval, strict)
+        options = _query(version, keep, explain, reasons, interval, strict, log)
         body = None if self._known(data) else Body.of(data, progress)
         if body and body.size <= _REQUEST_BYTES:
             query = options | {"spreadsheet": spreadsheet or None, **(read or {})}
@@ -108,12 +110,13 @@ class Predicting(Registry, Jobs):
         reasons: int = 0,
         interval: float | None = None,
         strict: bool = False,
+        log: bool = True,
         spreadsheet: bool = False,
         read: ReadOptions | None = None,
         progress: Progress | None = None,
     ) -> Scored:
         """Score a table of any size in a job, and write the result with the columns in `keep` before it."""
-        request = _query(version, keep, explain, reasons, interval, strict)
+        request = _query(version, keep, explain, reasons, interval, strict, log)
         request["format"] = format or format_of(to, _ENDINGS, "csv")
         with saving(to) as draft, self._lent(data, read, progress) as dataset:
             job = self._submit(path("models", model, "score"), request | {"dataset": dataset.id})
@@ -156,9 +159,10 @@ def _rows_that_fit(piece_bytes: int, sample_rows: int, sample: bytes) -> int:
 
 
 def _query(
-    version: Ref, keep: list[str] | None, explain: bool, reasons: int, interval: float | None, strict: bool
+    version: Ref, keep: list[str] | None, explain: bool, reasons: int, interval: float | None, strict: bool, log: bool
 ) -> dict[str, Any]:
     wishes = {"explain": explain or None, "reasons": reasons or None, "interval": interval, "strict": strict or None}
+    wishes["log"] = None if log else False
     return {name: wish for name, wish in {"version": version, "keep": keep, **wishes}.items() if wish is not None}
 
 

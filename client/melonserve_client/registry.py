@@ -1,14 +1,17 @@
 """Models and their versions: reading, exporting, importing and drawing them."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 from melonserve_client.datasets import Data, Datasets
+from melonserve_client.errors import MelonserveError
 from melonserve_client.estimators import file_of
 from melonserve_client.files import Body
+from melonserve_client.notebook import main_picture
 from melonserve_client.results import Model, Version
 from melonserve_client.shapes import Label, ReadOptions, Ref
-from melonserve_client.transport import parsed, path
+from melonserve_client.transport import parsed, path, stated
 
 
 class Registry(Datasets):
@@ -19,10 +22,28 @@ class Registry(Datasets):
         return Model(self._get(path("models", model)))
 
     def versions(self, model: str) -> list[Version]:
-        return list(map(Version, self._items(path("models", model, "versions"))))
+        return [Version(fields, self._draw) for fields in self._items(path("models", model, "versions"))]
 
     def version(self, model: str, version: Ref = "production") -> Version:
-        return Version(self._get(_of(model, version)))
+        return Version(self._get(_of(model, version)), self._draw)
+
+    def describe(
+        self,
+        model: str,
+        description: str | None = None,
+        *,
+        version: Ref | None = None,
+        tags: Sequence[str] | None = None,
+    ) -> Model | Version:
+        """Give the model, or one of its versions, a description or tags. What is not given stays as it is."""
+        change = stated({"description": description, "tags": None if tags is None else list(tags)})
+        if version is None:
+            return Model(self._call("PATCH", path("models", model), change)) if change else self.model(model)
+        return Version(self._call("PATCH", _of(model, version), change), self._draw)
+
+    def report(self, model: str, version: Ref = "production") -> str:
+        """One HTML page about the version, for whoever must approve it."""
+        return self._send("GET", _of(model, version, "report")).text
 
     def schema(self, model: str, version: Ref = "production") -> dict[str, Any]:
         """The JSON Schema of one input row."""
@@ -71,9 +92,8 @@ class Registry(Datasets):
             "features": None if features is None else list(features),
             "dataset": None if data is None else self._stored(data, read).id,
         }
-        return Version(
-            parsed(self._send("POST", path("models", model, "import"), query, body, body.headers(), repeatable=False))
-        )
+        answer = self._send("POST", path("models", model, "import"), query, body, body.headers(), repeatable=False)
+        return Version(parsed(answer), self._draw)
 
     def plot(self, model: str, kind: str, *, version: Ref = "production", **options: str | int | None) -> str:
         """An SVG, such as one of the version's `plots`. The options are the plot's own, such as `depth` for a tree."""
@@ -99,6 +119,13 @@ class Registry(Datasets):
 
     def delete_model(self, model: str, *, force: bool = False) -> None:
         self._send("DELETE", path("models", model), {"force": force})
+
+    def _draw(self, version: Version) -> str | None:
+        """A notebook shows the summary alone if the server is gone, or this client has been closed."""
+        if (kind := main_picture(version)) and not self._http.is_closed:
+            with suppress(MelonserveError):
+                return self.plot(version.model, kind, version=version.version)
+        return None
 
     def _number(self, model: str, version: Ref) -> int:
         return version if isinstance(version, int) else self.version(model, version).version

@@ -1,7 +1,9 @@
 """What the client returns. Each result is the server's JSON as a dict, whose keys are also typed attributes."""
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, Literal
 
+from melonserve_client import notebook
 from melonserve_client.shapes import Canary, Explanation, Feature, Label, Notice, Piece, Problem, Reason, Shift, Task
 
 Scope = Literal["predict", "train", "admin"]
@@ -62,10 +64,16 @@ class Algorithm(Result):
 
 class Model(Result):
     name: str
+    description: str | None
+    tags: list[str]
     latest_version: int
     version_count: int
     aliases: dict[str, int]
-    logging: dict[str, float] | None
+    logging: dict[str, Any] | None
+
+
+class ConfiguredModel(Model):
+    warnings: list[Notice]
 
 
 class Version(Result):
@@ -77,6 +85,8 @@ class Version(Result):
     model: str
     version: int
     aliases: list[str]
+    description: str | None
+    tags: list[str]
     algorithm: str
     kind: str
     explains: Literal["score", "output"]
@@ -121,6 +131,21 @@ class Version(Result):
     warnings: list[Notice]
     created_at: str
     created_by: str
+
+    def __init__(self, fields: Any = (), draw: Callable[["Version"], str | None] | None = None) -> None:
+        """`draw` fetches its main picture."""
+        super().__init__(fields)
+        self._draw = draw
+
+    def __reduce__(self) -> tuple[type["Version"], tuple[dict[str, Any]]]:
+        """A copy leaves the connection behind."""
+        return Version, (dict(self),)
+
+    def __repr__(self) -> str:
+        return "\n".join(notebook.summary(self))
+
+    def _repr_html_(self) -> str:
+        return notebook.as_html(notebook.summary(self), self._draw(self) if self._draw else None)
 
 
 class Prediction(Result):
@@ -182,6 +207,45 @@ class Comparison(Result):
     warnings: list[Notice]
 
 
+class Retrained(Result):
+    version: Version
+    comparison: Comparison
+    promoted: bool
+
+
+class Evaluated(Result):
+    version: int
+    dataset: str
+    rows: int
+    rows_seen: int | None
+    metrics: dict[str, Any]
+    intervals: dict[str, list[float]]
+    segments: list[dict[str, Any]]
+    gains: list[dict[str, Any]] | None
+    warnings: list[Notice]
+
+
+class Joined(Result):
+    matched: int
+    unmatched: int
+    reasons: list[dict[str, Any]]
+    added: int
+    changed: int
+    warnings: list[Notice]
+
+
+class LoggedPrediction(Result):
+    id: str
+    version: int
+    created_at: str
+    columns: list[str]
+    data: list[list[Any]]
+    row_ids: list[str | None] | None
+    predictions: list[Label]
+    probabilities: list[list[float]] | None
+    labels: list[Label | None]
+
+
 class Alias(Result):
     model: str
     alias: str
@@ -209,14 +273,17 @@ class Drift(Result):
     version: int
     source: Literal["log", "dataset"]
     rows: int
+    window: dict[str, str] | None
     drifted: bool
     features: list[Shift]
     score: Shift
+    periods: list[dict[str, Any]] | None
     warnings: list[Notice]
 
 
 class Performance(Result):
     versions: list[dict[str, Any]]
+    trials: list[dict[str, Any]]
     shadows: list[dict[str, Any]]
     warnings: list[Notice]
 

@@ -1,12 +1,13 @@
-"""Training, updating and comparing versions."""
+"""Training, updating, comparing and evaluating versions."""
 
+from collections.abc import Sequence
 from typing import Unpack
 
 from melonserve_client.datasets import Data
 from melonserve_client.files import Progress
 from melonserve_client.jobs import Jobs
 from melonserve_client.registry import Registry
-from melonserve_client.results import Algorithm, Comparison, Job, Version
+from melonserve_client.results import Algorithm, Comparison, Evaluated, Job, Version
 from melonserve_client.shapes import Notice, ReadOptions, Ref, TrainingOptions, distinct
 from melonserve_client.transport import path
 
@@ -85,6 +86,25 @@ class Training(Registry, Jobs):
             request = {"dataset": dataset.id, "versions": versions, "metric": metric}
             job = self._finish(self._submit(path("models", model, "compare"), request), progress)
         return Comparison(job.result or {}, warnings=distinct(dataset.warnings + job.warnings))
+
+    def evaluate(
+        self,
+        model: str,
+        data: Data,
+        *,
+        version: Ref = "production",
+        by: str | Sequence[str] = (),
+        read: ReadOptions | None = None,
+        progress: Progress | None = None,
+    ) -> Evaluated:
+        """A version's metrics on labelled rows, whole and for each value of the columns in `by`.
+
+        The table stays on the server, since the version's report refers to it.
+        """
+        dataset = self._stored(data, read, progress)
+        request = {"dataset": dataset.id, "version": version, "by": [by] if isinstance(by, str) else list(by)}
+        job = self._finish(self._submit(path("models", model, "evaluate"), request), progress)
+        return Evaluated(job.result or {}, warnings=distinct(dataset.warnings + job.warnings))
 
     def _made_by(self, job: Job, warnings: list[Notice], progress: Progress | None) -> Version:
         job = self._finish(job, progress)

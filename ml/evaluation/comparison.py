@@ -46,6 +46,20 @@ def compare(metric: Metric, first: Floats, second: Floats, entities: Ints | None
         test, (low, high, p_value) = "mcnemar", _mcnemar(first, second)
     else:
         test, (low, high, p_value) = "paired_t", _paired_t(second - first, entities)
+    return _of_means(metric, scores, (low, high, p_value), test)
+
+
+def compare_apart(metric: Metric, first: Floats, second: Floats) -> Difference:
+    """The same for models that answered different rows of one source."""
+    scores = float(first.mean()), float(second.mean())
+    errors, freedoms = zip(_error_of_mean(first, None), _error_of_mean(second, None), strict=True)
+    return _of_means(metric, scores, _interval(scores[1] - scores[0], math.hypot(*errors), min(freedoms)), "welch_t")
+
+
+def _of_means(
+    metric: Metric, scores: tuple[float, float], interval: tuple[float, float, float], test: str
+) -> Difference:
+    low, high, p_value = interval
     if metric == "rmse":
         # A difference of squares is the difference of their roots times the sum of their roots.
         scores = math.sqrt(scores[0]), math.sqrt(scores[1])

@@ -1,21 +1,19 @@
 """How far new rows are from those of training, by the population stability index (PSI)."""
 
 import math
-from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import pairwise
-from statistics import NormalDist
 from typing import Any
 
 import numpy as np
 from typing_extensions import TypedDict
 
 from ml.base.arrays import Floats, Ints
+from ml.evaluation.homogeneity import differ, lean
 from ml.features.schema import Feature
 
-# The usual mark of a shift that matters.
-PSI_LIMIT = 0.2
-_Z = NormalDist().inv_cdf(0.999)
+# The usual mark of a shift that is worth a look. Half a standard deviation gives about 0.24.
+PSI_LIMIT = 0.1
 _MOST_BINS = 10
 _MOST_LEVELS = 20
 _ROWS_PER_BIN = 5
@@ -30,7 +28,7 @@ class Bin(TypedDict):
 
 
 class Shift(TypedDict):
-    """`drifted` is true if the PSI is at least 0.2, and more than chance gives one time in 1,000 with so many rows."""
+    """`drifted` is true if the PSI is at least 0.1, and the shift is more than chance gives with so many rows."""
 
     name: str
     psi: float | None
@@ -60,14 +58,14 @@ class Spread:
         return cls([], levels, [*listed, len(known) - sum(listed), len(values) - len(known)])
 
     def count(self, feature: Feature, values: Floats) -> Ints:
-        known, size = values[~np.isnan(values)], len(self.edges) + len(self.levels) + 1
-        if feature.type == "categorical":
-            place_of = np.full(len(feature.levels), len(self.levels))
-            place_of[[int(feature.codes[level]) for level in self.levels]] = range(len(self.levels))
-            places = place_of[known.astype(np.int64)]
-        else:
-            places = np.searchsorted(self.edges, known)
-        return np.append(np.bincount(places, minlength=size), len(values) - len(known))
+        is_known = ~np.isnan(values)
+        known = np.count_nonzero(is_known)
+        if feature.type != "categorical":
+            # With so few edges, a pass for each is quicker than a search for each value.
+            return np.diff([0, *(np.count_nonzero(values <= edge) for edge in self.edges), known, len(values)])
+        by_code = np.bincount(values[is_known].astype(np.int64), minlength=len(feature.levels))
+        listed = by_code[[int(feature.codes[level]) for level in self.levels]]
+        return np.append(listed, [known - listed.sum(), len(values) - known])
 
     def labels(self, feature: Feature) -> list[str]:
         if feature.type == "categorical":
@@ -75,14 +73,11 @@ class Spread:
         edges = [shown if isinstance(shown := feature.show(edge), str) else f"{shown:.6g}" for edge in self.edges]
         return [*(f"≤ {edge}" for edge in edges), f"> {edges[-1]}" if edges else "(known)", "(missing)"]
 
-    def shift(self, feature: Feature, counts: Ints) -> Shift:
-        both = np.array([self.counts, counts], np.float64)
-        labels = self.labels(feature)
-        if feature.type == "categorical" and self.counts[-2]:
-            # Where training had rare levels, new rows will have unseen ones in their place.
-            both[:, -2] += both[:, -1]
-            both[:, -1] = 0
-            labels[-2] = "(rare, unseen or missing)"
+    def shift(self, feature: Feature, counts: Ints, chance: float, training_rows: int | None = None) -> Shift:
+        """`chance` is how often rows from the source of the training rows may count as drifted."""
+        both, labels = np.array([self.counts, counts], np.float64), self.labels(feature)
+        if feature.type == "categorical":
+            self._expect_unseen(both, feature, training_rows)
         used, totals = both.sum(axis=0) > 0, both.sum(axis=1, keepdims=True)
         shares = both / np.maximum(totals, 1)
         bins = [
@@ -92,9 +87,31 @@ class Spread:
         ]
         if not totals.all():
             return Shift(name=feature.name, psi=None, drifted=False, bins=bins)
-        psi = _psi(shares[:, used], totals)
-        by_chance = _chi_squared_limit(max(len(bins) - 1, 1)) * float((1 / totals).sum())
-        return Shift(name=feature.name, psi=psi, drifted=psi >= max(PSI_LIMIT, by_chance), bins=bins)
+        psi, freedom = _psi(shares[:, used], totals), len(bins) - 1
+        if feature.type == "categorical":
+            is_real = differ(both[:, used], freedom + self._freedom_of_choice(feature), chance)
+        else:
+            is_real = differ(both[:, used], freedom, chance / 2) or lean(both[:, :-1], chance / 2)
+        return Shift(name=feature.name, psi=psi, drifted=psi >= PSI_LIMIT and is_real, bins=bins)
+
+    def _expect_unseen(self, both: Floats, feature: Feature, training_rows: int | None) -> None:
+        """New rows have unseen levels as often as training rows had a level that no other had (Good and Turing).
+
+        So up to one row for each unlisted level is moved from those levels to the gaps, as far as the new rows show.
+        """
+        (*_, others, gaps), (profiled_rows, new_rows) = self.counts, both.sum(axis=1)
+        most = (len(feature.levels) - len(self.levels)) * profiled_rows / max(training_rows or 0, profiled_rows, 1)
+        unseen = np.clip(both[1, -1] * profiled_rows / max(new_rows, 1) - gaps, 0, min(most, others))
+        both[0, -2:] += -unseen, unseen
+
+    def _freedom_of_choice(self, feature: Feature) -> float:
+        """The commonest of many levels are so partly by luck, and will be rarer in new rows."""
+        listed, levels = len(self.levels), len(feature.levels)
+        return min(2 * listed * math.log(levels / listed), levels - listed) if listed else 0.0
+
+    def of_gaps(self, counts: Ints) -> tuple["Spread", Ints]:
+        """With new counts, as if all values were one."""
+        return Spread([], [], [sum(self.counts[:-1]), self.counts[-1]]), np.array([counts[:-1].sum(), counts[-1]])
 
 
 def _psi(shares: Floats, totals: Floats) -> float:
@@ -120,12 +137,6 @@ def _edges(ordered: Floats) -> Floats:
     return edges
 
 
-def _chi_squared_limit(degrees: int) -> float:
-    """Wilson and Hilferty's approximation."""
-    variance = 2 / (9 * degrees)
-    return degrees * (1 - variance + _Z * math.sqrt(variance)) ** 3
-
-
 @dataclass(frozen=True)
 class Profile:
     """The spread of each feature in training, and of the score: the predicted class, or else a probability or value."""
@@ -136,14 +147,6 @@ class Profile:
     @property
     def spreads(self) -> list[Spread]:
         return [*self.features, self.score]
-
-    def counted(self, features: list[Feature], batches: Iterable[Iterable[Floats]]) -> list[Ints]:
-        """Each batch holds a column for each feature, and then the score."""
-        totals = [np.zeros(len(spread.counts), np.int64) for spread in self.spreads]
-        for columns in batches:
-            for total, spread, feature, values in zip(totals, self.spreads, features, columns, strict=True):
-                total += spread.count(feature, values)
-        return totals
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Profile":

@@ -63,6 +63,14 @@ class Metrics(TypedDict):
     baseline_rmse: NotRequired[float]
     mae: NotRequired[float]
     r2: NotRequired[float | None]
+    mean_prediction: NotRequired[float]
+    """It and the five figures after it are given by `evaluate` and by live performance."""
+    mean_outcome: NotRequired[float]
+    error_rate: NotRequired[float]
+    selection_rate: NotRequired[float]
+    """The share of rows that are predicted to be positive."""
+    false_positive_rate: NotRequired[float | None]
+    false_negative_rate: NotRequired[float | None]
     standard_error: NotRequired[dict[str, float]]
     """Of the scores of held-out rows. An entity's rows count as one. Forward in time, a loss's also covers how much
     one period differs from another."""

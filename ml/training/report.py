@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from ml.base.arrays import Floats
 from ml.base.messages import Notice, advise, notice, quote
 from ml.models.model import Model
 from ml.models.profiles import profiled
@@ -28,7 +29,7 @@ def report(
 ) -> Trained[Request]:
     recipe, fit, validation = selection.winner, fitted.fit, prepared.validation
     tied, examples = prepared.tied, prepared.tied.examples
-    model = profiled(fitted.model, examples.sample(fitted.model.inputs), fit.unseen_outputs)
+    model = profiled(fitted.model, examples.sample(fitted.model.inputs), _unseen_outputs(selection, fitted))
     if selection.held and not model.classes:
         model = replace(model, intervals=fit_intervals(model, examples, selection.held, request.seed))
     importances = model.shares_by_input(fit.importances)
@@ -72,6 +73,16 @@ def report(
         left_out=prepared.empty_or_constant,
         learned_from_validation=fit.learned_from_validation,
     )
+
+
+def _unseen_outputs(selection: Selection, fitted: Fitted) -> Floats | None:
+    """What new rows' scores will be like, for a model that is surer of its own training rows."""
+    model, out_of_bag = fitted.model, fitted.fit.unseen_outputs
+    if selection.winner.algorithm.readable and not model.inputs.texts:
+        return None
+    if selection.held:
+        return selection.held.outputs
+    return model.calibrator.apply(out_of_bag) if model.calibrator and out_of_bag is not None else out_of_bag
 
 
 def _texts_left_out(prepared: Prepared, model: Model) -> Iterator[Notice]:

@@ -125,7 +125,25 @@ def test_drift_names_the_features_that_moved_and_no_other(api, name, algorithm):
     for half in (slice(500), slice(500, None)):
         api.predict(name, as_rows(moved)[half])
     eventually(lambda: api.fetch(path)["rows"] == 1000)
-    assert api.fetch(path) == {**found, "source": "log"}
+    assert api.fetch(path) | {"window": None} == {**found, "source": "log"}
+
+
+def test_drift_looks_at_the_latest_rows_and_says_which(api, name):
+    api.train(name, mixed(2000))
+    log(api, name, sample=1)
+    older, latest, path = mixed(21_000, 1), mixed(2000, 2), f"/v1/models/{name}/drift"
+    latest["age"] = [100 * age for age in latest["age"]]
+    for table, logs in ((older, True), (latest, True), (mixed(2000, 3), False)):
+        api.predict(name, as_rows(table), log=logs)
+    whole = eventually(lambda: (found := api.fetch(path, days=1, by="month"))["rows"] == 23_000 and found)
+    recent = api.fetch(path)
+    assert (recent["rows"], [feature["name"] for feature in recent["features"] if feature["drifted"]]) == (
+        2000,
+        ["age"],
+    )
+    assert recent["window"]["text"].startswith("The latest 2,000 rows, from ")
+    assert whole["window"]["since"] < recent["window"]["since"] == recent["window"]["until"]
+    assert sum(period["rows"] for period in whole["periods"]) == api.fetch(path, rows=2001)["rows"] == 23_000
 
 
 def test_drift_sees_into_mostly_zero_columns_and_expects_unseen_names(api, name):

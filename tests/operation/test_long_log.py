@@ -68,7 +68,7 @@ def test_a_kill_in_mid_deletion_leaves_nothing_visible_or_inherited(server):
     eventually(lambda: file.stat().st_size < size / 2)
 
 
-def test_a_long_log_is_read_whole_and_swept_also_without_wal(server):
+def test_a_long_log_is_read_whole_merged_and_swept_also_without_wal(server):
     install(server, "schema-0003")
     file, path = server.data_dir / "melonserve.db", "/v1/models/regression"
     query(file, "UPDATE predictions SET id = printf('%011x%013x', strftime('%s') * 1000, 0) WHERE model = 'regression'")
@@ -83,10 +83,13 @@ def test_a_long_log_is_read_whole_and_swept_also_without_wal(server):
         return version["logged_rows"], version["labelled_rows"]
 
     assert (rows(), rows(days=10), rows(days=1)) == ((230_010, 230_010), (120_010, 120_010), (10, 10))
-    assert api.fetch(f"{path}/drift")["rows"] == 100_000
+    assert api.fetch(f"{path}/drift", days=60)["rows"] == 100_000
+    assert [day["rows"] for day in api.fetch(f"{path}/drift", by="day")["periods"]] == [110_000, 120_000, 10]
     shorter = {"logging": {"retention_days": 30}}
     assert "11,000 predictions of 110,000 rows" in problem(api.patch(path, json=shorter), 409)["detail"]
     expect(api.patch(path, params={"force": True}, json=shorter), 200)
     assert rows() == (120_010, 120_010)
-    eventually(lambda: query(file, "SELECT count(*) FROM predictions WHERE model = 'regression'") == [(12_001,)])
-    assert query(file, "SELECT count(*) FROM predictions WHERE model = 'churn'") == [(8,)]
+    stored = "SELECT sum(rows), count(*) < 100 FROM predictions WHERE model = 'regression'"
+    eventually(lambda: query(file, stored) == [(120_010, True)])
+    assert rows() == (120_010, 120_010)
+    assert len(api.fetch("/v1/models/churn/predictions")["items"]) == 8

@@ -12,6 +12,7 @@ from ml.base.messages import Notice
 from ml.features.schema import Schema
 from ml.table.batches.binding import bind, check_batch_size, kept_positions
 from ml.table.batches.chunk_batch import encode_block
+from ml.table.batches.row_ids import RowIds
 from ml.table.cells.blocks import Block, in_seconds, joined
 from ml.table.cells.chunks import Batched
 from ml.table.cells.columns import Spelling
@@ -33,7 +34,12 @@ class FileBatch(NamedTuple):
 
 
 def decode_file(
-    body: bytes, schema: Schema, options: FileOptions, limits: ReadLimits, keep: Sequence[str] = ()
+    body: bytes,
+    schema: Schema,
+    options: FileOptions,
+    limits: ReadLimits,
+    keep: Sequence[str] = (),
+    row_ids: RowIds | None = None,
 ) -> FileBatch:
     with read_cells(io.BytesIO(body), Request(options, limits, schema.types)) as cells:
         is_headless = cells.reading.get("header") is False
@@ -53,6 +59,8 @@ def decode_file(
     others = set(range(len(names))).difference(positions) if delimiter not in (",", None) else ()
     clues = Clues(delimiter, options.decimal, options.date_order, {_mark_shown(blocks, other) for other in others})
     matrix, warnings = encode_block(joined(blocks, positions), schema, clues)
+    if row_ids and (place := row_ids.position_in(names)) is not None and place not in cells.unreadable:
+        row_ids.take(joined(blocks, [place]).chunk(0).written().to_list())
     written = {name: _as_written(blocks, position).alias(name) for name, position in kept.items()}
     return FileBatch(matrix, cells.notices + warnings, written)
 

@@ -1,6 +1,7 @@
 """A JSON batch of rows to a model's matrix, in any of the shapes that the protocols have."""
 
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import lru_cache, partial
 from itertools import islice
 from operator import itemgetter
@@ -14,6 +15,7 @@ from ml.features.schema import Feature, Schema
 from ml.table.batches.binding import bind, check_batch_size, match_names
 from ml.table.batches.json_arrays import parse_arrays
 from ml.table.batches.json_cells import CellDecoder, Values
+from ml.table.batches.row_ids import RowIds
 from ml.table.formats.strict_json import parse_json, refuse_repeated_names
 
 _MANY_ROWS = 50
@@ -26,12 +28,22 @@ Picker = Callable[[Any], Sequence[Any]]
 
 
 class BatchDecoder:
+    row_ids: RowIds | None = None
+
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
         self.cells = CellDecoder(schema.features)
         self._names, self._by_name = list(schema.names), _picker(schema.names)
         # A cache of one of its own methods would be a cycle, which keeps the model in memory after its last use.
         self._bind_again = lru_cache(maxsize=8)(partial(_bind, schema.names))
+
+    def noting(self, row_ids: RowIds | None) -> "BatchDecoder":
+        """One for a single request, which also takes the ids of its rows."""
+        if row_ids is None:
+            return self
+        own = copy(self)
+        own.row_ids = row_ids
+        return own
 
     def decode(self, body: bytes) -> Floats:
         document = parse_arrays(body) or parse_json(body)
@@ -49,7 +61,10 @@ class BatchDecoder:
 
     def named(self, rows: list[Any]) -> Floats:
         check_batch_size(len(rows))
-        return self.cells.from_rows(self._pick_named(rows))
+        picked = self._pick_named(rows)
+        if self.row_ids:
+            self.row_ids.take_named(rows)
+        return self.cells.from_rows(picked)
 
     def listed(self, names: Any, rows: Records | list[Any]) -> Floats:
         check_batch_size(len(rows))
@@ -57,7 +72,10 @@ class BatchDecoder:
             # The first rows show whatever is wrong with the names or the shape.
             self._pick_listed(names, rows[:1].tolist() if _fits(names, rows) else rows[:ROWS_NAMED].tolist())
             return self.flat(names, rows.ravel())
-        return self.cells.from_rows(self._pick_listed(names, rows))
+        picked = self._pick_listed(names, rows)
+        if self.row_ids and (position := self.row_ids.position_in(names)) is not None:
+            self.row_ids.take([row[position] for row in rows])
+        return self.cells.from_rows(picked)
 
     def flat(self, names: Sequence[str], values: Records | list[Any]) -> Floats:
         """From the rows of these columns, one after another."""
@@ -65,7 +83,7 @@ class BatchDecoder:
         if isinstance(values, list):
             return self.columns(names, [values[place :: len(names)] for place in range(len(names))])
         table = values.reshape(-1, len(names))
-        if self.cells.all_numeric and not self._by_position(names) and values.dtype.kind != "b":
+        if self.cells.all_numeric and not (self._by_position(names) or self.row_ids) and values.dtype.kind != "b":
             matrix = table.astype(np.float64)
             if not np.isinf(matrix).any():
                 return matrix
@@ -75,10 +93,14 @@ class BatchDecoder:
         """From a list of cells or an array for each name."""
         pick = self._by_position(names)
         chosen = pick(columns) if pick else columns
-        if len(lengths := set(map(len, chosen))) > 1:
+        position = self.row_ids.position_in(names) if self.row_ids else None
+        ids = [] if position is None else [columns[position]]
+        if len(lengths := set(map(len, [*chosen, *ids]))) > 1:
             detail = f"The columns have from {min(lengths):,} to {max(lengths):,} values. Give each one for every row."
             raise InputError("invalid_rows", detail)
         check_batch_size(len(chosen[0]))
+        if self.row_ids and ids:
+            self.row_ids.take(ids[0])
         return self.cells.from_columns(chosen)
 
     def _pick_named(self, rows: list[Any]) -> list[Sequence[Any]]:

@@ -38,6 +38,10 @@ def chunks_of(part: Part, profiles: Iterable[ColumnProfile], rows: Ints | slice)
     return {position: chunk.take(rows).trimmed() for position, chunk in stored.items()}
 
 
+def written_cells(part: Part, position: int) -> list[str | None]:
+    return join([_chunks_in(part, [position])[position]]).written().to_list()
+
+
 def slice_table(part: Part, profiles: Sequence[ColumnProfile], offset: int, length: int) -> Table:
     chunks = chunks_of(part, profiles, slice(offset, offset + length))
     return {profile.name: typed_column(chunks[profile.position], profile) for profile in profiles}

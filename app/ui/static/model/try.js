@@ -17,7 +17,7 @@ export async function tryTab({ path, version }) {
     control(type, schema.properties[name], example.get(name), at),
   );
   const cells = () => version.features.map(({ name, type }, at) => [name, cellOf(controls[at].input.value, type)]);
-  const predict = `${path}/predict?version=${version.version}`;
+  const predict = `${path}/predict?version=${version.version}&log=false`;
   const wishes = `explain=true&reasons=${REASONS}${version.max_interval >= INTERVAL ? `&interval=${INTERVAL}` : ""}`;
   const request = () => ["POST", `${predict}&${wishes}`, { rows: [Object.fromEntries(cells())] }];
 
