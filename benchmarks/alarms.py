@@ -16,7 +16,7 @@ _NUMBERS = ("normal", "skewed", "flat")
 
 
 def draw(random: np.random.Generator, rows: int, with_shops: bool, is_regression: bool) -> dict[str, Any]:
-    """Numbers of three shapes, a count, gaps, a small category and perhaps a large one; and a rare or a noisy target."""
+    """Numbers of three shapes, a count, gaps, a small category, perhaps a large one, and a noisy target."""
     normal, skewed, flat = random.normal(size=rows), random.lognormal(0, 0.7, rows), random.random(rows)
     count, colour, shop = (
         random.poisson(1, rows),
@@ -54,8 +54,10 @@ def trial(algorithm: str, seed: int) -> tuple[bool, bool]:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--pairs", type=int, default=200)
-    pairs = parser.parse_args().pairs
+    parser.add_argument("algorithms", nargs="*", default=list(algorithms()))
+    arguments = parser.parse_args()
+    pairs = arguments.pairs
     print(f"| Algorithm | False alarms in {pairs} | Shifts missed in {pairs} |\n|---|---|---|")
-    for algorithm in algorithms():
+    for algorithm in arguments.algorithms:
         false_alarms, missed = np.sum([trial(algorithm, seed) for seed in range(pairs)], axis=0)
         print(f"| `{algorithm}` | {false_alarms} | {missed} |", flush=True)

@@ -7,8 +7,9 @@ from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from pathlib import Path
 from time import monotonic
+from typing import Any
 
-from sqlalchemy import Connection, create_engine, func, select
+from sqlalchemy import Connection, create_engine, event, func, select
 from sqlalchemy.exc import OperationalError
 from sqlalchemy.orm import Session
 
@@ -30,6 +31,16 @@ _CONNECTION = {
 _IDLE_LIMIT = func.set_config("idle_in_transaction_session_timeout", "15s", True)
 
 
+def _choose_format(
+    connection: Connection, cursor: Any, statement: str, parameters: Any, context: Any, many: bool
+) -> None:
+    """As text, an array travels as hexadecimal digits, which takes several times as long."""
+    if context is not None and context.execution_options.get("mostly_bytes"):
+        from psycopg.pq import Format
+
+        cursor.format = Format.BINARY
+
+
 class Postgres(Database):
     shared = True
 
@@ -41,6 +52,7 @@ class Postgres(Database):
         self.parameters = parameters
         engine = partial(create_engine, "postgresql+psycopg://", connect_args=parameters, pool_pre_ping=True)
         writer = engine(**ENGINE_OPTIONS)
+        event.listen(writer, "before_cursor_execute", _choose_format)
         reader = writer.execution_options(isolation_level="REPEATABLE READ")
         super().__init__(public_name(parameters), reader, writer, data_dir / "postgres")
         # The poll has a connection of its own, so that a busy pool is not taken for an outage.

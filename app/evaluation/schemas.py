@@ -24,7 +24,7 @@ class Evaluated(BaseModel, use_attribute_docstrings=True):
     dataset: str
     rows: int
     rows_seen: int | None
-    """How many of the data set's rows the version has learned from. Null if that cannot be told."""
+    """How many of the data set's rows equal one that the version has learned from. Null if that cannot be told."""
     metrics: Metrics
     intervals: dict[str, list[float]]
     """The 95% interval of each metric that has a standard error."""

@@ -18,8 +18,8 @@ from ml.evaluation.segments import by_value, segment_of
 from ml.features.schema import Feature
 from ml.training.gathering import gather_unseen
 
-# A few new rows are the same as old ones, and flatter nothing.
-_ALIKE_BY_CHANCE = 0.01
+# Rows are recognised where 95% of them are distinct, and then up to so many new ones equal an old one by chance.
+_ALIKE_BY_CHANCE = 0.1
 
 
 def run_evaluation(attempt: Attempt) -> None:

@@ -19,7 +19,7 @@ from app.monitoring.bundles import ARRAYS, Bundle, Stored, merged
 from app.monitoring.prediction_ids import AFTER_EVERY_ID, as_text, first_id_of_hour, first_id_within, id_after
 
 _BUNDLES_AT_ONCE = 2000
-_BYTES_AT_ONCE = 4 << 20
+_BYTES_AT_ONCE = 12 << 20
 
 
 class Stretch(NamedTuple):
@@ -47,7 +47,7 @@ def selecting(arrays: Collection[str], if_labelled: bool = False) -> Select[Any]
             columns[name] = null()
         elif if_labelled:
             columns[name] = case((PredictionRow.labels.is_not(None), columns[name]))
-    return select(*(column.label(name) for name, column in columns.items()))
+    return select(*(column.label(name) for name, column in columns.items())).execution_options(mostly_bytes=True)
 
 
 def read(
@@ -97,7 +97,7 @@ def _newest(session: Session, query: Select[Any], stretch: Stretch, most: int) -
     """As many bundles as one step holds, and the id from which on no entry is in an older one."""
     newest_first = _ending_in(query, stretch).order_by(PredictionRow.id.desc()).limit(most)
     found, size = list[Stored](), 0
-    with session.connection().execute(newest_first.execution_options(yield_per=20)) as rows:
+    with session.connection().execute(newest_first.execution_options(yield_per=10)) as rows:
         for row in rows:
             found.append(Stored._make(row))
             size += found[-1].size

@@ -61,7 +61,7 @@ def get_version(model: ModelName, ref: VersionRef, context: Service) -> Version:
 
 @router.patch("/{model}/versions/{ref}")
 @needs("train")
-def describe_version(
+def annotate_version(
     model: ModelName,
     ref: VersionRef,
     change: Annotated[Annotations, Body(openapi_examples=example({"description": "A first try", "tags": ["book"]}))],

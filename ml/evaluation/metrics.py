@@ -78,11 +78,17 @@ class Metrics(TypedDict):
 
 
 def measure(
-    target: Floats, weights: Floats, outputs: Floats, decisions: Ints | None, folds: Sequence[slice] = (slice(None),)
+    target: Floats,
+    weights: Floats,
+    outputs: Floats,
+    decisions: Ints | None,
+    folds: Sequence[slice] = (slice(None),),
+    ranked: Counts | None = None,
 ) -> Metrics:
     """`outputs` are class probabilities with `decisions`, and otherwise predicted values.
 
     Each of the `folds` was predicted by another model, so a row is ranked only against those of its own.
+    `ranked` is for a caller who has already sorted the rows of two classes.
     """
     if decisions is None:
         return _regression(target, weights, outputs[:, 0])
@@ -106,7 +112,7 @@ def measure(
         metrics["undefined"]["confusion_matrix"] = f"There are more than {_MOST_CONFUSION_CLASSES} classes."
     _add_precision_and_recall(metrics, confusion)
     if classes == 2:
-        whole = counts_above(outputs[:, 1], labels == 1, weights)
+        whole = ranked or counts_above(outputs[:, 1], labels == 1, weights)
         _add_ranking(metrics, [whole] if len(folds) == 1 else _by_fold(outputs[:, 1], labels == 1, weights, folds))
     else:
         whole = counts_above(outputs[np.arange(len(labels)), decisions], labels == decisions, weights)

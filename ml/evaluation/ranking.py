@@ -38,6 +38,15 @@ class Counts(NamedTuple):
         _, false, true = self.rates()
         return float(np.trapezoid(true, false))
 
+    def area_error(self) -> float:
+        """DeLong's standard error of the area, if each weight is so many rows."""
+        _, false, true = self.rates()
+        area = self.area()
+        # For the rows at each score, the share of the other side that they are rightly ordered against.
+        of_positives, of_negatives = 1.0 - (false[1:] + false[:-1]) / 2, (true[1:] + true[:-1]) / 2
+        spreads = np.diff(true) @ (of_positives - area) ** 2, np.diff(false) @ (of_negatives - area) ** 2
+        return float(np.sqrt(spreads[0] / self.true[-1] + spreads[1] / self.false[-1]))
+
     def average_precision(self) -> float:
         precisions = self.true[1:] / (self.true[1:] + self.false[1:])
         return min(float(np.diff(self.true) @ precisions / self.true[-1]), 1.0)

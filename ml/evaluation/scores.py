@@ -10,7 +10,7 @@ from typing_extensions import TypedDict
 
 from ml.base.arrays import Floats, Ints, Records
 from ml.evaluation.metrics import Metrics, last_of_each_bin, measure, row_losses
-from ml.evaluation.ranking import area_influences
+from ml.evaluation.ranking import Counts, counts_above
 from ml.evaluation.ties import Ties
 
 _Z = NormalDist().inv_cdf(0.975)
@@ -63,14 +63,16 @@ class Gain(TypedDict):
 
 
 def scores(scored: Scored) -> Metrics:
-    metrics = measure(*scored)
-    metrics["standard_error"] = _standard_errors(scored, metrics)
+    is_binary = scored.outputs.shape[1] == 2
+    ranked = counts_above(scored.outputs[:, 1], scored.target == 1, scored.weights) if is_binary else None
+    metrics = measure(*scored, ranked=ranked)
+    metrics["standard_error"] = _standard_errors(scored, metrics, ranked)
     if scored.outputs.shape[1] <= 2:
         metrics["mean_prediction"] = float(np.average(scored.outputs[:, -1], weights=scored.weights))
         metrics["mean_outcome"] = float(np.average(scored.amounts, weights=scored.weights))
     if scored.decisions is not None:
         metrics["error_rate"] = 1.0 - metrics["accuracy"]
-    if scored.outputs.shape[1] == 2 and (confusion := metrics["confusion_matrix"]):
+    if is_binary and (confusion := metrics["confusion_matrix"]):
         metrics["selection_rate"] = float(np.average(scored.decisions == 1, weights=scored.weights))
         (rejected, false_alarms), (missed, found) = confusion
         metrics["false_positive_rate"] = false_alarms / (rejected + false_alarms) if rejected + false_alarms else None
@@ -78,7 +80,7 @@ def scores(scored: Scored) -> Metrics:
     return metrics
 
 
-def _standard_errors(scored: Scored, metrics: Metrics) -> dict[str, float]:
+def _standard_errors(scored: Scored, metrics: Metrics, ranked: Counts | None) -> dict[str, float]:
     if len(scored.target) < 2:
         return {}
     if scored.decisions is None:
@@ -86,11 +88,12 @@ def _standard_errors(scored: Scored, metrics: Metrics) -> dict[str, float]:
         rmse = scored.error_of_mean(scored.losses("rmse")) / (2.0 * metrics["rmse"] or 1.0)
         return {"rmse": rmse, "mae": scored.error_of_mean(scored.losses("mae"))}
     errors = {metric: scored.error_of_mean(scored.losses(metric)) for metric in ("log_loss", "brier")}
-    positive = scored.target == 1
-    if scored.outputs.shape[1] == 2 and _FEWEST_OF_A_CLASS <= positive.sum() <= len(positive) - _FEWEST_OF_A_CLASS:
-        errors["auc"] = float(np.linalg.norm(area_influences(scored.outputs[:, 1], positive, scored.weights)[1]))
-    # Agresti and Coull's two more rows of each sort keep a perfect score from looking certain.
+    # Unequal weights tell as much as so many equal ones.
     rows = scored.weights.sum() ** 2 / (scored.weights @ scored.weights)
+    positives = np.count_nonzero(scored.target == 1)
+    if ranked and min(positives, len(scored.target) - positives) >= _FEWEST_OF_A_CLASS:
+        errors["auc"] = ranked.area_error() * math.sqrt(scored.weights.sum() / rows)
+    # Agresti and Coull's two more rows of each sort keep a perfect score from looking certain.
     share = (metrics["accuracy"] * rows + 2) / (rows + 4)
     return errors | {"accuracy": math.sqrt(share * (1 - share) / (rows + 4))}
 

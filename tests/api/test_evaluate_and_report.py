@@ -105,7 +105,7 @@ def test_descriptions_change_nothing_else_and_go_with_their_model(api, name):
     assert "NUL" in problem(api.patch(path, json={"description": "a\0"}), 422)["detail"]
     expect(api.delete(f"{path}?force=true"), 204)
     assert api.train(name, mixed())["description"] is api.fetch(path)["description"] is None
-    assert api.fetch(f"{path}/logging")["id_column"] is None
+    assert "id_column" not in api.fetch(f"{path}/logging")
 
 
 @pytest.mark.parametrize("algorithm", ["logistic", "scorecard", "additive", "cart", "boosted"])

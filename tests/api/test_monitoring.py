@@ -99,7 +99,7 @@ def test_turning_the_log_off_and_on_keeps_its_settings(api, name):
         client.set_logging(name, retention_days=1e-9, force=True)
         assert logged(api, name) == []
     change = api.fetch("/openapi.json")["components"]["schemas"]["LoggingChange"]
-    assert [setting.get("default") for setting in change["properties"].values()] == [None, None]
+    assert [setting.get("default") for setting in change["properties"].values()] == [None] * 3
 
 
 @pytest.mark.parametrize("algorithm", ["logistic", "forest"])

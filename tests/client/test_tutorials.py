@@ -15,7 +15,7 @@ from tests.support.server import KEY, clean_environment
 MARK = "=== next block ==="
 
 
-@pytest.mark.parametrize("tutorial", ["watermelon", "business"])
+@pytest.mark.parametrize("tutorial", ["watermelon", "business", "lending"])
 def test_a_tutorial_prints_what_it_says(url, tmp_path, tutorial):
     page = (ROOT / f"docs/tutorial-{tutorial}.md").read_text()
     steps = re.findall(r"```sh\n(.*?)```(?:\s*```text\n(.*?)```)?", page, re.DOTALL)

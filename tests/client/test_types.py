@@ -9,8 +9,8 @@ from melonserve_client import results, shapes
 
 SCHEMA_NAMES = {"Model": "ModelSummary"}
 # What the client puts together itself.
-OWN_RESULTS = {results.Result, results.Scored}
-OWN_FIELDS = {"Prediction": {"pieces"}, "Comparison": {"warnings"}}
+OWN_RESULTS = {results.Result, results.Scored, results.Retrained}
+OWN_FIELDS = {"Prediction": {"pieces"}, **{name: {"warnings"} for name in ("Comparison", "Evaluated", "Joined")}}
 MAY_BECOME_NONE = {"Prediction": {"id", "explanations", "reasons", "intervals", "points", "kept"}}
 
 RESULTS = [
@@ -84,6 +84,7 @@ def test_the_options_are_those_of_the_api(document):
     training = document["components"]["schemas"]["TrainRequest"]["properties"]
     assert get_type_hints(shapes.TrainingOptions).keys() == training.keys() - {
         "dataset",
+        "challenge",
         "target",
         "validation_dataset",
     }

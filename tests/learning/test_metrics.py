@@ -7,6 +7,7 @@ from sklearn import metrics as oracle
 from sklearn.calibration import calibration_curve
 
 from ml.evaluation.metrics import measure
+from ml.evaluation.scores import Scored, intervals_of, scores, shortfalls
 
 
 @settings(max_examples=25)
@@ -97,3 +98,17 @@ def test_a_metric_that_cannot_be_computed_is_null_with_a_reason():
     for name in ("precision", "recall", "f1", "auc", "roc", "ks", "gini", "average_precision"):
         assert ours[name] is None
         assert ours["undefined"][name]
+
+
+def test_live_intervals_hold_the_truth_and_an_unchanged_model_is_not_marked():
+    def measured(seed, rows):
+        random = np.random.default_rng(seed)
+        chance = random.beta(2, 6, rows)
+        outputs, target = np.column_stack([1 - chance, chance]), (random.random(rows) < chance) * 1.0
+        return scores(Scored(target, np.ones(rows), outputs, outputs.argmax(axis=1)))
+
+    truth, samples = measured(0, 500_000), [measured(seed, 400) for seed in range(1, 301)]
+    for name in ("log_loss", "brier", "auc", "accuracy"):
+        held = [low < truth[name] < high for low, high in (intervals_of(sample)[name] for sample in samples)]
+        assert 0.91 < np.mean(held) < 0.985, name
+    assert sum(bool(shortfalls(sample, truth, 1)) for sample in samples) <= 6

@@ -55,7 +55,7 @@ def test_a_kill_in_mid_deletion_leaves_nothing_visible_or_inherited(server):
         expect(api.patch(api_path, json={"logging": {"retention_days": 0.5}}), 200)
         expect(api.patch(api_path, json={"logging": {"retention_days": 36500}}), 200)
         assert api.fetch(f"{api_path}/predictions") == {"items": [], "next": None}
-        assert api.fetch(f"{api_path}/performance") == {"versions": [], "shadows": [], "warnings": []}
+        assert api.fetch(f"{api_path}/performance") == {"versions": [], "trials": [], "shadows": [], "warnings": []}
         problem(api.post(f"{api_path}/predict?version=3", json={"rows": [ROW]}), 404, "version_not_found")
         for entry in stored[f"{api_path}/predictions"]["items"]:
             feedback = {"id": entry["id"], "labels": entry["labels"]}

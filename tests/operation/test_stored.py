@@ -79,6 +79,10 @@ def upgraded(server, schema, recorded):
         # The bins of a live calibration curve are drawn by the release that answers, and were never stored.
         for live in then["versions"] if path.endswith("/performance") else ():
             (live["metrics"] or {}).pop("calibration", None)
+        # Nor was a date's drift, of which only the gaps are now judged.
+        for shift in then["features"] if path.endswith("/drift") else ():
+            if shift["name"] == "joined":
+                del shift["psi"], shift["bins"]
         assert holds(api.get(path).json(), then, 1e-12 if is_computed else 0), path
     assert {path: api.get(path).text for path in answers["files"]} == answers["files"]
     for name in recorded["answers"]:
