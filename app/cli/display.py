@@ -12,6 +12,7 @@ import typer
 from app.cli.remedies import worded
 from app.cli.remote import say
 from app.cli.text import dumped, figure, printable
+from ml.base.digits import digits_for
 
 if TYPE_CHECKING:
     from melonserve_client.files import Progress
@@ -51,17 +52,21 @@ def table_lines(
     grid = Table(box=None, pad_edge=False, header_style=None)
     for position, name in enumerate(names):
         grid.add_column(Text(_cell(name, longest)), justify="left" if position < left else "right", overflow="fold")
+    rows = list(rows)
+    digits = [digits_for(value for value in column if isinstance(value, float)) for column in zip(*rows, strict=True)]
     for row in rows:
-        grid.add_row(*(Text(_cell(value, longest)) for value in row))
+        grid.add_row(*(Text(_cell(figure(*cell), longest)) for cell in zip(row, digits, strict=True)))
     console = Console(width=None if sys.stdout.isatty() else 100_000)
     with console.capture() as drawn:
         console.print(grid)
     return [text.rstrip() for text in drawn.get().splitlines()]
 
 
-def _cell(value: object, longest: int | None) -> str:
-    text = figure(value)
-    return printable(text if longest is None or len(text) <= longest else text[: longest - 1] + "…")
+def _cell(text: str, longest: int | None) -> str:
+    """Long names often differ only at their ends."""
+    if longest is not None and len(text) > longest:
+        text = f"{text[: longest // 2 - 1]}…{text[-longest // 2 :]}"
+    return printable(text)
 
 
 def warning_lines(warnings: Sequence["Notice"]) -> list[str]:

@@ -7,15 +7,20 @@ from typing import Any
 from app.base.metric_titles import SEGMENT_TITLES
 from app.cli.display import heading, table
 from app.cli.text import figure
+from ml.base.digits import percentage
 
 Metrics = Mapping[str, Any]
 
 
-def shown(name: str, value: float | None, in_units: bool = False) -> str:
-    """`in_units` if means are of a number that is predicted, and not of a probability."""
-    if value is None or name.endswith(("rmse", "mae")) or (in_units and name.startswith("mean_")):
+def shown(name: str, value: float | None) -> str:
+    if value is None or name.endswith(("rmse", "mae")):
         return figure(value)
-    return f"{value:.1%}" if name.startswith("mean_") or name.endswith("_rate") else f"{value:.3f}"
+    return percentage(value) if name.startswith("mean_") or name.endswith("_rate") else f"{value:.3f}"
+
+
+def _cell(name: str, value: float | None, in_units: bool) -> object:
+    """Means of a number stay numbers, so that their table gives them the digits that they need."""
+    return value if in_units and name.startswith("mean_") else shown(name, value)
 
 
 def with_error(name: str, metrics: Metrics) -> str:
@@ -31,7 +36,7 @@ def show_segments(segments: Iterable[Mapping[str, Any]]) -> None:
             [
                 "(missing)" if segment["value"] is None else segment["value"],
                 f"{segment['rows']:,}",
-                *(shown(name, segment["metrics"][name], "rmse" in names) for name in names),
+                *(_cell(name, segment["metrics"][name], "rmse" in names) for name in names),
                 "worse" if segment.get("worse") else "",
             ]
             for segment in own
@@ -45,7 +50,7 @@ def show_gains(gains: Iterable[Mapping[str, Any]], in_units: bool) -> None:
         [
             gain["decile"],
             f"{gain['rows']:,}",
-            *(shown(name, gain[name], in_units) for name in ("mean_prediction", "mean_outcome")),
+            *(_cell(name, gain[name], in_units) for name in ("mean_prediction", "mean_outcome")),
             None if gain["lift"] is None else f"{gain['lift']:.2f}",
             None if gain["captured"] is None else f"{gain['captured']:.0%}",
         ]

@@ -8,6 +8,7 @@ from app.cli.display import heading, line, table
 from app.cli.document_text import show_document
 from app.cli.shapes_text import show_shapes
 from app.cli.text import counted, figure
+from ml.base.digits import digits_for, percentage
 
 if TYPE_CHECKING:
     from melonserve_client import Client, Version
@@ -40,7 +41,7 @@ def _ref(version: "Version") -> str:
 
 def _importances(version: "Version", whole: bool) -> None:
     shares = list((version.importances or {}).items())[: None if whole else _MOST_IMPORTANCES]
-    table(["Feature", "Importance"], [(name, f"{share:.1%}") for name, share in shares])
+    table(["Feature", "Importance"], [(name, percentage(share)) for name, share in shares])
 
 
 def _tree(client: "Client", version: "Version", name: str, whole: bool) -> None:
@@ -58,7 +59,7 @@ def _tree(client: "Client", version: "Version", name: str, whole: bool) -> None:
         return
     listed = client.view(version.model, name, version.version)["nodes"]
     shown = set(range(len(listed))) if whole else _heaviest(listed)
-    for text in _tree_lines(listed, shown):
+    for text in _tree_lines(listed, shown, bool(version.weight or version.class_weights)):
         line(text)
     if len(shown) < len(listed):
         command = f"melonserve show {_ref(version)} --all"
@@ -121,8 +122,9 @@ def _heaviest(nodes: list[Node]) -> set[int]:
     return shown
 
 
-def _tree_lines(nodes: list[Node], shown: set[int]) -> Iterator[str]:
+def _tree_lines(nodes: list[Node], shown: set[int], is_weighted: bool) -> Iterator[str]:
     """A stack, because a tree may be deeper than Python's recursion."""
+    digits = digits_for(nodes[place]["prediction"] for place in shown if "variance" in nodes[place])
     stack: list[tuple[Node | int, str, str]] = [(nodes[0], "", "")]
     while stack:
         node, lead, guides = stack.pop()
@@ -130,7 +132,7 @@ def _tree_lines(nodes: list[Node], shown: set[int]) -> Iterator[str]:
             yield f"{lead}… {node:,} more {'branch' if node == 1 else 'branches'}"
             continue
         children: list[Node | int] = [nodes[child] for child in node["children"] if child in shown]
-        yield lead + _node_text(node, bool(children))
+        yield lead + _node_text(node, bool(children), is_weighted, digits)
         if children and (hidden := len(node["children"]) - len(children)):
             children.append(hidden)
         if node["depth"] >= _MOST_GUIDES:
@@ -139,14 +141,15 @@ def _tree_lines(nodes: list[Node], shown: set[int]) -> Iterator[str]:
             stack.append((child, guides + ("├─ " if position else "└─ "), guides + ("│  " if position else "   ")))
 
 
-def _node_text(node: Node, opened: bool) -> str:
-    condition, rows = node["condition"] or "All rows", counted(round(node["weight"], 2), "row")
+def _node_text(node: Node, opened: bool, is_weighted: bool, digits: int) -> str:
+    condition, weight = node["condition"] or "All rows", round(node["weight"], 2)
+    rows = f"weight {figure(weight)}" if is_weighted else counted(weight, "row")
     if opened:
         return f"{condition}  ({rows})"
     share = (
         f", {max(node['class_weights']) / node['weight']:.0%}" if node.get("class_weights") and node["weight"] else ""
     )
-    return f"{condition} → {figure(node['prediction'])}  ({rows}{share}){'  …' if node['children'] else ''}"
+    return f"{condition} → {figure(node['prediction'], digits)}  ({rows}{share}){'  …' if node['children'] else ''}"
 
 
 _LAYOUTS = {"coefficients": _coefficients, "shapes": show_shapes, "tree": _tree}

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from app.cli.display import heading, line, table
 from app.cli.text import figure
+from ml.base.digits import digits_for, percentage
 
 if TYPE_CHECKING:
     from melonserve_client import Client, Version
@@ -40,7 +41,7 @@ def _scorecard(found: dict[str, Any], version: "Version") -> None:
             one["label"],
             one["points"],
             f"{one['rows']:,.0f}",
-            None if one["event_rate"] is None else f"{one['event_rate']:.1%}",
+            None if one["event_rate"] is None else percentage(one["event_rate"]),
             None if one["weight_of_evidence"] is None else f"{one['weight_of_evidence']:.3f}",
             "" if place else f"{shape['information_value']:.3f}",
         ]
@@ -60,9 +61,11 @@ def _curves(found: dict[str, Any], version: "Version", whole: bool) -> None:
         heading("Shapes, each for the class that it moves most")
     else:
         summed = f"the log-odds of {figure(version.positive_class)}" if version.classes else version.target
-        heading(f"Shapes, which add to {summed}, from a base of {figure(found['base'][0])}")
+        [base] = found["base"]
+        digits = digits_for([base, base + _reach(shapes[0])])
+        heading(f"Shapes, which add to {summed}, from a base of {figure(base, digits)}")
     rows = [
-        [" × ".join(shape["features"]), *[shape["class"]] * several, *_course(shape), f"{shape['importance']:.1%}"]
+        [" × ".join(shape["features"]), *[shape["class"]] * several, *_course(shape), percentage(shape["importance"])]
         for shape in shapes[: None if whole else _MOST_SHAPES]
     ]
     table(["Feature", *["Class"] * several, "Curve", "Lowest", "Highest", "Importance"], rows, left=4 + several)

@@ -4,6 +4,8 @@ import json
 import re
 import sys
 
+from ml.base.digits import USUAL_DIGITS
+
 # Controls, line separators, the marks that reorder text, and halves of surrogate pairs.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
 
@@ -21,8 +23,8 @@ def dumped(document: object) -> str:
     return _UNPRINTABLE.sub(lambda found: "\n" if found[0] == "\n" else f"\\u{ord(found[0]):04x}", text)
 
 
-def figure(value: object) -> str:
-    """A number in about four digits. Anything else is left as it is."""
+def figure(value: object, digits: int = USUAL_DIGITS) -> str:
+    """A number in so many digits, but with all those before the point. Anything else is left as it is."""
     if value is None:
         return "–"
     if isinstance(value, bool):
@@ -31,8 +33,10 @@ def figure(value: object) -> str:
         return str(value)
     if 0 < abs(value - 1) < 0.005:
         # An odds ratio for one unit of a large number would read as no effect.
-        return f"{value:.7g}"
-    return f"{value:,.0f}" if 1000 <= abs(value) < 1e9 else f"{value:.4g}"
+        digits = max(digits, 7)
+    # Four digits have no separator, since they may be a year.
+    separator = "," if abs(value) >= 10_000 else ""
+    return f"{value:{separator}.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:{separator}.{digits}g}"
 
 
 def minute(moment: str) -> str:
@@ -41,4 +45,5 @@ def minute(moment: str) -> str:
 
 
 def counted(count: float, noun: str) -> str:
-    return f"{figure(float(count))} {noun}{'' if count == 1 else 's'}"
+    shown = f"{count:,.0f}" if count >= 1000 else figure(float(count))
+    return f"{shown} {noun}{'' if count == 1 else 's'}"

@@ -28,7 +28,8 @@ def outline_of(record: VersionRecord, title: str = "") -> Outline:
     algorithm = algorithms()[record.algorithm]
     facts = algorithm.facts.model_construct(**{name: getattr(record, name) for name in algorithm.facts.model_fields})
     params = algorithm.params.model_construct(**record.params)
-    return Outline(title, params, facts, len(record.features), len(record.classes or ()))
+    is_weighted = bool(record.weight or record.class_weights)
+    return Outline(title, params, facts, len(record.features), len(record.classes or ()), is_weighted)
 
 
 def on_offer(record: VersionRecord) -> dict[str, Any]:

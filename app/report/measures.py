@@ -13,6 +13,7 @@ from app.plots.schemas import PlotOptions
 from app.plots.service import Subject, measured_on, version_plot
 from app.registry.schemas import Version
 from app.report.html import Html, bullets, element, paragraph, pictures, table
+from ml.base.digits import digits_for, percentage
 from ml.base.messages import counted
 from ml.evaluation.scores import FEWEST_ROWS, Gain, intervals_of
 from ml.plots.wording import figure
@@ -22,9 +23,7 @@ _LATEST_EVALUATIONS = 20
 
 
 def share(value: float | None) -> str:
-    if value is None:
-        return "–"
-    return "<0.1%" if 0 < value < 0.0005 else f"{value:.1%}"
+    return "–" if value is None else percentage(value)
 
 
 def split_of(version: Version) -> str:
@@ -75,8 +74,10 @@ def _with_interval(name: str, metrics: Mapping[str, Any]) -> str:
 def _shown(name: str, metrics: Mapping[str, Any]) -> str:
     if (value := metrics.get(name)) is None:
         return "–"
-    if name.endswith(("rmse", "mae")) or (name.startswith("mean_") and "rmse" in metrics):
+    if name.endswith(("rmse", "mae")):
         return figure(value)
+    if name.startswith("mean_") and "rmse" in metrics:
+        return figure(value, digits_for([value, value + metrics["rmse"]]))
     return share(value) if name.startswith("mean_") or name.endswith("_rate") else f"{value:.3f}"
 
 

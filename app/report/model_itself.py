@@ -7,12 +7,13 @@ from typing import Any
 from app.plots.schemas import PlotOptions
 from app.plots.service import Subject, version_plot
 from app.registry.offers import kind_of, outline_of
-from app.report.html import Html, element, paragraph, pictures, table
+from app.report.html import Html, paragraph, pictures, table
 from app.report.measures import share
+from ml.base.digits import digits_for
 from ml.models.kinds import algorithms
 from ml.plots.wording import class_names, figure
 
-_MOST_TERMS, _MOST_PICTURES, _MOST_RULES = 200, 24, 60
+_MOST_TERMS, _MOST_PICTURES, _MOST_LEAVES = 200, 24, 60
 _MOST_DEPENDENCES = 3
 
 
@@ -108,12 +109,23 @@ def _scorecard(found: Any, positive: str) -> Iterator[Html]:
 
 
 def _tree(subject: Subject) -> Iterator[Html]:
-    version = subject.version
     yield pictures({"The tree": _plot(subject, "tree")}, "wide")
-    facts = outline_of(version)
-    if "rules" in version.exports and facts.facts.size["leaves"] <= _MOST_RULES:
-        rules = kind_of(version).exports["rules"]
-        yield element("pre", rules.make(subject.model, facts, rules.options()))
+    if outline_of(subject.version).facts.size["leaves"] > _MOST_LEAVES:
+        return
+    nodes, paths = _view(subject, "tree")["nodes"], {0: list[str]()}
+    for node in nodes[1:]:
+        paths[node["id"]] = [*paths[node["parent"]], node["condition"]]
+    leaves = [node for node in nodes if not node["children"] and node["weight"]]
+    digits = digits_for(node["prediction"] for node in leaves if "variance" in node)
+
+    def outcome(node: Any) -> str:
+        if "variance" in node:
+            return figure(node["prediction"], digits)
+        likeliest = node["probabilities"].index(max(node["probabilities"]))
+        return f"{class_names(subject.model.classes)[likeliest]}, {share(node['probabilities'][likeliest])}"
+
+    rows = ([", and ".join(paths[node["id"]]) or "Always", outcome(node), figure(node["weight"])] for node in leaves)
+    yield table(["Where", "Most likely", "Weight of its rows"], rows, words=2)
 
 
 def _from_outside(subject: Subject) -> Iterator[Html]:

@@ -45,6 +45,8 @@ class Alias(BaseModel, use_attribute_docstrings=True):
     previous_version: int | None
     canary: Canary | None
     shadow: int | None
+    rollback_to: int | None
+    """The version that a rollback would leave serving alone. Null if there can be none."""
 
 
 class Move(BaseModel, use_attribute_docstrings=True):

@@ -1,5 +1,6 @@
 """Moving aliases, and moving them back."""
 
+from contextlib import suppress
 from typing import Any
 
 from sqlalchemy import select
@@ -93,7 +94,7 @@ def roll_back(
             if key and (earlier := session.scalar(repeated)):
                 return _alias(session, earlier)
             revision = _require_as_expected(session, name, alias, wanted)
-            target = _way_back(session, name, alias)
+            target = _way_back(session, last_move(session, name, alias))
         assert target.version
         tried(models, name, target.version)
         with database.write() as session:
@@ -112,16 +113,15 @@ def _require_as_expected(session: Session, name: str, alias: str, wanted: Rollba
     return check_expected(session, name, alias, wanted)
 
 
-def _way_back(session: Session, name: str, alias: str) -> MoveRow:
-    """The move whose version a rollback leaves serving alone."""
-    last = last_move(session, name, alias)
+def _way_back(session: Session, last: MoveRow | None) -> MoveRow:
+    """The move whose version a rollback of this one leaves serving alone."""
     assert last
     if not last.back and not last.canary_version and not last.shadow_version:
-        raise _no_way_back(f"The alias {quote(alias)} has no earlier version to return to.")
+        raise _no_way_back(f"The alias {quote(last.alias)} has no earlier version to return to.")
     # A trial that was added to a serving version ends first. One that came with a new version goes with that.
     on_trial = (last.canary_version or last.shadow_version) and (last.previous_version == last.version or not last.back)
     target = last if on_trial else session.get_one(MoveRow, last.back)
-    if session.scalar(select(VersionRow.number).filter_by(model=name, number=target.version)) is None:
+    if session.scalar(select(VersionRow.number).filter_by(model=last.model, number=target.version)) is None:
         raise _no_way_back(f"The alias was at version {target.version} before, which has been deleted.")
     return target
 
@@ -154,7 +154,10 @@ def _alias(session: Session, row: MoveRow | None) -> Alias:
     assert row
     # A new move gets its sequence when it is written.
     session.flush()
-    return Alias(**_shown(row), revision=revision_after(session, row))
+    rollback_to = None
+    with suppress(ServiceError):
+        rollback_to = _way_back(session, row).version
+    return Alias(**_shown(row), revision=revision_after(session, row), rollback_to=rollback_to)
 
 
 def _shown(row: MoveRow) -> dict[str, Any]:

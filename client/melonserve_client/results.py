@@ -254,6 +254,7 @@ class Alias(Result):
     previous_version: int | None
     canary: Canary | None
     shadow: int | None
+    rollback_to: int | None
 
 
 class Move(Result):

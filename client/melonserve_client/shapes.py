@@ -38,6 +38,7 @@ def distinct(warnings: list[Notice]) -> list[Notice]:
 class Fault(Advised):
     message: str
     row: NotRequired[int]
+    line: NotRequired[int]
     column: NotRequired[str]
 
 

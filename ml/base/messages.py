@@ -45,10 +45,11 @@ class Notice(Advised):
 
 
 class Fault(Advised):
-    """One thing wrong with the input. Rows count from 0."""
+    """One thing wrong with the input. Rows count from 0, and `line` is the row as a spreadsheet numbers it."""
 
     message: str
     row: NotRequired[int]
+    line: NotRequired[int]
     column: NotRequired[str]
 
 

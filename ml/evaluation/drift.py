@@ -9,6 +9,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ml.base.arrays import Floats, Ints
+from ml.base.digits import digits_for
 from ml.evaluation.homogeneity import differ, lean
 from ml.features.schema import Feature
 
@@ -70,7 +71,8 @@ class Spread:
     def labels(self, feature: Feature) -> list[str]:
         if feature.type == "categorical":
             return [*self.levels, "(other levels)", "(missing or unseen)"]
-        edges = [shown if isinstance(shown := feature.show(edge), str) else f"{shown:.6g}" for edge in self.edges]
+        style = f".{digits_for(self.edges, least=6)}g"
+        edges = [shown if isinstance(shown := feature.show(edge), str) else format(shown, style) for edge in self.edges]
         return [*(f"≤ {edge}" for edge in edges), f"> {edges[-1]}" if edges else "(known)", "(missing)"]
 
     def shift(self, feature: Feature, counts: Ints, chance: float, training_rows: int | None = None) -> Shift:

@@ -6,6 +6,7 @@ import numpy as np
 from typing_extensions import TypedDict
 
 from ml.base.arrays import Floats, Ints
+from ml.base.digits import digits_for
 from ml.evaluation.metrics import Metrics, last_of_each_bin
 from ml.evaluation.scores import Scored, intervals_of, scores
 from ml.features.schema import Cell, Feature
@@ -80,7 +81,11 @@ def _by_level(feature: Feature, codes: Ints) -> list[Group]:
 
 
 def _range(feature: Feature, values: Floats) -> str:
-    return " to ".join(dict.fromkeys(feature.written(end) for end in (values.min(), values.max())))
+    ends = [float(values.min()), float(values.max())]
+    if feature.type == "numeric":
+        # A computed number has more digits than anyone wants to read.
+        ends = [float(f"{end:.{digits_for(ends, least=6)}g}") if abs(end) < 1e5 else round(end) for end in ends]
+    return " to ".join(dict.fromkeys(map(feature.written, ends)))
 
 
 def _alike(keys: Ints) -> list[Ints]:

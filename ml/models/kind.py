@@ -66,6 +66,8 @@ class Outline(NamedTuple):
     facts: Any
     inputs: int
     classes: int
+    # Whether rows or classes had weights, so that a sum of weights is no count of rows.
+    is_weighted: bool = False
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from ml.base.digits import percentage
 from ml.models.model import Model
 from ml.plots.axes import Axis, LevelAxis, PercentAxis
 from ml.plots.chart import Chart
@@ -23,7 +24,7 @@ class Bar(NamedTuple):
 
 def importance_plot(model: Model, importances: dict[str, float], subtitle: str) -> str:
     ranked, style = sorted(importances.items(), key=lambda item: -item[1]), Style(BLUE, SWATCH)
-    bars = [Bar(name, share, f"{share:.1%}", style) for name, share in ranked[:MOST_BARS]]
+    bars = [Bar(name, share, percentage(share), style) for name, share in ranked[:MOST_BARS]]
     axis = PercentAxis(f"Share of {model.kind.importance_of}", 0, min(1.04 * bars[0].value, 1) or 1)
     rest = ranked[MOST_BARS:]
     note = f"Not shown: {len(rest):,} more, with {sum(share for _, share in rest):.1%} in all." if rest else ""

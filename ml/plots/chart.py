@@ -8,7 +8,7 @@ import numpy as np
 from ml.base.arrays import Floats
 from ml.plots.axes import Axis, LevelAxis, Ticks
 from ml.plots.picture import BODY_WIDTH, Body
-from ml.plots.svg import GRID, MUTED, RULE, group, line, pixels, tag, text, width_of
+from ml.plots.svg import GRID, MUTED, RULE, group, line, pixels, tag, text, told_apart, width_of
 
 _LONGEST_LEVEL = 190
 _SLANTED_LEVEL = 90
@@ -49,6 +49,8 @@ class Chart:
     def body(self, *marks: str, grid: bool = True) -> Body:
         across = [(self.x(value), label) for value, label in self._x_ticks]
         down = [(self.y(value), label) for value, label in self._y_ticks]
+        x_names = told_apart([label for _, label in across], _SLANTED_LEVEL)
+        y_names = told_apart([label for _, label in down], self._label_room)
         rules = [line(x, 0 if grid else self.height, x, self.height + 4, GRID if grid else RULE) for x, _ in across]
         if not isinstance(self._y, LevelAxis) or self._y.title:
             rules += [line(-4, y, self.width if grid else 0, y, GRID if grid else RULE) for y, _ in down]
@@ -60,10 +62,15 @@ class Chart:
             *rules,
             tag("rect", width=self.width, height=self.height, fill="none", stroke=RULE, class_="area"),
             *marks,
-            tag("g", *(self._x_label(x, label) for x, label in across), fill=MUTED, class_="x-ticks"),
             tag(
                 "g",
-                *(text(-8, y, label, self._label_room, "end") for y, label in down),
+                *(self._x_label(*tick, name) for tick, name in zip(across, x_names, strict=True)),
+                fill=MUTED,
+                class_="x-ticks",
+            ),
+            tag(
+                "g",
+                *(text(-8, y, name, anchor="end", full=label) for (y, label), name in zip(down, y_names, strict=True)),
                 fill=MUTED if self._y.title else None,
                 class_="y-ticks",
             ),
@@ -81,11 +88,11 @@ class Chart:
         )
         return Body(markup, bottom + 6)
 
-    def _x_label(self, x: float, label: str) -> str:
+    def _x_label(self, x: float, label: str, short: str) -> str:
         y = self.height + 15
         if self._slanted:
             room = min(_SLANTED_LEVEL, (x + self._left) * 1.4)
-            return text(x, y - 3, label, room, "end", transform=f"rotate(-45 {pixels(x)} {pixels(y - 3)})")
+            return text(x, y - 3, short, room, "end", full=label, transform=f"rotate(-45 {pixels(x)} {pixels(y - 3)})")
         overhangs = self._left + x + width_of(label) / 2 > BODY_WIDTH + 18
         return "" if overhangs else text(x, y, label, anchor="middle")
 

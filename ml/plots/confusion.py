@@ -7,7 +7,7 @@ from ml.evaluation.metrics import Metrics
 from ml.models.model import Model
 from ml.plots.palette import BLUE, SWATCH, VERMILION, Style, tint
 from ml.plots.picture import BODY_WIDTH, Body, picture
-from ml.plots.svg import INK, MUTED, RULE, WHITE, group, pixels, tag, text, tooltip, width_of
+from ml.plots.svg import INK, MUTED, RULE, WHITE, group, pixels, tag, text, told_apart, tooltip, width_of
 from ml.plots.wording import class_names, figure, percent
 
 _MOST_CLASSES = 26
@@ -35,6 +35,7 @@ def confusion_plot(model: Model, metrics: Metrics, subtitle: str) -> str:
         notes.append("Counts that are too long for their cell are left out.")
     across, down = width * len(names), height * len(names)
     upright = max(map(width_of, names)) > width - 3 and width < 70
+    beside, below = told_apart(names, label_room), told_apart(names, _LONGEST_NAME if upright else width - 3)
     bottom = down + (label_room + 24 if upright else 36)
     markup = group(
         left,
@@ -43,8 +44,8 @@ def confusion_plot(model: Model, metrics: Metrics, subtitle: str) -> str:
         tag("rect", width=across, height=down, fill="none", stroke=RULE),
         tag(
             "g",
-            *(text(-8, (row + 0.5) * height, name, label_room, "end") for row, name in enumerate(names)),
-            *(_heading((place + 0.5) * width, down, name, width, upright) for place, name in enumerate(names)),
+            *(text(-8, (at + 0.5) * height, beside[at], anchor="end", full=name) for at, name in enumerate(names)),
+            *(_heading((at + 0.5) * width, down, below[at], name, upright) for at, name in enumerate(names)),
             fill=MUTED,
         ),
         text(across / 2, bottom, "Predicted", anchor="middle", size=13),
@@ -77,10 +78,10 @@ def _cell(
     return tag("g", *parts, stroke=WHITE, class_="cell")
 
 
-def _heading(x: float, top: float, name: str, width: float, upright: bool) -> str:
+def _heading(x: float, top: float, short: str, name: str, upright: bool) -> str:
     if upright:
-        return text(x, top + 8, name, _LONGEST_NAME, "end", transform=f"rotate(-90 {pixels(x)} {pixels(top + 8)})")
-    return text(x, top + 15, name, width - 3, "middle")
+        return text(x, top + 8, short, anchor="end", full=name, transform=f"rotate(-90 {pixels(x)} {pixels(top + 8)})")
+    return text(x, top + 15, short, anchor="middle", full=name)
 
 
 def _merge_the_least_confused(counts: Floats, names: list[str]) -> tuple[Floats, list[str]]:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from ml.base.arrays import Floats
+from ml.base.digits import digits_for, percentage
 from ml.base.messages import counted, quote, unknown_column
 from ml.evaluation.drift import Spread
 from ml.features.labels import find_label
@@ -87,7 +88,8 @@ def dependence_plot(model: Model, background: Background, position: int, label: 
     as_bars = bool(feature.levels) or len(grid) <= 2
     shown = _outputs_shown(model, means, label, 1 if as_bars else len(COLOURS))
     if len(known) < len(own) and len(shown) == 1:
-        notes.append(f"A missing value gives {_answer(model, mean_at(np.nan)[shown[0]])}.")
+        *_, for_a_gap = _answers(model, np.append(means[:, shown[0]], mean_at(np.nan)[shown[0]]))
+        notes.append(f"A missing value gives {for_a_gap}.")
     notes += ["Texts were taken as missing."] if model.inputs.texts else []
     if as_bars:
         body, legend = _bars(model, feature, grid, means[:, shown[0]], shown[0])
@@ -121,8 +123,8 @@ def _outputs_shown(model: Model, means: Floats, label: str | None, most: int) ->
     return sorted(np.argsort(-np.ptp(means, axis=0), kind="stable")[:most].tolist())
 
 
-def _answer(model: Model, value: float) -> str:
-    return f"{value:.1%}" if model.classes else figure(value)
+def _answers(model: Model, means: Floats) -> list[str]:
+    return [percentage(mean) if model.classes else figure(mean, digits_for(means)) for mean in means]
 
 
 def _answer_axis(model: Model, outputs: list[int], low: float, high: float) -> Axis:
@@ -135,7 +137,8 @@ def _answer_axis(model: Model, outputs: list[int], low: float, high: float) -> A
 def _bars(model: Model, feature: Feature, grid: Floats, means: Floats, output: int) -> tuple[Body, Legend]:
     style = Style(BLUE, SWATCH)
     order = np.argsort(-means, kind="stable") if feature.levels else range(len(grid))
-    bars = [Bar(value_of(feature, grid[at]), means[at], _answer(model, means[at]), style) for at in order]
+    answers = _answers(model, means)
+    bars = [Bar(value_of(feature, grid[at], digits_for(grid)), means[at], answers[at], style) for at in order]
     axis = _answer_axis(model, [output], min(means.min(), 0.0), max(means.max(), 0.0))
     return bar_chart(bars, axis), [(style, "Mean answer")]
 

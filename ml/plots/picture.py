@@ -5,7 +5,22 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from ml.plots.palette import Legend
-from ml.plots.svg import FONTS, INK, LINE, MUTED, SIZE, WHITE, group, paragraph, tag, text, tooltip, width_of, wrap
+from ml.plots.svg import (
+    FONTS,
+    INK,
+    LINE,
+    MUTED,
+    SIZE,
+    WHITE,
+    group,
+    paragraph,
+    tag,
+    text,
+    told_apart,
+    tooltip,
+    width_of,
+    wrap,
+)
 
 MARGIN = 20
 BODY_WIDTH = 520
@@ -62,10 +77,11 @@ def _legend(legend: Legend, top: float, room: float) -> tuple[str, float]:
     if sum(widths) > room + 14:
         widths = [max(widths)] * len(widths)
     entries, x, y = [], 0.0, top
-    for (style, label), width in zip(legend, widths, strict=True):
+    names = told_apart([label for _, label in legend], longest)
+    for (style, label), name, width in zip(legend, names, widths, strict=True):
         if x + width > room + 14:
             x, y = 0.0, y + _LEGEND_LINE
         middle = y + _LEGEND_LINE / 2
-        entries.append(tag("g", style.marker(MARGIN + x + 7, middle), text(MARGIN + x + 19, middle, label, longest)))
+        entries.append(tag("g", style.marker(MARGIN + x + 7, middle), text(MARGIN + x + 19, middle, name, full=label)))
         x += width
     return tag("g", *entries, class_="legend"), y + _LEGEND_LINE * bool(legend)

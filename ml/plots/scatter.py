@@ -6,6 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 from ml.base.arrays import Floats, Ints
+from ml.base.digits import digits_for
 from ml.base.messages import quote, unknown_column
 from ml.features.classes import encode_classes
 from ml.features.schema import Feature
@@ -111,8 +112,9 @@ def _bands(column: Column) -> tuple[Ints, Key]:
     ordered, feature = np.sort(column.values), Feature.of(column)
     starts = np.unique(ordered[np.arange(_BANDS) * len(ordered) // _BANDS])
     limits = [*np.searchsorted(ordered, starts).tolist(), len(ordered)]
+    digits = digits_for(ordered[[0, -1]])
     names = [
-        " to ".join(dict.fromkeys(value_of(feature, ordered[row]) for row in (start, end - 1)))
+        " to ".join(dict.fromkeys(value_of(feature, ordered[row], digits) for row in (start, end - 1)))
         for start, end in pairwise(limits)
     ]
     styles = [Style(ramp(band / max(len(names) - 1, 1)), SHAPES[band]) for band in range(len(names))]

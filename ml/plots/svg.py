@@ -3,8 +3,10 @@
 import re
 import unicodedata
 from bisect import bisect_right
+from collections import defaultdict
+from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate
+from itertools import accumulate, takewhile
 from xml.sax.saxutils import escape, quoteattr
 
 SIZE, LINE = 12, 16
@@ -17,6 +19,8 @@ _LONGEST_TEXT = 2000
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _WIDTHS = {" !',./:;I[]fijlt|·": 0.28, '"()*-`r{}': 0.36, "Jcksvxyz": 0.5, "MWm%@": 0.92, "w&": 0.73}
 _BOLD = 1.09
+# The characters that are kept on each side of where names differ.
+_CONTEXT = 2
 
 
 def tag(name: str, *children: str, **attributes: str | float | None) -> str:
@@ -81,7 +85,32 @@ def width_of(words: str, size: float = SIZE, bold: bool = False) -> float:
 def clip(words: str, room: float, size: float = SIZE, bold: bool = False) -> str:
     if width_of(words, size, bold) <= room + 0.01:
         return words
-    return words[: _fitting(words, room / (size * (_BOLD if bold else 1)) - 1)].rstrip() + "…"
+    # Long names often differ only at their ends.
+    ems = room / (size * (_BOLD if bold else 1)) - 1
+    start = words[: _fitting(words, ems / 2)].rstrip()
+    ending = _fitting(words[::-1], ems - width_of(start, 1))
+    return f"{start}…{words[len(words) - ending :].lstrip()}"
+
+
+def told_apart(names: Sequence[str], room: float, size: float = SIZE, bold: bool = False) -> list[str]:
+    """Clipped. Those that would then look alike show the part in which they differ."""
+    shown, alike = [clip(name, room, size, bold) for name in names], defaultdict[str, list[int]](list)
+    for place, clipped in enumerate(shown):
+        alike[clipped].append(place)
+    for places in alike.values():
+        twins = [names[place] for place in places]
+        start, end = _shared_length(twins), _shared_length([name[::-1] for name in twins])
+        if len(set(twins)) > 1 and max(start, end) > _CONTEXT + 1:
+            first, cut = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)
+            parts = ["…" * (first > 0) + name[first : len(name) - cut] + "…" * (cut > 0) for name in twins]
+            for place, part in zip(places, told_apart(parts, room, size, bold), strict=True):
+                shown[place] = part
+    return shown
+
+
+def _shared_length(names: list[str]) -> int:
+    """Of the start that they all have."""
+    return sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False)))
 
 
 def wrap(words: str, room: float, most: int) -> list[str]:

@@ -476,7 +476,7 @@ def test_awkward_names_stay_text(api, name):
     assert "model_config = <b>" in pictures["tree"].words("condition")
     *short, clipped = pictures["scatter"].legend
     assert short == ["<b>", "_id", "bell\ufffd"]
-    assert clipped == "长" * (len(clipped) - 1) + "…"
+    assert clipped.strip("长") == "…"
     assert long in [title.text for title in pictures["scatter"].root.iter("title")]
 
 

@@ -5,6 +5,7 @@ from itertools import pairwise
 
 import numpy as np
 
+from ml.base.digits import digits_for
 from ml.features.schema import Feature
 from ml.models.tables import Axis
 
@@ -31,14 +32,15 @@ def slot_labels(axis: Axis, feature: Feature, most_levels: int | None = _LEVELS_
     elif axis.kind == "steps":
         known = [_span(feature, low, high) for low, high in bounds_by_slot(axis)]
     else:
-        known = [feature.written(_short(feature, knot)) for knot in axis.points.tolist()]
+        digits = digits_for(axis.points, least=5)
+        known = [feature.written(_short(feature, knot, digits)) for knot in axis.points.tolist()]
     return [*known, MISSING]
 
 
-def _short(feature: Feature, knot: float) -> float:
+def _short(feature: Feature, knot: float, digits: int) -> float:
     """Only a computed number has so many digits, and they say nothing."""
     is_computed = feature.type == "numeric" and knot != float(f"{knot:.12g}")
-    return float(f"{knot:.5g}") if is_computed and abs(knot) < 1e5 else knot
+    return float(f"{knot:.{digits}g}") if is_computed and abs(knot) < 1e5 else knot
 
 
 def _listed(levels: list[str], most: int | None) -> str:

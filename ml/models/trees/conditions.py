@@ -14,6 +14,10 @@ class Branch(NamedTuple):
     # Only below a split on a category.
     levels: list[str] | None = None
 
+    @property
+    def may_omit_levels(self) -> bool:
+        return len(self.levels or ()) > _LEVELS_IN_WORDS
+
 
 def feature_name(feature: int, schema: Schema) -> str:
     return "(linear combination)" if feature == OBLIQUE else schema.names[feature]

@@ -16,11 +16,15 @@ _REMEMBERED_STEPS = 200_000
 
 
 class _Doubt(NamedTuple):
-    """A step that a row may take without meeting its condition: for a gap, or for a level that is not `listed`."""
+    """A step that a row may take without meeting its condition: for a gap, or for a level that is not `listed`.
+
+    Or one whose condition `is_long`, and so may not name the row's own level.
+    """
 
     step: int
     feature: int
     listed: frozenset[int] | None
+    is_long: bool
 
 
 _Conditions = list[tuple[str, _Doubt | None]]
@@ -43,13 +47,15 @@ class PathWriter:
 
     def _path(self, end: int, matrix: Floats, row: int) -> list[str]:
         path, doubts = self._way_to(end)
-        for step, index, listed in doubts:
+        for step, index, listed, is_long in doubts:
             value = matrix.item(row, index)
-            if value != value or (listed is not None and value not in listed):
+            is_stray = value != value or (listed is not None and value not in listed)
+            if is_stray or is_long:
                 feature = self._schema.features[index]
                 fact = f"{feature.name} " + (feature.absence if value != value else f"= {feature.show(value)}")
                 if fact != path[step]:
-                    path = [*path[:step], f"{fact} (taken as {path[step]})", *path[step + 1 :]]
+                    told = f"{fact} ({'taken as' if is_stray else 'so'} {path[step]})"
+                    path = [*path[:step], told, *path[step + 1 :]]
         return path
 
 
@@ -78,7 +84,9 @@ def _conditions_below(tree: Branching, schema: Schema, depths: Ints, index: int)
     if feature != OBLIQUE and schema.categorical[feature]:
         listed = frozenset(tree.entries_of(index)["key"].tolist())
         doubtful.add(node["other_branch"])
+    branches = describe_branches(tree, index, schema)
+    doubtful.update(place for place, branch in enumerate(branches) if branch.may_omit_levels)
     return [
-        (branch.condition, _Doubt(step, feature, listed) if place in doubtful else None)
-        for place, branch in enumerate(describe_branches(tree, index, schema))
+        (branch.condition, _Doubt(step, feature, listed, branch.may_omit_levels) if place in doubtful else None)
+        for place, branch in enumerate(branches)
     ]

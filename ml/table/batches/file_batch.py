@@ -20,7 +20,7 @@ from ml.table.cells.evidence import number_evidence
 from ml.table.cells.spelling import Clues
 from ml.table.formats.empty_rows import ends_with_litter, is_grid, restored_order
 from ml.table.formats.options import FileOptions, ReadLimits
-from ml.table.formats.raw import Cells, Request, unreadable_column
+from ml.table.formats.raw import Cells, Request, unreadable_column, with_lines
 from ml.table.formats.reading import filled_rows, read_cells
 from ml.table.inference.guessing import likely_type
 
@@ -58,7 +58,8 @@ def decode_file(
     # As in an upload, the other columns may show the decimal mark. Between commas, a stray one is no sign of it.
     others = set(range(len(names))).difference(positions) if delimiter not in (",", None) else ()
     clues = Clues(delimiter, options.decimal, options.date_order, {_mark_shown(blocks, other) for other in others})
-    matrix, warnings = encode_block(joined(blocks, positions), schema, clues)
+    with with_lines(lambda row: cells.first_number and cells.first_number + row):
+        matrix, warnings = encode_block(joined(blocks, positions), schema, clues)
     if row_ids and (place := row_ids.position_in(names)) is not None and place not in cells.unreadable:
         row_ids.take(joined(blocks, [place]).chunk(0).written().to_list())
     written = {name: _as_written(blocks, position).alias(name) for name, position in kept.items()}

@@ -1,6 +1,7 @@
 """A file's cells as they were written."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
@@ -9,6 +10,8 @@ from ml.table.cells.columns import ColumnType
 from ml.table.formats.options import FileOptions, ReadLimits
 
 Piece = TypeVar("Piece")
+# What a spreadsheet would number a row of the table, if that is known.
+Numbering = Callable[[int], int | None]
 
 # What is left in a column without a name when a file has been through two programs.
 LITTER = " \t,;"
@@ -49,6 +52,18 @@ def unreadable_column(cells: Cells[Any], position: int) -> InputError:
     name, held = cells.names[position], cells.unreadable[position][:200]
     message = f"It holds {held}, which cannot be read. Flatten it into numbers, times or text, or leave it out."
     return row_error("malformed_file", [Fault(column=name, message=message)])
+
+
+@contextmanager
+def with_lines(number_of: Numbering) -> Iterator[None]:
+    """Gives the faults that are raised their lines."""
+    try:
+        yield
+    except InputError as error:
+        for fault in error.faults:
+            if "row" in fault and (line := number_of(fault["row"])):
+                fault["line"] = line
+        raise
 
 
 def block_rows(width: int) -> int:

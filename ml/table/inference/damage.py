@@ -1,19 +1,17 @@
 """Telling from the findings of all the columns what is wrong with a table's rows."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from ml.base.messages import Advice, Fault, InputError, advise, advised_row_error, quote
 from ml.table.cells.columns import LEVELLED
+from ml.table.formats.raw import Numbering
 from ml.table.inference.profile import ColumnProfile
 from ml.table.inference.types import Finding
 
 # Notes take no more rows than this, above a table or below it.
 _MOST_NOTES = 30
 _EXACTLY = 1e-9
-
-# What a spreadsheet would number a row of the table, if that is known.
-Numbering = Callable[[int], int | None]
 
 
 def refuse_strays(findings: Sequence[Finding], rows: int, number_of: Numbering) -> None:

@@ -1,6 +1,6 @@
 """From a file to a data set: its cells in parts, a profile of each column, and how it was read."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import IO, Any
 
@@ -11,7 +11,7 @@ from ml.table.cells.columns import LEVELLED, ColumnType, Spelling
 from ml.table.cells.spelling import Clues, settle_spelling
 from ml.table.formats.layout import is_blank
 from ml.table.formats.options import ReadLimits, ReadOptions
-from ml.table.formats.raw import Cells, Request, unreadable_column
+from ml.table.formats.raw import Cells, Numbering, Request, unreadable_column, with_lines
 from ml.table.formats.reading import filled_rows, read_cells
 from ml.table.formats.wishes import wished_markers, wished_types
 from ml.table.inference.damage import refuse_strays, refuse_unfit_option, refuse_unlabelled_totals
@@ -42,6 +42,18 @@ def ingest(file: IO[bytes], options: ReadOptions, limits: ReadLimits) -> Ingeste
         markers = wished_markers(options, names)
         draft = _draft_of(cells, options.totals)
     _leave_out_unreadable(cells, names)
+    with with_lines(_numbering(cells, draft)):
+        return _profiled(cells, draft, names, forced, markers, options)
+
+
+def _profiled(
+    cells: Cells[Block],
+    draft: Draft,
+    names: list[str],
+    forced: dict[str, ColumnType],
+    markers: dict[str, tuple[str, ...]],
+    options: ReadOptions,
+) -> Ingested:
     settled: dict[int, Spelling | None] = {}
 
     def examine(positions: Iterable[int]) -> dict[int, Finding]:
@@ -95,7 +107,7 @@ def _leave_out_unreadable(cells: Cells[Block], names: list[str]) -> None:
         cells.notices.append(notice("unreadable_column", message, name))
 
 
-def _numbering(cells: Cells[Block], draft: Draft) -> Callable[[int], int | None]:
+def _numbering(cells: Cells[Block], draft: Draft) -> Numbering:
     return lambda row: cells.first_number and cells.first_number + row + draft.empty_rows_before(row)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ml.base.arrays import Floats
+from ml.base.digits import digits_for
 from ml.features.schema import Feature
 from ml.models.additive.plots.subject import BAND, Subject
 from ml.plots.axes import Axis, axis_of
@@ -73,6 +74,7 @@ def _rows_beneath(chart: Chart, knots: Floats, rows: Floats) -> list[str]:
 
 
 def _about_ends(feature: Feature, knots: Floats, rows: Floats, shown: slice) -> str:
-    ends = f"Below {value_of(feature, knots[0])} and above {value_of(feature, knots[-1])}, the curve stays level."
+    low, high = (value_of(feature, knot, digits_for(knots)) for knot in knots[[0, -1]])
+    ends = f"Below {low} and above {high}, the curve stays level."
     hidden = 1 - rows[shown].sum() / (rows.sum() or 1.0)
     return ends if len(knots[shown]) == len(knots) else f"The farthest {hidden:.1%} of the rows are not drawn. {ends}"

@@ -3,6 +3,7 @@
 import numpy as np
 
 from ml.base.arrays import Floats, Ints
+from ml.base.digits import digits_for
 from ml.features.schema import Feature
 from ml.models.additive.plots.subject import Subject
 from ml.models.additive.wording import MISSING, slot_labels
@@ -49,7 +50,8 @@ def heat_map(subject: Subject) -> str:
 def _slots(axis: Axis, feature: Feature, rows: Floats) -> tuple[Ints, list[str]]:
     """With the gaps' only if there were any."""
     if axis.kind == "curve":
-        labels = [*(value_of(feature, knot) for knot in axis.points.tolist()), MISSING]
+        digits = digits_for(axis.points)
+        labels = [*(value_of(feature, knot, digits) for knot in axis.points.tolist()), MISSING]
     else:
         labels = slot_labels(axis, feature, most_levels=1)
     count = axis.size if rows[-1] else axis.size - 1

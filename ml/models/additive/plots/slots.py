@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from ml.base.digits import percentage
 from ml.models.additive.plots.subject import BAND, Subject
 from ml.models.additive.wording import slot_labels
 from ml.plots.axes import Axis
@@ -27,7 +28,7 @@ def slots_plot(subject: Subject) -> str:
     for slot in slots.tolist():
         value = float(values[slot])
         interval = None if errors is None else (value - BAND * errors[slot], value + BAND * errors[slot])
-        rate = "" if events is None else f", {events[slot] / rows[slot]:.1%} positive"
+        rate = "" if events is None else f", {percentage(events[slot] / rows[slot])} positive"
         shown = f"{figure(value, 3)} ({figure(rows[slot])} {'row' if rows[slot] == 1 else 'rows'}{rate})"
         bars.append(Bar(labels[slot], value, shown, _STYLE, interval))
         ends += [value, *(interval or ())]

@@ -5,18 +5,20 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from ml.base.digits import digits_for
 from ml.base.messages import counted
 from ml.models.model import Model
 from ml.models.trees.plots.view import Shown
 from ml.models.trees.readable import Node
 from ml.plots.axes import Axis
 from ml.plots.palette import Legend, Style, class_key, ramp, tint
-from ml.plots.svg import GRID, LINE, MUTED, RULE, WHITE, group, line, paragraph, tag, text, width_of, wrap
+from ml.plots.svg import GRID, LINE, MUTED, RULE, WHITE, group, line, paragraph, tag, text, told_apart, width_of, wrap
 from ml.plots.wording import class_names, figure, percent
 
 _PADDING = 10
 _MOST_LINES = 7
 _NARROWEST, _WIDEST = 104, 196
+_NAME_ROOM = _WIDEST - 2 * _PADDING - 22 - width_of("100%")
 
 
 class Colouring:
@@ -26,20 +28,23 @@ class Colouring:
         self.legend: Legend
         self._places = {label: place for place, label in enumerate(model.classes)}
         self._names = class_names(model.classes)
+        self.short_names = dict(zip(self._names, told_apart(self._names, _NAME_ROOM, 13, bold=True), strict=True))
         if model.classes:
             predicted = np.bincount([self._places[node["prediction"]] for node in nodes], minlength=len(model.classes))
             self._styles, self.legend = class_key(self._names, predicted.astype(np.float64))
         else:
             low, high = (pick(float(node["prediction"]) for node in nodes) for pick in (min, max))
             self._axis = Axis("", low, high)
-            self.legend = [(self._shade(value), figure(value)) for value in sorted({low, low / 2 + high / 2, high})]
+            self._digits = digits_for([low, high])
+            shown = sorted({low, low / 2 + high / 2, high})
+            self.legend = [(self._shade(value), figure(value, self._digits)) for value in shown]
 
     def prediction(self, node: Node) -> tuple[Style, str, str]:
         """Its style, its name, and how sure it is."""
         if not self._places:
             value = float(node["prediction"])
             spread = f"± {figure(math.sqrt(max(node['variance'], 0)), 2)}" if node["weight"] else ""
-            return self._shade(value), figure(value), spread
+            return self._shade(value), figure(value, self._digits), spread
         place = self._places[node["prediction"]]
         share = percent(node["class_weights"][place] / node["weight"]) if node["weight"] else ""
         return self._styles[place], self._names[place], share
@@ -64,12 +69,14 @@ class Colouring:
 
 
 class Card:
-    def __init__(self, shown: Shown, colouring: Colouring) -> None:
+    def __init__(self, shown: Shown, colouring: Colouring, count: str) -> None:
+        """`count` is the letter that stands for the weight of its rows."""
         self.shown, self._colouring, node = shown, colouring, shown.node
         if node:
-            self._heading, self._count = node["condition"] or "All rows", f"n = {figure(node['weight'], 3)}"
+            self._heading, self._count = node["condition"] or "All rows", f"{count} = {figure(node['weight'], 3)}"
             self._footer = f"+ {counted(shown.hidden, 'node')} below" if shown.hidden else ""
             self._style, self._name, self._sureness = colouring.prediction(node)
+            self._short_name = colouring.short_names.get(self._name, self._name)
             rows = [
                 width_of(self._name, 13, True) + width_of(self._sureness) + 26,
                 width_of(f"{self._count}    #{node['id']}"),
@@ -103,7 +110,16 @@ class Card:
         parts = [
             line(0.5, top, self.width - 0.5, top, rule),
             self._style.marker(_PADDING + 5, top + 14),
-            text(_PADDING + 16, top + 14, self._name, name_room, size=13, bold=True, class_="prediction"),
+            text(
+                _PADDING + 16,
+                top + 14,
+                self._short_name,
+                name_room,
+                size=13,
+                bold=True,
+                full=self._name,
+                class_="prediction",
+            ),
             text(right, top + 14, self._sureness, anchor="end", fill=MUTED),
             text(_PADDING, top + 38, self._count, room - width_of(number) - 4, fill=MUTED, class_="weight"),
             text(right, top + 38, number, anchor="end", fill=MUTED),

@@ -37,7 +37,7 @@ def tree_plot(model: Model, outline: Outline, options: TreePlotOptions) -> str:
     listed = view.nodes(root, options.depth)
     nodes = [shown.node for shown in listed if shown.node]
     colouring = Colouring(model, nodes)
-    cards = [Card(shown, colouring) for shown in listed]
+    cards = [Card(shown, colouring, "w" if outline.is_weighted else "n") for shown in listed]
 
     title = f"Decision tree for {model.target}"
     if len(fitted.trees) > 1:
@@ -47,7 +47,8 @@ def tree_plot(model: Model, outline: Outline, options: TreePlotOptions) -> str:
     if root:
         subtitle += f" · from #{root}, where {' › '.join(view.path(root, _STEPS_NAMED))}"
     sureness = "%: the predicted class's share of them" if model.classes else "±: their standard deviation"
-    notes = [f"n: training rows, by weight. {sureness}. #: the node's id."]
+    count = "w: the weight of its training rows" if outline.is_weighted else "n: training rows"
+    notes = [f"{count}. {sureness}. #: the node's id."]
     if any(shown.hidden and shown.node for shown in listed):
         notes.append("A dashed card has more below it: draw it as the root, or ask for more depth.")
     if any(shown.branches for shown in listed):
