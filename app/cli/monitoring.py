@@ -177,10 +177,15 @@ def _show_trial(trial: dict[str, Any]) -> None:
     )
     names = [name for name in _LIVE_METRICS if any(name in (side["metrics"] or ()) for side in sides)]
     rows = (
-        [side["version"], f"{side['labelled_rows']:,}", *(with_error(name, side["metrics"] or {}) for name in names)]
+        [
+            side["version"],
+            f"{side['logged_rows']:,}",
+            f"{side['labelled_rows']:,}",
+            *(with_error(name, side["metrics"] or {}) for name in names),
+        ]
         for side in sides
     )
-    table(["Version", "Outcomes", *(METRIC_TITLES[name] for name in names)], rows)
+    table(["Version", "Rows", "Outcomes", *(METRIC_TITLES[name] for name in names)], rows)
     if trial["metric"]:
         line(f"Version {trial['winner']} is better." if trial["winner"] else "Neither is significantly better.")
 

@@ -15,6 +15,8 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 _MOST_NODES = 15
+# Beside the chosen split's figure, less than this is rounding.
+_NEGLIGIBLE = 1e-12
 _COLUMNS = {
     "gain": "Gain",
     "intrinsic_value": "Intrinsic value",
@@ -70,8 +72,12 @@ def _show_node(nodes: list[Node], node: Node) -> None:
         line("No other candidates were kept." if node["children"] else f"It is a leaf: {figure(node['prediction'])}.")
         return
     fields = [field for field in _COLUMNS if candidates[0][field] is not None]
+
+    def figure_of(candidate: dict[str, Any], field: str) -> float:
+        return 0.0 if candidate[field] < _NEGLIGIBLE * candidates[0][field] else float(candidate[field])
+
     rows = (
-        [one["feature"], _threshold(one), *(one[field] for field in fields), "" if place else "chosen"]
+        [one["feature"], _threshold(one), *(figure_of(one, field) for field in fields), "" if place else "chosen"]
         for place, one in enumerate(candidates)
     )
     table(["Feature", "At", *(_COLUMNS[field] for field in fields), ""], rows)
@@ -83,14 +89,17 @@ def _threshold(candidate: dict[str, Any]) -> str:
 
 def _show_pruning(pruning: dict[str, Any]) -> None:
     metric = pruning["metric"].replace("_", " ")
-    heading(f"Pruning ({pruning['method']}), by {metric} {_MEASURED_ON[pruning['measured_on']]}")
+    path = pruning.get("path")
+    rows_used = "on the training rows" if path else _MEASURED_ON[pruning["measured_on"]]
+    heading(f"Pruning ({pruning['method']}), by {metric} {rows_used}")
     if decisions := pruning["decisions"]:
         rows = (
             [step, one["feature"], _DECISIONS[one["decision"]], one["node"], one["depth"], one["before"], one["after"]]
             for step, one in enumerate(decisions, 1)
         )
         table(["Step", "Split on", "Decision", "Node", "Depth", "Without the change", "With it"], rows, left=3)
-    if path := pruning.get("path"):
+    if path:
+        line("A split stays if it gains more there than a penalty, which cross-validation chose:")
         rows = (
             [one["alpha"], one["leaves"], one["score"], "chosen" * (one["alpha"] == pruning["alpha"])] for one in path
         )

@@ -6,9 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.db.database import Database
 from app.monitoring.bundles import Bundle
-from app.monitoring.stretches import Stretch, read
 from ml.base.arrays import Floats
 from ml.evaluation.scores import Scored
 from ml.models.model import Model
@@ -37,19 +35,19 @@ class Rows(NamedTuple):
 class Labelled:
     """`features` gives the position of a feature in each version that has it."""
 
-    def __init__(self, database: Database, whole: Stretch, features: Mapping[int, int]) -> None:
-        self.logged_rows, self.is_cut = Counter[int](), False
-        self._features, self._outputs = features, Counter[int]()
+    def __init__(self, features: Mapping[int, int]) -> None:
+        self.is_cut, self._features, self._outputs = False, features, Counter[int]()
         self._own = defaultdict[int, list[Rows]](list)
         self._shadowed = defaultdict[tuple[int, int], list[tuple[Rows, Floats]]](list)
-        arrays = ("labels", "outputs", "shadow_outputs", *(["inputs"] if features else []))
-        for bundles in read(database, whole, arrays, if_labelled=True):
-            for bundle in bundles:
-                self.logged_rows[bundle.source.version] += bundle.rows
-                if "labels" in bundle.arrays:
-                    self._add(bundle)
 
-    def _add(self, bundle: Bundle) -> None:
+    @property
+    def arrays(self) -> list[str]:
+        """Those that it needs of a bundle."""
+        return ["labels", "outputs", "shadow_outputs", *(["inputs"] if self._features else [])]
+
+    def add(self, bundle: Bundle) -> None:
+        if "labels" not in bundle.arrays:
+            return
         version, shadow, _ = bundle.source
         known, arrays = np.flatnonzero(~np.isnan(bundle.labels)), bundle.arrays
         if self._outputs[version] >= _MOST_OUTPUTS:

@@ -1,6 +1,8 @@
 """How well each version does on the outcomes so far, beside what its evaluation promised."""
 
+from collections import Counter
 from collections.abc import Mapping
+from itertools import chain
 from typing import get_args
 
 from sqlalchemy import select
@@ -8,11 +10,10 @@ from sqlalchemy import select
 from app.base.errors import ServiceError
 from app.db.database import Database
 from app.db.tables import ShadowRow, VersionRow
-from app.monitoring import log
+from app.monitoring import log, trials
 from app.monitoring.labelled import Labelled, Rows
 from app.monitoring.schemas import LiveSegment, Performance, PerformanceQuery, ShadowAgreement, VersionPerformance
-from app.monitoring.stretches import kept
-from app.monitoring.trials import judged_trials
+from app.monitoring.stretches import kept, read
 from app.registry.cache import ModelCache
 from app.registry.schemas import VersionRecord
 from ml.base.messages import advise, notice, quote, unknown_column
@@ -36,8 +37,13 @@ def performance(database: Database, models: ModelCache, name: str, query: Perfor
     records = dict(stored)
     feature = None if query.by is None or query.by in _PERIODS else query.by.removeprefix(_FEATURE)
     positions = {} if feature is None else _positions_of(feature, records)
-    labelled, versions = Labelled(database, kept(row, query.days), positions), []
-    for number, logged_rows in sorted(labelled.logged_rows.items()):
+    logged, labelled, tried = Counter[int](), Labelled(positions), trials.latest_trials(database, name)
+    for bundle in chain.from_iterable(read(database, kept(row, query.days), labelled.arrays, if_labelled=True)):
+        logged[bundle.source.version] += bundle.rows
+        labelled.add(bundle)
+        trials.count_rows(tried, bundle)
+    versions = []
+    for number, logged_rows in sorted(logged.items()):
         if number in records and (loaded := models.find(name, number)):
             live = VersionPerformance(version=number, logged_rows=logged_rows, evaluation=_promised(records[number]))
             if rows := labelled.of_version(number):
@@ -49,7 +55,7 @@ def performance(database: Database, models: ModelCache, name: str, query: Perfor
         warnings.append(notice("log_cut", message, advice=advise("Choose the span with days.", days=None)))
     return Performance(
         versions=versions,
-        trials=judged_trials(database, models, name, labelled),
+        trials=list(trials.judged(tried, models, name, labelled)),
         shadows=[_agreement(one, bool(records[one.version]["classes"])) for one in shadows],
         warnings=warnings,
     )

@@ -95,8 +95,9 @@ class PerformanceQuery(Window):
     """`day`, `week` or `month` of the prediction, or a feature. For a feature of such a name, `feature:month`."""
 
 
-class _Measured(BaseModel, use_attribute_docstrings=True):
+class Measured(BaseModel, use_attribute_docstrings=True):
     version: int
+    logged_rows: int = 0
     labelled_rows: int = 0
     metrics: Metrics | None = None
     intervals: dict[str, list[float]] = Field({})
@@ -108,8 +109,7 @@ class LiveSegment(Segment):
     worse_in: list[str]
 
 
-class VersionPerformance(_Measured):
-    logged_rows: int
+class VersionPerformance(Measured):
     evaluation: Metrics | None
     """Its metrics on the rows that were held out in training."""
     worse: bool = False
@@ -135,10 +135,6 @@ class ShadowAgreement(BaseModel, use_attribute_docstrings=True):
     """Requests that it never got, because it had fallen behind."""
 
 
-class TrialSide(_Measured):
-    pass
-
-
 class Trial(BaseModel, use_attribute_docstrings=True):
     """Its figures are of the rows predicted while it lasted. For a shadow, both sides have the same rows."""
 
@@ -146,8 +142,8 @@ class Trial(BaseModel, use_attribute_docstrings=True):
     alias: str
     since: datetime
     until: datetime | None = None
-    serving: TrialSide
-    candidate: TrialSide
+    serving: Measured
+    candidate: Measured
     metric: str | None = None
     difference: float | None = None
     """The candidate's loss less the serving version's, once each has 30 outcomes."""

@@ -10,8 +10,10 @@ from sqlalchemy import select
 
 from app.db.database import Database
 from app.db.tables import MoveRow
+from app.monitoring.bundles import Bundle
 from app.monitoring.labelled import Labelled, Rows
-from app.monitoring.schemas import Trial, TrialSide
+from app.monitoring.prediction_ids import days_of
+from app.monitoring.schemas import Measured, Trial
 from app.registry.cache import ModelCache
 from ml.evaluation.metrics import Metric
 from ml.evaluation.scores import FEWEST_ROWS, Scored, intervals_of, scores
@@ -21,18 +23,35 @@ from ml.models.model import Model
 _MOST_TRIALS = 10
 
 
-def judged_trials(database: Database, models: ModelCache, name: str, labelled: Labelled) -> list[Trial]:
-    """The latest ones, newest first. Outcomes come late, so those that have ended are listed too."""
+def latest_trials(database: Database, name: str) -> list[Trial]:
+    """Newest first. Outcomes come late, so those that have ended are listed too."""
     with database.read() as session:
         moves = session.scalars(select(MoveRow).filter_by(model=name).order_by(MoveRow.sequence)).all()
-    judged = []
-    for trial in _trials_in(moves)[::-1][:_MOST_TRIALS]:
+    return _trials_in(moves)[::-1][:_MOST_TRIALS]
+
+
+def count_rows(trials: Sequence[Trial], bundle: Bundle) -> None:
+    """Add those that were predicted during each trial. A shadow's are those that it was to get."""
+    version, shadow, _ = bundle.source
+    days = days_of(bundle.entries["id"])
+    for trial in trials:
+        sides = [side for side in (trial.serving, trial.candidate) if side.version == version]
+        if trial.kind == "shadow":
+            is_followed = (version, shadow) == (trial.serving.version, trial.candidate.version)
+            sides = [trial.serving, trial.candidate] if is_followed else []
+        for side in sides:
+            during = (days >= _days(trial.since)) & (days < _days(trial.until))
+            side.logged_rows += int(bundle.entries["rows"][during].sum())
+
+
+def judged(trials: Sequence[Trial], models: ModelCache, name: str, labelled: Labelled) -> Iterator[Trial]:
+    """Without those of a deleted version."""
+    for trial in trials:
         serving, candidate = (models.find(name, side.version) for side in (trial.serving, trial.candidate))
         if serving and candidate:
             if _predict_the_same(serving.model, candidate.model):
                 _judge(trial, _rows_of(trial, labelled, serving.model, candidate.model))
-            judged.append(trial)
-    return judged
+            yield trial
 
 
 def _trials_in(moves: Sequence[MoveRow]) -> list[Trial]:
@@ -47,7 +66,7 @@ def _trials_in(moves: Sequence[MoveRow]) -> list[Trial]:
                     continue
                 going.pop((move.alias, kind)).until = move.created_at
             if move.version and candidate:
-                sides = {"serving": TrialSide(version=move.version), "candidate": TrialSide(version=candidate)}
+                sides = {"serving": Measured(version=move.version), "candidate": Measured(version=candidate)}
                 trials.append(Trial(kind=kind, alias=move.alias, since=move.created_at, **sides))
                 going[move.alias, kind] = trials[-1]
     return trials
@@ -77,7 +96,8 @@ def _in_classes_of(shadow: Model, rows: Rows, serving: Model) -> Rows:
 
 
 def _days(moment: datetime | None) -> float:
-    return math.inf if moment is None else moment.timestamp() / 86400
+    """In whole milliseconds, as a prediction's time is."""
+    return math.inf if moment is None else math.floor(moment.timestamp() * 1000) / 86_400_000
 
 
 def _judge(trial: Trial, sides: Iterator[Scored | None]) -> None:

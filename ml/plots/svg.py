@@ -19,7 +19,7 @@ _LONGEST_TEXT = 2000
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
 _WIDTHS = {" !',./:;I[]fijlt|·": 0.28, '"()*-`r{}': 0.36, "Jcksvxyz": 0.5, "MWm%@": 0.92, "w&": 0.73}
 _BOLD = 1.09
-# The characters that are kept on each side of where names differ.
+# The characters that are kept before the place where names differ.
 _CONTEXT = 2
 
 
@@ -93,16 +93,14 @@ def clip(words: str, room: float, size: float = SIZE, bold: bool = False) -> str
 
 
 def told_apart(names: Sequence[str], room: float, size: float = SIZE, bold: bool = False) -> list[str]:
-    """Clipped. Those that would then look alike show the part in which they differ."""
+    """Clipped. Those that would then look alike start where they differ."""
     shown, alike = [clip(name, room, size, bold) for name in names], defaultdict[str, list[int]](list)
     for place, clipped in enumerate(shown):
         alike[clipped].append(place)
     for places in alike.values():
         twins = [names[place] for place in places]
-        start, end = _shared_length(twins), _shared_length([name[::-1] for name in twins])
-        if len(set(twins)) > 1 and max(start, end) > _CONTEXT + 1:
-            first, cut = max(start - _CONTEXT, 0), max(end - _CONTEXT, 0)
-            parts = ["…" * (first > 0) + name[first : len(name) - cut] + "…" * (cut > 0) for name in twins]
+        if len(set(twins)) > 1 and (first := _shared_length(twins) - _CONTEXT) > 1:
+            parts = [f"…{name[first:]}" for name in twins]
             for place, part in zip(places, told_apart(parts, room, size, bold), strict=True):
                 shown[place] = part
     return shown

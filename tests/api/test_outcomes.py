@@ -190,4 +190,5 @@ def test_a_canary_is_set_beside_the_rows_of_its_own_time(api, name):
     found = performance(api, name)
     [trial] = found["trials"]
     assert [live["labelled_rows"] for live in found["versions"]] == [800, 400]
-    assert (trial["serving"]["labelled_rows"], trial["candidate"]["labelled_rows"], trial["winner"]) == (400, 400, 2)
+    counts = {trial[side][rows] for side in ("serving", "candidate") for rows in ("logged_rows", "labelled_rows")}
+    assert (counts, trial["winner"]) == ({400}, 2)

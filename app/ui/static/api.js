@@ -1,32 +1,44 @@
 // Calls to the API. The key lasts as long as the tab.
 
-import { h, reload } from "./dom.js";
-import { worded } from "./remedies.js";
+import { h, pause } from "./dom.js";
+
+const RETRY_MILLISECONDS = 1000;
 
 export const needsKey = document.documentElement.dataset.auth === "on";
 export const storedKey = () => sessionStorage.getItem("key");
 
-export function logOut() {
+/** The page is loaded anew, so that nothing of this key's work stays in it. `reason` is shown at the next log in. */
+export function logOut(reason = "") {
   sessionStorage.removeItem("key");
-  reload();
+  sessionStorage.setItem("reason", reason);
+  location.reload();
 }
 
-const errorOf = (problem) => Object.assign(new Error(worded(problem)), { problem });
+/** With the server's problem document, or one of the same shape. */
+export class Refusal extends Error {
+  constructor(problem) {
+    super(problem.detail);
+    this.problem = problem;
+  }
+}
 
 /** `body` is a file, or is sent as JSON. */
 export async function send(method, path, body, headers = {}) {
   const key = storedKey();
-  const response = await fetch(path, {
+  const request = {
     method,
     headers: { ...(key && { Authorization: `Bearer ${key}` }), ...headers },
     body: body instanceof Blob ? body : JSON.stringify(body),
-  }).catch(() => {
-    throw new Error("The server cannot be reached. Check that it is running, and try again.");
-  });
+  };
+  const response = await fetch(path, request).catch(() => null);
+  if (!response) {
+    const doubt = method === "GET" ? "" : " It may or may not have done this.";
+    throw new Refusal({ status: 503, detail: `The server did not answer.${doubt} Check that it is running.` });
+  }
   if (response.ok) return response;
-  if (response.status === 401 && key) logOut();
-  const problem = await response.json().catch(() => ({ detail: `The server answered ${response.status}.` }));
-  throw errorOf(problem);
+  const { status } = response;
+  if (status === 401 && key) logOut("The server no longer accepts your key. It may have been revoked.");
+  throw new Refusal(await response.json().catch(() => ({ status, detail: `The server answered ${status}.` })));
 }
 
 export async function call(method, path, body, headers) {
@@ -36,28 +48,71 @@ export async function call(method, path, body, headers) {
 
 export const get = (path) => call("GET", path);
 
-/** The job once it has succeeded. `watch` sees it meanwhile, and stops the wait by returning false. */
-export async function finished(job, watch = () => true) {
-  while (["queued", "running"].includes(job.status)) {
-    if (!watch(job)) return null;
-    job = await get(`/v1/jobs/${job.id}?wait=0.3`);
+/** The items of every page of a list. */
+export async function getAll(path) {
+  const items = [];
+  for (let cursor = ""; cursor != null;) {
+    const page = await get(`${path}?limit=1000${cursor && `&cursor=${encodeURIComponent(cursor)}`}`);
+    items.push(...page.items);
+    cursor = page.next;
   }
-  if (job.status !== "succeeded") throw errorOf(job.error ?? { detail: "The job was cancelled." });
+  return items;
+}
+
+/** A `call` with which the same request, sent again, does nothing more. So a retry or a second click is safe. */
+export function onlyOnce() {
+  const keys = new Map();
+  return (method, path, body) => {
+    const request = JSON.stringify([path, body]);
+    if (!keys.has(request)) keys.set(request, crypto.getRandomValues(new Uint32Array(4)).join("-"));
+    return call(method, path, body, { "Idempotency-Key": keys.get(request) }).catch((error) => {
+      // After a clear refusal, nothing was done.
+      if (error.problem?.status < 500) keys.delete(request);
+      throw error;
+    });
+  };
+}
+
+/**
+ * The job once it has ended, however long the server is away meanwhile.
+ * `watch` sees it and the error of the last look, if that failed. It stops the wait by returning false.
+ * @param {(job: any, outage?: Refusal) => boolean} watch
+ */
+export async function ended(job, watch = () => true) {
+  let outage;
+  while (["queued", "running"].includes(job.status) && watch(job, outage)) {
+    try {
+      [job, outage] = [await get(`/v1/jobs/${job.id}?wait=0.3`), undefined];
+    } catch (error) {
+      if (error.problem?.status < 500) throw error;
+      outage = error;
+      await pause(RETRY_MILLISECONDS);
+    }
+  }
   return job;
 }
 
-export async function save(response, name) {
-  const href = URL.createObjectURL(await response.blob());
+/** Starts a job, and gives it once it has succeeded. */
+export async function runJob(path, body) {
+  const job = await ended(await call("POST", path, body));
+  if (job.status !== "succeeded") throw new Refusal(job.error ?? { detail: "The job was cancelled." });
+  return job;
+}
+
+export function save(blob, name) {
+  const href = URL.createObjectURL(blob);
   h("a", { href, download: name }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
+
+export const download = async (path, name) => save(await (await send("GET", path)).blob(), name);
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
 /** The same call for a shell. It reads the key from the environment, so that it is safe to paste anywhere. */
 export function curlOf(method, path, body) {
   const lines = [`curl -X ${method} ${quoted(location.origin + path)}`];
-  if (needsKey) lines.push('-H "Authorization: Bearer $MELONSERVE_API_KEY"');
+  if (needsKey) lines.push(`-H "Authorization: Bearer \${MELONSERVE_API_KEY:?set it to your key}"`);
   if (body) lines.push("-H 'Content-Type: application/json'", `-d ${quoted(JSON.stringify(body))}`);
   return lines.join(" \\\n  ");
 }

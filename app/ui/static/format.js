@@ -1,22 +1,46 @@
 // Values as people read them.
 
-export function number(value) {
-  if (typeof value !== "number") return value ?? "–";
+const [USUAL_DIGITS, MOST_DIGITS] = [4, 15];
+
+/** In so many digits, but with all those before the point. Anything else is left as it is. */
+function withDigits(value, digits) {
+  if (typeof value !== "number") return value == null ? "–" : String(value);
   const size = Math.abs(value);
-  if (size >= 1e12 || (size > 0 && size < 1e-4)) return value.toExponential(2);
-  return value.toLocaleString("en", size >= 1000 ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: 4 });
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return Number(value.toPrecision(digits)).toExponential();
+  const rounding = size >= 10 ** (digits - 1) ? { maximumFractionDigits: 0 } : { maximumSignificantDigits: digits };
+  // Four digits have no separator, since they may be a year.
+  return value.toLocaleString("en", { ...rounding, useGrouping: size >= 10_000 });
+}
+
+/** An odds ratio for one unit of a large number gets more digits, or it would read as no effect. */
+export const number = (value) => withDigits(value, Math.abs(value - 1) < 0.005 ? 7 : USUAL_DIGITS);
+
+/** What writes numbers with the digits that tell these apart: 1012.54 beside 1012.12, and 3.142 beside 27. */
+export function numbersLike(values) {
+  const known = values.filter(Number.isFinite);
+  const [low, high] = [Math.min(...known), Math.max(...known)];
+  const shared = high > low ? Math.ceil(Math.log10(Math.max(-low, high) / (high - low))) : 0;
+  return (value) => withDigits(value, Math.min(Math.max(shared + 2, USUAL_DIGITS), MOST_DIGITS));
+}
+
+/** With one decimal, or as many as keep a few rows from looking like none, and nearly all from looking like all. */
+export function percent(share) {
+  if (share == null) return "–";
+  const gap = 100 * Math.min(Math.abs(share), Math.abs(1 - share));
+  return `${(100 * share).toFixed(gap > 1e-6 ? Math.max(-Math.floor(Math.log10(gap)), 1) : 1)}%`;
 }
 
 export const signed = (value) => (value > 0 ? "+" : "") + number(value).replace(/^-/, "−");
-export const percent = (share) => (share == null ? "–" : `${(share * 100).toFixed(1)}%`);
-export const counted = (count, noun) => `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
+export const count = (amount) => amount.toLocaleString("en");
+export const stemOf = (fileName) => fileName.replace(/(\.[a-z0-9]{1,8})?(\.gz|\.zip)?$/i, "");
+export const counted = (amount, noun) => `${count(amount)} ${noun}${amount === 1 ? "" : "s"}`;
 export const when = (time) => new Date(time).toLocaleString("en-GB", { dateStyle: "medium", timeStyle: "short" });
 export const sentenceCase = (name) => name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
 export const isPlain = (value) => value === null || typeof value !== "object";
 
 /** Any JSON value on one line. */
 export function inline(value) {
-  if (isPlain(value)) return String(number(value));
+  if (isPlain(value)) return number(value);
   const within = (item) => (isPlain(item) ? inline(item) : `(${inline(item)})`);
   const items = Array.isArray(value)
     ? value.map(within)
@@ -24,6 +48,7 @@ export function inline(value) {
   return items.join(", ") || "–";
 }
 
+/** @type {Record<string, [string, (value: number) => string]>} */
 const METRICS = {
   log_loss: ["Log-loss", number],
   auc: ["AUC", number],
@@ -40,6 +65,7 @@ const METRICS = {
 
 export const metricName = (key) => METRICS[key]?.[0] ?? sentenceCase(key);
 export const metricValue = (key, value) => (METRICS[key]?.[1] ?? number)(value);
+export const metricInterval = (key, ends) => ends?.map((end) => metricValue(key, end)).join(" to ");
 export const metricKeys = (metrics) => Object.keys(METRICS).filter((key) => key in metrics);
 
 const METHODS = {
@@ -50,17 +76,12 @@ const METHODS = {
   prequential: "its parent, on the new rows",
 };
 
-/** A version's most honest metrics and where they come from; null for one that was imported. */
-export function honestMetrics(version) {
-  const { evaluation, validation, out_of_bag: outOfBag, training } = version.metrics ?? {};
-  const choices = [
-    [evaluation, METHODS[evaluation?.method]],
-    [validation, "the validation set"],
-    [outOfBag, "out-of-bag rows"],
-    [training, "the training rows, which flatter it"],
-  ];
-  const [metrics, source] = choices.find(([found]) => found) ?? [];
-  return metrics ? { metrics, source } : null;
+/** A version's metrics on rows that it has not learned from, and which those are. Null if it has none. */
+export function unseenMetrics({ metrics: { evaluation, validation, out_of_bag: outOfBag }, request, seen_datasets }) {
+  if (evaluation) return { metrics: evaluation, source: METHODS[evaluation.method] };
+  if (validation && !seen_datasets.includes(request.validation_dataset))
+    return { metrics: validation, source: "the validation set" };
+  return outOfBag && { metrics: outOfBag, source: "out-of-bag rows" };
 }
 
 export const isOrdered = ({ type }) => type === "numeric" || type === "datetime";

@@ -9,7 +9,10 @@ const SENTENCE_OF_CODE = {
   model_not_found: "Train it first, or wait for its job.",
   not_promoted: "To serve this version, choose “Promote”.",
   nothing_to_roll_back: "Promote the version that you want.",
-  logging_off: "An admin can turn it on under “Prediction log”.",
+  logging_off: "An admin can turn it on under “Monitoring”.",
+  no_id_column: "An admin can name it under “Prediction log”.",
+  dataset_in_use: "Delete those versions first.",
+  task_chosen: "For the other task, {}.",
   id_column: "To use it, tick it on the data set's page, and train again.",
   target_leak: "If it is known only after the outcome, or is made from it, untick it and train again.",
   single_class_predicted: "To single out the likeliest rows, {}.",
@@ -44,21 +47,32 @@ const SENTENCE_OF_OPTION = {
   last_row: "If notes begin there, {}.",
 };
 
-/** A problem or a warning in words. Where the console has none of its own, they are the server's. */
-export function worded({ code, cause, remedies = [], detail, message }) {
+/** For refusals whose words are about the API alone. */
+const WORDS_OF_CODE = {
+  job_not_found: "There is no such job. It may have been deleted.",
+  dataset_not_found: "There is no such data set. It may have been deleted.",
+  alias_not_found: "The model has no such version or alias.",
+  alias_moved: "Production has changed since this page was loaded, so nothing was done. Reload it and look again.",
+};
+
+/** A problem, a fault or a warning in words. A remedy that the console has no control for is left unsaid. */
+export function worded(advised) {
+  const { code, cause, remedies = [], detail, message } = advised;
+  if (code in WORDS_OF_CODE || !cause) return WORDS_OF_CODE[code] ?? detail ?? message;
   const usable = remedies.filter(isOffered);
-  const sentence = SENTENCE_OF_CODE[code] ?? sentenceFor(remedies);
-  if (!cause || !sentence || (sentence.includes("{}") && !usable.length)) return detail ?? message;
+  const sentence = SENTENCE_OF_CODE[code] ?? SENTENCE_OF_OPTION[usable[0]?.option] ?? "To settle it, {}.";
+  if (sentence.includes("{}") && !usable.length) return cause;
   return `${cause} ${sentence.replace("{}", () => action(usable))}`;
 }
 
-function sentenceFor(remedies) {
-  if (remedies.length === 1 && remedies[0].option in SENTENCE_OF_OPTION) return SENTENCE_OF_OPTION[remedies[0].option];
-  // Without a value, only the server's words say which way to go.
-  return remedies.every(({ value }) => value != null) ? "To settle it, {}." : null;
+/** What a button says that applies this remedy. */
+export function remedyLabel({ option, value }) {
+  const { label, values } = describe(option);
+  return `${label}: ${values?.[value] ?? value}`;
 }
 
 function isOffered({ option, value }) {
+  if (option === "ignore") return true;
   const control = describe(option);
   return control && (value == null || !control.values || Object.hasOwn(control.values, value));
 }
@@ -66,10 +80,11 @@ function isOffered({ option, value }) {
 function action(remedies) {
   const byOption = Map.groupBy(remedies.slice(0, MOST_CHOICES), ({ option }) => option);
   const settings = [...byOption].map(([option, choices]) => {
+    if (option === "ignore") return "that column unticked";
     const { label, values } = describe(option);
     const named = choices.filter(({ value }) => value != null).map(({ value }) => `“${values?.[value] ?? value}”`);
     return named.length ? `“${label}” set to ${named.join(" or ")}` : `“${label}” filled in`;
   });
-  const step = remedies[0].option in READING ? "upload it" : "train again";
+  const step = remedies[0].option in READING ? "read it" : "train again";
   return `${step} with ${settings.join(", or with ")}`;
 }

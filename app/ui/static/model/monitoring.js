@@ -1,152 +1,73 @@
 import { call, get } from "../api.js";
-import { fill, h, reload, url } from "../dom.js";
-import { counted, metricKeys, metricName, metricValue, number, percent } from "../format.js";
-import {
-  badge,
-  button,
-  card,
-  failure,
-  field,
-  forcedIfAgreed,
-  form,
-  notes,
-  select,
-  soft,
-  spark,
-  table,
-} from "../parts.js";
-import { datasetChoices } from "./versions.js";
-
-const REFRESH_MILLISECONDS = 15_000;
+import { h, query, reload } from "../dom.js";
+import { count, metricName, metricValue, number } from "../format.js";
+import { button, forcedIfAgreed, form } from "../parts/actions.js";
+import { badge, card, field, needsAdmin, percentInput, select, soft } from "../parts/basics.js";
+import { notes } from "../parts/faults.js";
+import { live } from "../parts/live.js";
+import { table } from "../parts/tables.js";
+import { driftCard, PERIODS } from "./drift.js";
+import { MAIN_METRICS, segmentTables, withInterval } from "./measures.js";
+import { outcomesCard } from "./outcomes.js";
 
 export async function monitoringTab(view) {
-  const [{ versions, shadows }, logging, datasets] = await Promise.all([
-    get(`${view.path}/performance`),
+  const [logging, performance, drift] = await Promise.all([
     get(`${view.path}/logging`),
-    datasetChoices(),
+    performanceCard(view),
+    driftCard(view),
   ]);
-  return [
-    await driftCard(view, datasets),
-    h(".pair", liveCard(versions), loggingCard(view, logging)),
-    shadows.length > 0 && shadowCard(shadows),
-  ];
+  return [h(".pair", loggingCard(view, logging), outcomesCard(view, logging, performance.refresh)), performance, drift];
 }
 
-async function driftCard({ path, version, model }, datasets) {
-  const source = select([["", "The prediction log"], ...datasets]);
-  const result = h(".stack");
-  const look = async () => {
-    const chosen = source.value;
-    const shown = await get(`${path}/drift?version=${version.version}${chosen && url`&dataset=${chosen}`}`).then(
-      (found) => driftOf(found, model),
-      failure,
-    );
-    if (chosen === source.value) fill(result, shown);
-  };
-  const timer = setInterval(
-    () => (result.isConnected ? source.value || look() : clearInterval(timer)),
-    REFRESH_MILLISECONDS,
-  );
-  source.onchange = look;
-  await look();
-  return card("Drift since training", h(".fields", h(".wider", field("Rows from", source))), result);
+async function performanceCard({ path, version }) {
+  const features = version.features.filter(({ type }) => type !== "text").map(({ name }) => [`feature:${name}`, name]);
+  const by = select([["", "Nothing"], ...PERIODS, ...features]);
+  const load = () => get(`${path}/performance?${query({ by: by.value })}`);
+  const figures = await live(load, (found) => liveFigures(found, version.version));
+  by.onchange = figures.refresh;
+  const dividing = field(`Divide version ${version.version} by`, by);
+  return Object.assign(card("Live metrics", h(".fields", dividing), figures), { refresh: figures.refresh });
 }
 
-function driftOf({ rows, features, score, drifted, warnings }, model) {
-  if (!rows)
-    return soft(
-      model.logging
-        ? "No prediction of this version has been logged yet."
-        : "Turn the prediction log on, or choose a data set.",
-    );
-  const cellsOf = (shift) => [
-    shift === score ? h("em", `The ${shift.name}`) : shift.name,
-    shift.drifted ? badge("drifted", "bad") : badge("steady", "good"),
-    shift.psi.toFixed(3),
-    spark(
-      shift.bins.flatMap(({ label, expected, actual }) => [
-        [expected, `${label}: ${percent(expected)} in training`],
-        [actual, `${label}: ${percent(actual)} now`],
-      ]),
-      true,
-    ),
-  ];
-  const moved = features.filter((shift) => shift.drifted).length;
-  return [
-    drifted
-      ? h(
-          "p.note.bad",
-          `In ${counted(rows, "row")}, ${counted(moved, "feature")}${score.drifted ? " and the output" : ""} drifted.`,
-        )
-      : h("p.note.good", `No drift in ${counted(rows, "row")}.`),
-    notes(warnings),
-    table(
-      ["Feature", "State", "PSI", "Training (grey) and now (blue)"],
-      [score, ...features.toSorted((a, b) => b.psi - a.psi)].map(cellsOf),
-    ),
-  ];
-}
-
-function liveCard(versions) {
-  const keys = [...new Set(versions.flatMap(({ metrics }) => metricKeys(metrics ?? {})))].filter((key) =>
-    ["log_loss", "auc", "accuracy", "rmse", "r2"].includes(key),
-  );
-  const cellsOf = (live) => [
-    `v${live.version}`,
-    number(live.logged_rows),
-    number(live.labelled_rows),
-    ...keys.map((key) => metricValue(key, live.metrics?.[key])),
-  ];
-  return card(
-    "Live metrics",
-    versions.length > 0 && table(["Version", "Rows", "With feedback", ...keys.map(metricName)], versions.map(cellsOf)),
-    keys.length === 0 && soft("They appear once callers send the true outcomes of logged predictions to /feedback."),
-  );
-}
-
-function shadowCard(shadows) {
+function liveFigures({ versions, warnings }, shownVersion) {
+  if (!versions.length) return soft("Nothing has been logged yet. Rows that you try here are not logged.");
+  const keys = MAIN_METRICS.filter((key) => versions.some(({ metrics }) => metrics && key in metrics));
   const cellsOf = (one) => [
-    `v${one.shadow}`,
     `v${one.version}`,
-    number(one.rows),
-    percent(one.agreement),
-    ...[one.mean_difference, one.failed, one.skipped].map(number),
+    count(one.logged_rows),
+    count(one.labelled_rows),
+    ...keys.flatMap((key) => [withInterval(key, one), metricValue(key, one.evaluation?.[key])]),
   ];
-  return card(
-    "Shadows",
-    table(["Shadow", "Beside", "Rows", "Agreement", "Mean difference", "Failed", "Skipped"], shadows.map(cellsOf)),
-  );
+  const figures = keys.flatMap((key) => [`${metricName(key)}, live`, "In evaluation"]);
+  return [
+    table(["Version", "Logged rows", "With outcomes", ...figures], versions.map(cellsOf)),
+    soft(keys.length ? "Below a figure is its 95% interval." : "The metrics appear once there are outcomes."),
+    segmentTables(versions.find(({ version }) => version === shownVersion)?.segments ?? []),
+    notes(warnings.filter(({ code }) => code !== "logging_off")),
+  ];
 }
 
 function loggingCard({ path, isAdmin }, logging) {
-  const sample = h("input", {
-    type: "number",
-    min: 0,
-    max: 100,
-    step: "any",
-    required: true,
-    value: Number((100 * logging.sample).toPrecision(10)),
-  });
-  const days = h("input", {
-    type: "number",
-    min: 0,
-    step: "any",
-    required: true,
-    value: logging.retention_days,
-  });
+  const sample = percentInput(logging.sample);
+  const days = h("input", { type: "number", min: 0, step: "any", required: true, value: logging.retention_days });
+  const ids = h("input", { value: logging.id_column ?? "", placeholder: "None" });
   const set = async (wanted) => {
     const patch = (force) => call("PATCH", `${path}?force=${force}`, { logging: wanted });
     if (await forcedIfAgreed(patch, "Delete the older entries?", "Delete them")) reload();
   };
-  const settings = form(
-    logging.on ? "Save" : "Turn on",
-    () => set({ sample: sample.value / 100, retention_days: Number(days.value) }),
-    h(".fields", field("Requests kept, in %", sample), field("Days kept", days)),
-  );
-  if (logging.on) settings.lastChild.append(button("Turn off", () => set(null)));
+  const submit = () =>
+    set({
+      sample: sample.valueAsNumber / 100,
+      retention_days: days.valueAsNumber,
+      id_column: ids.value.trim() || false,
+    });
+  const fields = [field("Requests kept, in %", sample), field("Days kept", days), field("Column of your ids", ids)];
+  const settings = form(logging.on ? "Save" : "Turn on", submit, h(".fields", fields));
+  if (logging.on) settings.querySelector(".actions")?.append(button("Turn off", () => set(null)));
   return card(
-    h(".row", "Prediction log", logging.on ? badge("on", "good") : badge("off")),
+    h("span.row", "Prediction log", logging.on ? badge("on", "good") : badge("off")),
     soft("It stores callers' rows, for drift and live metrics."),
-    isAdmin && settings,
+    h("p", `An outcome that comes over ${number(logging.retention_days)} days after its prediction cannot be matched.`),
+    isAdmin ? settings : needsAdmin("Changing the log"),
   );
 }

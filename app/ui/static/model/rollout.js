@@ -1,20 +1,12 @@
-import { call, get } from "../api.js";
+import { call, get, onlyOnce } from "../api.js";
 import { h, reload } from "../dom.js";
 import { percent, when } from "../format.js";
-import {
-  badge,
-  bars,
-  button,
-  card,
-  confirmed,
-  curl,
-  field,
-  forcedIfAgreed,
-  form,
-  pagedTable,
-  select,
-  soft,
-} from "../parts.js";
+import { button, confirmed, curl, forcedIfAgreed, form } from "../parts/actions.js";
+import { badge, card, field, link, needsAdmin, percentInput, select, soft } from "../parts/basics.js";
+import { live } from "../parts/live.js";
+import { bars } from "../parts/plots.js";
+import { pagedTable } from "../parts/tables.js";
+import { trialFigures } from "./trials.js";
 
 const ACTIONS = {
   first_version: "First version",
@@ -28,93 +20,90 @@ const aliasPath = ({ path }) => `${path}/aliases/production`;
 /** It keeps a page that is out of date from undoing someone else's move. 0 stands for no alias. */
 const expected = (view) => ({ expected_revision: view.alias?.revision ?? 0 });
 
-async function change(method, path, body) {
-  try {
-    await call(method, path, body);
-  } catch (error) {
-    if (error.problem?.code !== "alias_moved") throw error;
-    throw new Error("Production has changed since this page was loaded, so nothing was done. Reload it and look again.");
-  }
-}
-
 async function move(view, state) {
-  const put = (force) => change("PUT", aliasPath(view), { ...state, ...expected(view), force });
+  const put = (force) => call("PUT", aliasPath(view), { ...state, ...expected(view), force });
   if (await forcedIfAgreed(put, "This would break callers", "Move anyway")) reload();
 }
 
+/** A sentence about the trials that a move ends, if any. */
+function whatEnds(alias) {
+  const trials = [
+    alias?.canary && `the canary of version ${alias.canary.version}`,
+    alias?.shadow && `the shadow of version ${alias.shadow}`,
+  ].filter(Boolean);
+  return trials.length ? ` This ends ${trials.join(" and ")}.` : "";
+}
+
 export function promoteButton(view, number, style) {
+  if (number === view.alias?.version) return null;
+  if (!view.isAdmin) return needsAdmin("Promoting it");
   const promote = async () => {
-    const detail = `It will answer all requests to ${view.model.name}. You can roll back at any time.`;
+    const detail = `It will answer all requests to ${view.model.name}.${whatEnds(view.alias)} You can roll back.`;
     if (await confirmed(`Put version ${number} into production?`, detail, "Promote"))
       await move(view, { version: number });
   };
-  return view.isAdmin && number !== view.production && button("Promote", promote, style);
+  return button("Promote", promote, style);
 }
 
 export async function rolloutTab(view) {
-  if (!view.production) return card("Production", soft("No version is in production. Promote one."));
-  const { alias } = view;
-  const latest = await get(`${aliasPath(view)}/history?limit=2`);
-  const share = alias.canary?.share ?? 0;
-  const traffic = [[`Version ${alias.version}`, 1 - share, percent(1 - share)]];
-  if (alias.canary) traffic.push([`Version ${alias.canary.version}, canary`, share, percent(share)]);
-  const rollBack = async () => {
-    const detail = "A canary or a shadow ends first. Otherwise the version before this one serves again.";
-    if (!(await confirmed("Roll production back?", detail, "Roll back"))) return;
-    await change("POST", `${aliasPath(view)}/rollback`, expected(view));
-    reload();
-  };
-  const cellsOf = (entry) => [
-    when(entry.created_at),
-    entry.created_by,
-    h(".row", ACTIONS[entry.action], entry.forced && badge("forced", "warn")),
-    [
-      entry.version && `v${entry.version}`,
-      entry.canary && `canary v${entry.canary.version} at ${percent(entry.canary.share)}`,
-      entry.shadow && `shadow v${entry.shadow}`,
-    ]
-      .filter(Boolean)
-      .join(", "),
-  ];
-  const now = card(
-    "Who answers in production",
-    bars(traffic),
-    alias.shadow && soft(`Version ${alias.shadow} is the shadow: it sees the requests, and answers nobody.`),
-    view.isAdmin && latest.items.length > 1 && h(".row", button("Roll back", rollBack)),
-  );
+  const { alias, isAdmin, path } = view;
+  if (!alias) return card("Production", soft("No version is in production. Promote one."));
+  const historyPath = `${aliasPath(view)}/history`;
+  const [history, figures] = await Promise.all([
+    get(historyPath),
+    live(() => get(`${path}/performance`), trialFigures),
+  ]);
+  const trying = card("Try a version on real traffic", isAdmin ? trialForm(view) : needsAdmin("A canary or a shadow"));
+  const turnOn = link(view.address(view.version.version, "monitoring"), "Monitoring");
+  const logHint = h("p.note", "The prediction log is off, so a trial gets no scores. Turn it on under ", turnOn, ".");
   return [
-    h(".pair", now, view.isAdmin && trialCard(view, alias)),
-    card("History", await pagedTable(`${aliasPath(view)}/history`, ["When", "Who", "What", "Serving"], cellsOf)),
+    h(".pair", servingCard(view), trying),
+    card("Canaries and shadows", !view.model.logging && logHint, figures),
+    card("History", pagedTable(historyPath, history, ["When", "Who", "What", "Serving"], moveCells, "")),
   ];
 }
 
-function trialCard(view, alias) {
+function servingCard(view) {
+  const { alias } = view;
+  const share = alias.canary?.share ?? 0;
+  const traffic = [[`Version ${alias.version}`, 1 - share, percent(1 - share)]];
+  if (alias.canary) traffic.push([`Version ${alias.canary.version}, canary`, share, percent(share)]);
+  const submit = onlyOnce();
+  const rollBack = async () => {
+    const detail = `Version ${alias.rollback_to} will answer all requests.${whatEnds(alias)}`;
+    if (!(await confirmed("Roll production back?", detail, "Roll back"))) return;
+    await submit("POST", `${aliasPath(view)}/rollback`, expected(view));
+    reload();
+  };
+  return card(
+    "Who answers in production",
+    bars(traffic),
+    alias.shadow && soft(`Version ${alias.shadow} is the shadow: it sees the requests, and answers nobody.`),
+    alias.rollback_to && (view.isAdmin ? h(".row", button("Roll back", rollBack)) : needsAdmin("Rolling back")),
+  );
+}
+
+function moveCells({ created_at: time, created_by: who, action, forced, version, canary, shadow }) {
+  const serving = [
+    version && `v${version}`,
+    canary && `canary v${canary.version} at ${percent(canary.share)}`,
+    shadow && `shadow v${shadow}`,
+  ];
+  const what = h(".row", ACTIONS[action], forced && badge("forced", "warn"));
+  return [when(time), who, what, serving.filter(Boolean).join(", ")];
+}
+
+function trialForm(view) {
+  const { alias } = view;
   const others = [["", "None"], ...view.choices.filter(([number]) => number !== alias.version)];
   const [canary, shadow] = [select(others, alias.canary?.version), select(others, alias.shadow)];
-  const share = h("input", {
-    type: "number",
-    min: 0,
-    max: 100,
-    step: "any",
-    required: true,
-    value: Number((100 * (alias.canary?.share ?? 0.1)).toPrecision(10)),
-  });
+  const share = percentInput(alias.canary?.share ?? 0.1);
   const state = () => ({
     version: alias.version,
-    canary: canary.value ? { version: Number(canary.value), share: share.value / 100 } : undefined,
+    canary: canary.value ? { version: Number(canary.value), share: share.valueAsNumber / 100 } : undefined,
     shadow: Number(shadow.value) || undefined,
   });
   const command = curl(() => ["PUT", aliasPath(view), { ...state(), ...expected(view) }]);
-  const fields = h(
-    ".fields",
-    { oninput: command.update },
-    field("Canary", canary),
-    field("Its share, in %", share),
-    field("Shadow", shadow),
-  );
-  return card(
-    "Try a version on real traffic",
-    form("Apply", () => move(view, state()), fields),
-    command,
-  );
+  const fields = [field("Canary", canary), field("Its share, in %", share), field("Shadow", shadow)];
+  return [form("Apply", () => move(view, state()), h(".fields", { oninput: command.update }, fields)), command];
 }

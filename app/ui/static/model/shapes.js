@@ -2,8 +2,10 @@
 
 import { get } from "../api.js";
 import { h } from "../dom.js";
-import { counted, number, percent } from "../format.js";
-import { card, field, plot, select, soft, table } from "../parts.js";
+import { count, counted, number, percent } from "../format.js";
+import { card, field, select, soft } from "../parts/basics.js";
+import { plot } from "../parts/plots.js";
+import { table } from "../parts/tables.js";
 
 const DRAWN_AT_ONCE = 6;
 
@@ -16,7 +18,11 @@ export async function shapeCards(path, version) {
   const others = tables.slice(drawn.length);
   return [
     points && scorecard(tables, points, version),
-    h(".pair", drawn.map((shape) => picture(path, version, [shape])), others.length > 0 && picture(path, version, others)),
+    h(
+      ".pair",
+      drawn.map((shape) => picture(path, version, [shape])),
+      others.length > 0 && picture(path, version, others),
+    ),
     version.unused.length > 0 && soft(`These add nothing, and are not used: ${version.unused.join(", ")}.`),
   ];
 }
@@ -26,24 +32,25 @@ const nameOf = ({ features }) => features.join(" × ");
 /** With a menu, if there are several tables to choose from. */
 function picture(path, { classes }, shapes) {
   const controls = {};
-  if (shapes.length > 1) controls.shape = field("Table", select(shapes.map((shape, at) => [String(at), nameOf(shape)])));
+  if (shapes.length > 1)
+    controls.shape = field("Table", select(shapes.map((shape, at) => [String(at), nameOf(shape)])));
   if (classes?.length > 2) controls.label = field("Class", select([["", "The most affected"], ...classes.map(String)]));
   const query = ({ shape = 0, ...others }) => [
     ...shapes[shape].features.map((name) => ["feature", name]),
     ...Object.entries(others),
   ];
   const description = shapes.length > 1 ? "The effect of a feature" : `The effect of ${nameOf(shapes[0])}`;
-  return plot(`${path}/plots/shape.svg`, description, controls, { query });
+  return plot(`${path}/plots/shape.svg`, description, controls, query);
 }
 
 function scorecard(shapes, { base, odds, double }, { positive_class }) {
   const rowsOf = (shape) =>
     shape.bins.map((bin, at) => [
       at ? "" : h("strong", nameOf(shape)),
-      h(".wrapped", bin.label),
+      bin.label,
       h("strong", String(bin.points)),
-      number(bin.rows),
-      bin.event_rate == null ? "–" : percent(bin.event_rate),
+      count(Math.round(bin.rows)),
+      percent(bin.event_rate),
       number(bin.weight_of_evidence),
       at ? "" : number(shape.information_value),
     ]);

@@ -2,51 +2,28 @@
 
 import { get } from "../api.js";
 import { h, url } from "../dom.js";
-import { counted, inline, isPlain, number, sentenceCase } from "../format.js";
-import { card, failure, soft, table } from "../parts.js";
+import { counted, inline, isPlain, sentenceCase } from "../format.js";
+import { card, soft } from "../parts/basics.js";
+import { failure } from "../parts/faults.js";
+import { table } from "../parts/tables.js";
+import { coefficients } from "./coefficients.js";
 
 const ROWS_SHOWN = 300;
 const PARTS_SHOWN = 30;
 const LAYOUTS = new Map([["coefficients", coefficients]]);
 
 export function viewCards(path, version) {
-  // The pictures of these say all that their documents do.
+  // These have cards of their own.
   const names = version.views.filter((name) => name !== "shapes" && !(name === "tree" && version.plots.includes(name)));
-  const cardOf = async (name) =>
-    card(sentenceCase(name), await get(path + url`/${name}`).then(LAYOUTS.get(name) ?? byShape, failure));
+  const cardOf = async (name) => {
+    const layOut = (document) => LAYOUTS.get(name)?.(document, version) ?? byShape(document);
+    return card(sentenceCase(name), await get(path + url`/${name}`).then(layOut, failure));
+  };
   return Promise.all(names.map(cardOf));
 }
 
-function coefficients({ terms, reference_levels, reference_class, inference }) {
-  const tested = terms.some((term) => term.p_value != null);
-  const ofClasses = (cell) => (terms[0].class == null ? [] : [cell]);
-  const cellsOf = (term) => [
-    term.term,
-    ...ofClasses(String(term.class)),
-    ...[term.coefficient, term.standardized, ...ofClasses(term.odds_ratio)].map(number),
-    ...(tested
-      ? [term.p_value == null ? "–" : `${number(term.ci_low)} to ${number(term.ci_high)}`, number(term.p_value)]
-      : []),
-  ];
-  const headings = [
-    "Term",
-    ...ofClasses("Class"),
-    "Coefficient",
-    "Standardised",
-    ...ofClasses("Odds ratio"),
-    ...(tested ? ["95% interval", "p"] : []),
-  ];
-  const references = Object.entries(reference_levels).map(([feature, level]) => `${feature}=${level}`);
-  const notes = [
-    references.length > 0 && `Levels are measured against ${references.join(", ")}.`,
-    reference_class != null && `Classes are measured against ${reference_class}.`,
-    inference?.clusters && `Intervals and p-values are clustered over ${counted(inference.clusters, "group")}.`,
-  ];
-  return [...firstRows(headings, terms, cellsOf, "term"), ...notes.filter(Boolean).map((note) => soft(note))];
-}
-
-function firstRows(headings, items, cellsOf, noun = "row") {
-  return [table(headings, items.slice(0, ROWS_SHOWN).map(cellsOf)), cutNote(ROWS_SHOWN, items.length, noun)];
+function firstRows(headings, items, cellsOf) {
+  return [table(headings, items.slice(0, ROWS_SHOWN).map(cellsOf)), cutNote(ROWS_SHOWN, items.length, "row")];
 }
 
 const cutNote = (shown, count, noun) => count > shown && soft(`The first ${shown} of ${counted(count, noun)}.`);
@@ -65,7 +42,7 @@ function byShape(value) {
   const nested = fields.filter(([, item]) => !isFlat(item));
   const part = ([name, item]) => h("details", { open: true }, h("summary", name), h(".stack.nested", byShape(item)));
   return [
-    flat.length > 0 && firstRows(["Name", "Value"], flat, ([name, item]) => [name, h(".wrapped", inline(item))]),
+    flat.length > 0 && firstRows(["Name", "Value"], flat, ([name, item]) => [name, inline(item)]),
     nested.slice(0, PARTS_SHOWN).map(part),
     cutNote(PARTS_SHOWN, nested.length, "part"),
   ];

@@ -1,129 +1,104 @@
 // The form that trains a model. The algorithms and their settings are the server's.
 
-import { call } from "../api.js";
+import { onlyOnce } from "../api.js";
 import { fill, go, h, url } from "../dom.js";
-import { inline } from "../format.js";
-import { controlFor, describe, TRAINING, TYING } from "../options.js";
-import { card, curl, field, form, select, soft } from "../parts.js";
+import { stemOf } from "../format.js";
+import { controlFor, TRAINING, TYING } from "../options.js";
+import { curl, form, remember } from "../parts/actions.js";
+import { card, field, modelNameInput, select, soft } from "../parts/basics.js";
+import { columnSetting, given, jsonOrWord, setting, settingsOf } from "./settings.js";
 
-const AUTO = { name: "auto", description: "Try them all, and keep a readable one unless another is clearly better.", params: { properties: {} } };
+const AUTO = {
+  name: "auto",
+  description: "Try them all, and keep a readable one unless another is clearly better.",
+  params: { properties: {} },
+};
 
-/** `ticks` say which columns to use. Call `update` on the result when they change. */
-export function trainCard(me, dataset, ticks, algorithms) {
+/** `used` are the names of the ticked columns. Call `update` on the result when they change. */
+export function trainCard(me, dataset, used, algorithms, models) {
   const names = dataset.columns.map(({ name }) => name);
   const offered = [AUTO, ...algorithms];
-  const model = h("input", { required: true, maxLength: 128, value: me.models?.[0] ?? nameAfter(dataset) });
+  const model = modelNameInput(me.models?.[0] ?? freeName(dataset, models));
   const target = select(names, names.at(-1));
   const algorithm = select(offered.map(({ name }) => name));
-  const common = Object.entries(TRAINING).map(([name, option]) =>
-    setting(name, option.label, controlFor(option), jsonOrWord),
-  );
   const tying = Object.entries(TYING).map(([name, option]) => columnSetting(name, option, names));
-  const own = new Map(offered.map(({ name, params }) => [name, settingsOf(params)]));
+  const common = Object.entries(TRAINING).map(([name, option]) =>
+    setting(name, option, controlFor(option), name === "positive_class" ? String : jsonOrWord),
+  );
+  const own = Object.fromEntries(offered.map(({ name, params }) => [name, settingsOf(params)]));
+  const mainFields = [field("Column to predict", target), field("Algorithm", algorithm), field("Model name", model)];
+  const settings = [...tying, ...common, ...Object.values(own).flat()];
+  remember(`train ${dataset.id}`, [model, target, algorithm, ...settings.map(({ control }) => control)]);
 
   const request = () => {
-    const used = names.filter((name, at) => ticks[at].checked && name !== target.value);
-    const unticked = dataset.columns.filter((column, at) => !ticks[at].checked && !column.identifier);
-    // Naming the features would also insist on a column that turns out to name entities.
-    const insists = dataset.columns.some((column, at) => ticks[at].checked && column.identifier);
     const evaluation = given(tying);
     const body = {
       dataset: dataset.id,
       target: target.value,
       algorithm: algorithm.value,
-      features: insists ? used : undefined,
-      ignore: insists || !unticked.length ? undefined : unticked.map(({ name }) => name),
+      ...choiceOfColumns(dataset, used, target.value),
       evaluation: Object.keys(evaluation).length ? evaluation : undefined,
       ...given(common),
-      params: given(own.get(algorithm.value)),
+      params: given(own[algorithm.value]),
     };
-    return ["POST", url`/v1/models/${model.value}/train`, body];
+    return /** @type {const} */ (["POST", url`/v1/models/${model.value}/train`, body]);
   };
-  const [about, more] = [soft(), h(".fields")];
-  algorithm.onchange = () => {
+  const [aboutAlgorithm, aboutName, more, command] = [soft(), soft(), h(".fields"), curl(request)];
+  const showAlgorithm = () => {
     const { name, description, tasks } = offered[algorithm.selectedIndex];
-    fill(about, description, tasks?.length === 1 && ` For ${tasks[0]} only.`);
+    const shown = [...common, ...own[name]].map((one) => one.shown);
+    fill(aboutAlgorithm, description, tasks?.length === 1 && ` For ${tasks[0]} only.`);
+    fill(more, shown);
+  };
+  const showName = () => {
+    const existing = models.find(({ name }) => name === model.value);
     fill(
-      more,
-      [...tying, ...common, ...own.get(name)].map(({ shown }) => shown),
+      aboutName,
+      existing ? `This adds a version to the existing model ${existing.name}.` : "This makes a new model.",
     );
   };
-  algorithm.onchange();
+  algorithm.oninput = showAlgorithm;
+  model.oninput = showName;
+  showAlgorithm();
+  showName();
 
-  const command = curl(request);
-  const details = h("details", h("summary", "More options"), more);
-  // The browser cannot point at a wrong value that is folded away.
-  details.addEventListener("invalid", () => (details.open = true), true);
+  const submit = onlyOnce();
+  const train = async () => {
+    if (![...used].some((name) => name !== target.value))
+      throw new Error("There is nothing to learn from. Under “Columns”, tick at least one besides the one to predict.");
+    go(url`#/jobs/${(await submit(...request())).id}`);
+  };
+  const [targetField, algorithmField, nameField] = mainFields;
+  const splitting = tying.map((one) => one.shown);
   const content = form(
     "Train",
-    async () => go(url`#/jobs/${(await call(...request())).id}`),
-    field("Column to predict", target),
-    h("", field("Algorithm", algorithm), about),
-    field("Model name", model),
-    details,
+    train,
+    targetField,
+    h("", algorithmField, aboutAlgorithm),
+    h("", nameField, aboutName),
+    h(".fields", splitting),
+    h("details", h("summary", "More options"), more),
   );
   content.oninput = command.update;
   return Object.assign(card("Train a model", content, command), { update: command.update });
 }
 
-function nameAfter(dataset) {
-  const stem = (dataset.name ?? "").replace(/\.[a-z]+$/i, "");
-  return stem.replace(/[^\p{L}\p{N}_.-]+/gu, "-").replace(/^[.-]+/, "") || "model";
+function choiceOfColumns({ columns }, used, target) {
+  const others = columns.filter(({ name }) => name !== target);
+  const namesOf = (some) => some.map(({ name }) => name);
+  // Naming the features would also insist on a column that turns out to name entities, so only a ticked id does it.
+  if (others.some(({ name, identifier }) => identifier && used.has(name)))
+    return { features: namesOf(others.filter(({ name }) => used.has(name))) };
+  const unticked = others.filter(({ name, identifier }) => !identifier && !used.has(name));
+  return unticked.length ? { ignore: namesOf(unticked) } : {};
 }
 
-/** `read` turns the control's text into the value to send. */
-const setting = (name, label, control, read = String) => ({ name, control, read, shown: field(label, control) });
-
-/** A column's value in the menu is its position, since one may be named “false”. */
-function columnSetting(name, { label, usual, values }, columns) {
-  const control = select([["", usual], ...Object.entries(values), ...columns.map((text, at) => [String(at), text])]);
-  return setting(name, label, control, (value) => columns[value] ?? false);
-}
-
-function given(settings) {
-  const filled = settings.filter(({ control }) => control.value.trim());
-  return Object.fromEntries(filled.map(({ name, control, read }) => [name, read(control.value.trim())]));
-}
-
-/** A control for each property of a JSON Schema. */
-function settingsOf({ properties }) {
-  return Object.entries(properties).map(([name, schema]) => {
-    const made = setting(name, describe(`params.${name}`).label, ...controlOf(schema));
-    if (schema.description) made.shown.append(h("small.soft", schema.description.replace(/`(.*?)`/g, "“$1”")));
-    return made;
-  });
-}
-
-/** The control, and how to read it. */
-function controlOf(schema) {
-  const forms = (schema.anyOf ?? [schema]).filter(({ type }) => type !== "null");
-  const usual = schema.default == null ? "Default" : `Default: ${inline(schema.default)}`;
-  if (forms.every(choicesOf)) {
-    const choices = forms.flatMap(choicesOf).map((choice) => [String(choice), choice]);
-    return [select([["", usual], ...choices.map(([text]) => text)]), (text) => new Map(choices).get(text)];
-  }
-  const [{ type, minimum, exclusiveMinimum, maximum, exclusiveMaximum }] = forms;
-  if (forms.length === 1 && ["integer", "number"].includes(type)) {
-    const bounds = { min: minimum ?? exclusiveMinimum ?? "", max: maximum ?? exclusiveMaximum ?? "" };
-    return [h("input", { type: "number", step: type === "integer" ? 1 : "any", placeholder: usual, ...bounds }), Number];
-  }
-  const words = forms.flatMap((one) => choicesOf(one) ?? []);
-  const placeholder = words.length ? `Such as ${words.join(" or ")}` : usual;
-  return [h("input", { placeholder }), jsonOrWord];
-}
-
-function choicesOf(schema) {
-  if (schema.type === "boolean") return [true, false];
-  return "const" in schema ? [schema.const] : schema.enum;
-}
-
-function jsonOrWord(text) {
-  let value;
-  try {
-    value = JSON.parse(text);
-  } catch {
-    return text;
-  }
-  // A number goes as it was typed, since 1.0 may be a share where 1 is a count.
-  return typeof value === "number" ? JSON.rawJSON(text) : value;
+/** After the file, but never that of a model that there is: its callers may expect something else. */
+function freeName(dataset, models) {
+  const plain = stemOf(dataset.name ?? "").replace(/[^\p{L}\p{N}_.-]+/gu, "-");
+  const stem = plain.replace(/^[.-]+/, "").slice(0, 100) || "model";
+  const taken = new Set(models.map(({ name }) => name));
+  let name = stem;
+  for (let number = 2; taken.has(name); number++) name = `${stem}-${number}`;
+  return name;
 }

@@ -1,119 +1,25 @@
-"""The console, in Chromium. With SCREENSHOTS set to a folder, each page is also saved there."""
+"""The console in Chromium, from an upload to a model in use."""
 
-import json
+import csv
 import os
-import shutil
-import subprocess
 from pathlib import Path
 
-import pytest
 from playwright.sync_api import expect as see
-from playwright.sync_api import sync_playwright
 
-from tests.support.data import mixed, to_csv
-from tests.support.server import KEY, expect, require
-
-QUIET = [
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-    "--disable-quic",
-    "--no-proxy-server",
-]
-WIDTHS = {"laptop": 1280, "phone": 390}
-see.set_options(timeout=60_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require("chromium")
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=QUIET)
-
-
-@pytest.fixture
-def page(browser, api):
-    """Fails on any error in the browser's console, any dialog, and any request to another host."""
-    origin, faults = str(api.base_url), []
-    with browser.new_context(base_url=origin, permissions=["clipboard-read", "clipboard-write"]) as context:
-        page = context.new_page()
-        page.set_default_timeout(60_000)
-        page.on("console", lambda message: is_fault(message) and faults.append((message.text, message.location)))
-        page.on("pageerror", faults.append)
-        page.on("dialog", faults.append)
-        page.on(
-            "request",
-            lambda request: request.url.removeprefix("blob:").startswith(origin) or faults.append(request.url),
-        )
-        yield page
-    assert faults == []
-
-
-def is_fault(message):
-    """Chromium also logs a move or an upload that was refused, which the page explains."""
-    is_refused_move = "409" in message.text and "/aliases/" in message.location["url"]
-    is_refused_upload = "422" in message.text and "/datasets?name=dates" in message.location["url"]
-    return message.type == "error" and not is_refused_move and not is_refused_upload
-
-
-def log_in(page):
-    page.goto("/")
-    page.get_by_label("Key").fill(KEY)
-    look(page, "login")
-    press(page, "Log in")
-    see(page.get_by_role("heading", name="Models")).to_be_visible()
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).last.click()
-
-
-def open_tab(page, name):
-    page.get_by_role("link", name=name, exact=True).click()
-    see(page.get_by_role("link", name=name, exact=True)).to_have_attribute("aria-current", "page")
-
-
-def look(page, name):
-    """Every plot has been drawn, and the page fits its width."""
-    for plot in page.locator(".plot").all():
-        see(plot.locator("img")).not_to_have_js_property("naturalWidth", 0)
-    for device, width in reversed(WIDTHS.items()):
-        page.set_viewport_size({"width": width, "height": 800})
-        assert page.evaluate("document.documentElement.scrollWidth") <= width, name
-        if folder := os.environ.get("SCREENSHOTS"):
-            page.screenshot(path=Path(folder, f"{name}-{device}.png"), full_page=True)
-
-
-def upload(page, name, table):
-    open_tab(page, "Data")
-    page.locator("input[type=file]").set_input_files({"name": name, "mimeType": "text/csv", "buffer": to_csv(table)})
-    see(page.get_by_role("heading", name=name, exact=True)).to_be_visible()
-
-
-def train(page, algorithm, model, version):
-    page.get_by_label("Algorithm").select_option(algorithm)
-    page.get_by_label("Model name").fill(model)
-    press(page, "Train")
-    see(page.get_by_label("Version", exact=True)).to_have_value(str(version))
-
-
-def confirm(page, action):
-    page.get_by_role("button", name=action).first.click()
-    page.get_by_role("dialog").get_by_role("button", name=action).click()
-
-
-def predict_and_run_its_curl(page):
-    """What the page says, and what the command that it offers gets."""
-    require("curl")
-    open_tab(page, "Try it")
-    press(page, "Predict")
-    shown = page.get_by_role("status").inner_text()
-    press(page, "Copy")
-    see(page.get_by_role("button", name="Copied")).to_be_visible()
-    command = page.evaluate("navigator.clipboard.readText()")
-    assert KEY not in command
-    environment = {**os.environ, "MELONSERVE_API_KEY": KEY, "no_proxy": "*"}
-    return shown, json.loads(subprocess.check_output(command + " -s", shell=True, env=environment))
+from tests.support.console import (
+    confirm,
+    downloaded,
+    drop,
+    log_in,
+    look,
+    open_tab,
+    predict_and_run_its_curl,
+    press,
+    train,
+    upload,
+)
+from tests.support.data import ROW, as_rows, mixed
+from tests.support.server import eventually, expect
 
 
 def test_curves_a_scorecard_and_an_interval_are_shown(page, api):
@@ -123,7 +29,7 @@ def test_curves_a_scorecard_and_an_interval_are_shown(page, api):
     api.train("ages", table, algorithm="linear", target="age")
     log_in(page)
     page.goto("/ui#/models/curves")
-    see(page.get_by_alt_text("The effect of age × colour")).to_be_visible()
+    see(page.get_by_role("img", name="The effect of age × colour")).to_be_visible()
     look(page, "additive")
 
     page.goto("/ui#/models/card")
@@ -157,6 +63,7 @@ def test_from_an_upload_to_a_rollback(page, api):
 
     page.go_back()
     page.go_back()
+    see(page.get_by_label("Algorithm")).to_have_value("cart")
     train(page, "logistic", "customers", 2)
     look(page, "logistic")
     later = mixed(900, 8)
@@ -165,8 +72,10 @@ def test_from_an_upload_to_a_rollback(page, api):
     look(page, "models")
     page.get_by_role("link", name="customers").click()
     open_tab(page, "Versions")
+    see(page.get_by_label("On the data set").locator(":checked")).not_to_contain_text("used in training")
+    page.get_by_label("On the data set").select_option(label="later.csv (900 rows)")
     press(page, "Compare")
-    see(page.locator(".outcome")).to_contain_text("95% interval")
+    see(page.get_by_role("columnheader", name="95% interval")).to_be_visible()
     look(page, "versions")
 
     open_tab(page, "Monitoring")
@@ -199,7 +108,7 @@ def test_from_an_upload_to_a_rollback(page, api):
     assert api.fetch("/v1/models/customers")["aliases"] == {"production": 1}
 
     open_tab(page, "Keys")
-    page.get_by_label("Name").fill("checkout")
+    page.get_by_label("Name", exact=True).fill("checkout")
     press(page, "Make key")
     assert (
         api.get("/v1/me", headers={"Authorization": f"Bearer {page.locator('pre').inner_text()}"}).json()["name"]
@@ -210,7 +119,8 @@ def test_from_an_upload_to_a_rollback(page, api):
         open_tab(page, section)
         look(page, section.lower())
     press(page, "Log out")
-    see(page.get_by_label("Key")).to_be_visible()
+    see(page.get_by_label("Key", exact=True)).to_be_visible()
+    look(page, "login")
 
 
 def test_odd_names_stay_text_in_pages_commands_and_downloads(page, name):
@@ -230,31 +140,27 @@ def test_odd_names_stay_text_in_pages_commands_and_downloads(page, name):
     look(page, "odd")
     shown, answer = predict_and_run_its_curl(page)
     assert ([shown], answer["warnings"]) == (answer["predictions"], [])
-    with page.expect_download() as download:
-        page.get_by_label("Predict a whole file").set_input_files(
-            {"name": "rows.csv", "mimeType": "text/csv", "buffer": to_csv(odd)}
-        )
-    lines = Path(download.value.path()).read_text().splitlines()[1:]
-    assert {line.split(",")[0] for line in lines} == {"'=1+1", "'-"}
+    saved, text = downloaded(page, lambda: drop(page, "rows.csv", odd))
+    rows = list(csv.DictReader(text.splitlines()))
+    assert (saved, [row["__proto__"] for row in rows]) == ("rows-predictions.csv", odd["__proto__"])
+    assert {row["prediction"] for row in rows} == {row["model_config"] for row in rows} == {"'=1+1", "'-"}
 
 
 def test_remedies_settings_and_exports_are_those_on_offer(page, api, name):
     table = mixed() | {"day": ["03/04/2024", "04/05/2024"] * (len(mixed()["y"]) // 2)}
-    file = {"name": "dates.csv", "mimeType": "text/csv", "buffer": to_csv(table)}
     log_in(page)
     open_tab(page, "Data")
-    page.locator("input[type=file]").set_input_files(file)
-    see(page.get_by_role("alert")).to_contain_text("upload it with “Date order” set to “Day first” or “Month first”.")
+    drop(page, "dates.csv", table)
+    see(page.get_by_role("region", name="The first lines")).to_contain_text("1  age,income")
     look(page, "remedy")
-    page.get_by_label("Date order").select_option(label="Day first")
-    page.locator("input[type=file]").set_input_files(file)
+    press(page, "Date order: Day first")
 
     page.get_by_label("Column to predict").select_option("y")
     page.get_by_text("More options").click()
     for algorithm in api.fetch("/v1/algorithms")["items"]:
         page.get_by_label("Algorithm").select_option(algorithm["name"])
         labels = [setting.replace("_", " ").capitalize() for setting in algorithm["params"]["properties"]]
-        see(page.locator("label:has(small) > span")).to_have_text(labels)
+        see(page.locator("details label:has(.hint) > span")).to_have_text(labels)
     page.get_by_label("Algorithm").select_option("forest")
     page.get_by_label("Trees").fill("3")
     page.get_by_label("Max features").fill("1.0")
@@ -268,7 +174,7 @@ def test_remedies_settings_and_exports_are_those_on_offer(page, api, name):
     see(page.get_by_label("Which tree")).to_be_visible()
     look(page, "forest")
     saved = set()
-    for export in page.locator(".card", has_text="Take it with you").get_by_role("button").all():
+    for export in page.locator(".card", has_text="Take it with you").locator(".row").first.get_by_role("button").all():
         with page.expect_download() as download:
             export.click()
         saved.add(download.value.suggested_filename)
@@ -308,3 +214,66 @@ def test_the_api_docs_need_no_other_host(page):
     see(page.get_by_text("/v1/models/{model}/predict", exact=True)).to_be_visible()
     if folder := os.environ.get("SCREENSHOTS"):
         page.screenshot(path=Path(folder, "docs.png"))
+
+
+def test_the_log_keeps_its_settings_and_asks_before_it_deletes(page, api, name):
+    path = f"/v1/models/{name}"
+    api.train(name, mixed())
+    expect(api.patch(path, json={"logging": {"retention_days": 90}}), 200)
+    api.predict(name, [ROW])
+    eventually(lambda: api.fetch(f"{path}/predictions")["items"])
+    expect(api.patch(path, json={"logging": {"sample": 0.25}}), 200)
+
+    log_in(page)
+    page.goto(f"/#/models/{name}")
+    open_tab(page, "Monitoring")
+    press(page, "Turn off")
+    press(page, "Turn on")
+    see(page.get_by_role("button", name="Turn off")).to_be_visible()
+    assert api.fetch(path)["logging"] == {"sample": 0.25, "retention_days": 90}
+
+    page.get_by_label("Days kept").fill("1e-9")
+    press(page, "Save")
+    see(page.get_by_role("dialog")).to_contain_text("deletes 1 prediction")
+    press(page, "Cancel")
+    assert len(api.fetch(f"{path}/predictions")["items"]) == 1
+    press(page, "Save")
+    press(page, "Delete them")
+    eventually(lambda: api.fetch(f"{path}/predictions")["items"] == [])
+
+
+def test_from_segments_to_outcomes_and_a_trial(page, api, name):
+    api.train(name, mixed(1000), features=["colour"])
+    api.train(name, mixed(1000))
+    later = mixed(400, 1) | {"case": [f"A{row}" for row in range(400)], "region": ["north", "south"] * 200}
+    api.upload(later, name="regions.csv")
+    expect(api.move(name, 1, shadow=2), 200)
+    log_in(page)
+    page.goto(f"/ui#/models/{name}/2/evaluate")
+    page.get_by_label("Data set").select_option(label="regions.csv (400 rows)")
+    page.get_by_label("Divide by").select_option("region")
+    press(page, "Evaluate")
+    see(page.get_by_role("row").filter(has_text="north")).to_contain_text("200")
+    look(page, "evaluate")
+    assert "By region" in downloaded(page, lambda: press(page, "Download the report"))[1]
+
+    open_tab(page, "Rollout")
+    see(page.get_by_text("The prediction log is off")).to_be_visible()
+    page.get_by_role("navigation").get_by_role("link", name="Monitoring").click()
+    page.get_by_label("Column of your ids").fill("case")
+    press(page, "Turn on")
+    see(page.get_by_text("Nothing has been logged yet")).to_be_visible()
+    api.predict(name, as_rows(later))
+    # With no reload.
+    see(page.get_by_role("row").filter(has_text="v1")).to_contain_text("400")
+    drop(page, "outcomes.csv", {"case": [*later["case"], "never"], "y": [*later["y"], "no"]})
+    see(page.locator(".file")).to_contain_text("Matched 400 of 401 rows.")
+    page.get_by_label("Version", exact=True).select_option("1")
+    page.get_by_label("Divide version 1 by").select_option(label="colour")
+    page.get_by_label("Also by").select_option("day")
+    see(page.get_by_role("heading", name="By colour")).to_be_visible()
+    see(page.get_by_role("columnheader", name="What drifted")).to_be_visible()
+    look(page, "outcomes")
+    open_tab(page, "Rollout")
+    see(page.get_by_text("Version 2 is better.")).to_be_visible()
+    look(page, "trial")
