@@ -20,7 +20,7 @@ from app.cli.main import cli
 from app.cli.remedies import worded
 from app.cli.remote import find_key
 from melonserve_client import transport
-from tests.support.data import TWO_BY_TWO, mixed, to_csv
+from tests.support.data import ROOT, TWO_BY_TWO, mixed, to_csv
 from tests.support.server import COMMAND, KEY
 
 QUICK = "--target y --evaluation none"
@@ -156,6 +156,18 @@ def test_a_view_without_a_layout_is_printed_by_its_shape(capsys):
     for whole, lines in [(False, 80), (True, 1 + 50 * 103)]:
         assert show_document(large, whole) != whole
         assert len(capsys.readouterr().out.splitlines()) == lines
+
+
+def test_working_prints_the_books_gains_and_close_predictions_differ(run, name):
+    run(f"train {ROOT}/app/demo/data/watermelon_2.0.csv --target 好瓜 --algorithm id3 --model {name} --evaluation none")
+    gains = re.findall(r"^(\w\w) +(0\.\d+)", run(f"working {name} --node 0").stdout, re.MULTILINE)
+    assert [(feature, round(float(gain), 3)) for feature, gain in gains[:2]] == [("纹理", 0.381), ("脐部", 0.289)]
+    assert "#1: 纹理 = " in run(f"working {name}").stdout
+    run(f"working {name} --node 99", 2)
+
+    write("pressure.csv", {"x": [0, 1] * 20, "y": [1012.12, 1012.34] * 20})
+    printed = run(f"train pressure.csv {QUICK} --task regression --algorithm cart --model {name}").stdout
+    assert re.findall(r"→ (\S+)", printed) == ["1012.12", "1012.34"]
 
 
 def test_a_large_model_is_printed_in_part(run, name):

@@ -254,6 +254,7 @@ def test_from_segments_to_outcomes_and_a_trial(page, api, name):
     page.get_by_label("Divide by").select_option("region")
     press(page, "Evaluate")
     see(page.get_by_role("row").filter(has_text="north")).to_contain_text("200")
+    see(page.get_by_label("And by")).to_have_value("")
     look(page, "evaluate")
     assert "By region" in downloaded(page, lambda: press(page, "Download the report"))[1]
 

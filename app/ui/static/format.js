@@ -52,11 +52,11 @@ export function inline(value) {
 const METRICS = {
   log_loss: ["Log-loss", number],
   auc: ["AUC", number],
-  average_precision: ["Average precision", number],
+  average_precision: ["Avg. precision", number],
   ks: ["KS", number],
   gini: ["Gini", number],
   accuracy: ["Accuracy", percent],
-  balanced_accuracy: ["Balanced accuracy", percent],
+  balanced_accuracy: ["Bal. accuracy", percent],
   f1: ["F1", number],
   rmse: ["RMSE", number],
   mae: ["MAE", number],

@@ -30,7 +30,8 @@ export async function evaluateTab({ path, versionPath, version }) {
   const offerColumns = () => {
     const columns = found.find((one) => one.dataset.id === dataset.value)?.dataset.columns ?? [];
     const names = columns.filter(({ identifier }) => !identifier).map(({ name }) => name);
-    for (const menu of dividers) fill(menu, ...select([["", "Nothing"], ...names]).options);
+    const options = () => [new Option("Nothing", ""), ...names.map((name) => new Option(name, name))];
+    for (const menu of dividers) fill(menu, options());
   };
   dataset.oninput = offerColumns;
   offerColumns();

@@ -97,6 +97,7 @@ function treeViewer(path, { size }, readable) {
     open(0);
   };
   holder.classList.add("tree");
+  new ResizeObserver(() => centre(holder, holder.querySelector(".chosen") ?? cardOf(root))).observe(holder);
   open(0);
   const zooming = [
     small("−", () => setZoom(zoom / ZOOM_STEP), "Zoom out"),

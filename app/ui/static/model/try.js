@@ -19,18 +19,19 @@ export async function tryTab({ path, versionPath, version }) {
   const inputs = controls.map(({ input }) => input);
   remember(`try ${versionPath}`, inputs);
   const cells = () => controls.map(({ name, type, input }) => [name, cellOf(input.value, type)]);
-  const predict = `${path}/predict?version=${version.version}&log=false`;
+  const predict = `${path}/predict?version=${version.version}`;
   const wishes = `explain=true&reasons=${REASONS}${version.max_interval >= INTERVAL ? `&interval=${INTERVAL}` : ""}`;
-  const request = () =>
-    /** @type {const} */ (["POST", `${predict}&${wishes}`, { rows: [Object.fromEntries(cells())] }]);
+  const body = () => ({ rows: [Object.fromEntries(cells())] });
+  // What is tried here is not live traffic. What a program sends with the copied command is.
+  const tryOut = `${predict}&log=false`;
 
-  const [answer, command] = [h(".stack"), curl(request)];
+  const [answer, command] = [h(".stack"), curl(() => ["POST", `${predict}&${wishes}`, body()])];
   let edits = 0;
   const clear = () => fill(answer, soft("Fill in a row, and choose “Predict”. An empty field is a missing value."));
   const submit = async () => {
     const [row, editsBefore] = [new Map(cells()), edits];
     clear();
-    const found = await call(...request());
+    const found = await call("POST", `${tryOut}&${wishes}`, body());
     if (edits !== editsBefore) return;
     fill(answer, answered(found, version, row));
     answer.firstElementChild?.scrollIntoView({ block: "nearest" });
@@ -51,7 +52,7 @@ export async function tryTab({ path, versionPath, version }) {
     ),
     card(
       null,
-      fileDrop("Predict a whole file", hint, (file, options, again) => predictFile(predict, file, options, again)),
+      fileDrop("Predict a whole file", hint, (file, options, again) => predictFile(tryOut, file, options, again)),
     ),
   ];
 }

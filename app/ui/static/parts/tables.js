@@ -51,7 +51,8 @@ export function longTable(headings, items, cellsOf, nameOf, noun) {
     items = others;
     draw();
   };
-  return Object.assign(h(".stack", items.length > ROWS_AT_ONCE && h(".fields", searching), holder), { show });
+  const shown = items.length > ROWS_AT_ONCE ? h(".stack.many", h(".fields", searching), holder) : holder;
+  return Object.assign(shown, { show });
 }
 
 /** A list of the API, from its first page on. */
