@@ -114,6 +114,9 @@ class Sqlite(Database):
                 _pragma(driver, "page_count")
 
     def shrinking(self) -> Steps:
+        # A reader may have stood in the way of the last one, and no write need follow.
+        if self._next_checkpoint:
+            self.checkpoint()
         with self.engine.connect() as connection:
             free_pages = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
         for left in range(free_pages, 0, -_PAGES_AT_ONCE):

@@ -61,8 +61,9 @@ def test_models_are_listed_by_name(api, name):
     for suffix in "ba":
         api.train(f"zz-{name}-{suffix}", mixed())
     page = api.fetch("/v1/models", cursor=f"zz-{name}-", limit=1)
+    unset = {"description": None, "tags": [], "logging": None}
     assert page["items"] == [
-        {"name": f"zz-{name}-a", "latest_version": 1, "version_count": 1, "aliases": {"production": 1}, "logging": None}
+        {"name": f"zz-{name}-a", "latest_version": 1, "version_count": 1, "aliases": {"production": 1}, **unset}
     ]
     assert api.fetch("/v1/models", cursor=page["next"])["items"][0]["name"] == f"zz-{name}-b"
 

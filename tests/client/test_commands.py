@@ -159,10 +159,11 @@ def test_a_view_without_a_layout_is_printed_by_its_shape(capsys):
 
 
 def test_working_prints_the_books_gains_and_close_predictions_differ(run, name):
-    run(f"train {ROOT}/app/demo/data/watermelon_2.0.csv --target 好瓜 --algorithm id3 --model {name} --evaluation none")
+    book = "--algorithm id3 --param pruning=none --evaluation none"
+    run(f"train {ROOT}/app/demo/data/watermelon_2.0.csv --target 好瓜 {book} --model {name}")
     gains = re.findall(r"^(\w\w) +(0\.\d+)", run(f"working {name} --node 0").stdout, re.MULTILINE)
     assert [(feature, round(float(gain), 3)) for feature, gain in gains[:2]] == [("纹理", 0.381), ("脐部", 0.289)]
-    assert "#1: 纹理 = " in run(f"working {name}").stdout
+    assert "#2: 纹理 = 清晰" in run(f"working {name}").stdout
     run(f"working {name} --node 99", 2)
 
     write("pressure.csv", {"x": [0, 1] * 20, "y": [1012.12, 1012.34] * 20})

@@ -212,7 +212,7 @@ def test_the_client_and_the_remote_commands_import_nothing_heavy(url):
         "def loaded(): return {name.partition('.')[0] for name in sys.modules}\n"
         "cli(['train', '--help'], standalone_mode=False); first = loaded() & {'httpx', 'rich'}\n"
         f"cli(['models', '--url', {url!r}], standalone_mode=False)\n"
-        "print(first | loaded() & {'numpy', 'pandas', 'polars', 'ml', 'fastapi', 'sqlalchemy'})"
+        "print(first | loaded() & {'numpy', 'pandas', 'polars', 'numba', 'fastapi', 'sqlalchemy'})"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], capture_output=True, text=True, env=clean_environment(api_key=KEY)

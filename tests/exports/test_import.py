@@ -12,8 +12,8 @@ from ml.base.messages import InputError
 from ml.export.file.portable import read_model, write_model
 from ml.export.file.shapes import Origin
 from ml.features.gaps import Gaps
+from ml.models import profiles
 from ml.models.explanations import Explanations
-from ml.models.profiles import drift
 from ml.table.batches.json_batch import BatchDecoder
 from tests.exports.models import RECIPES, chain, learned, probes_for
 from tests.exports.running import SQLITE_TYPES, in_onnx, in_sqlite, types_of
@@ -166,7 +166,9 @@ def use_in_every_way(model):
     explained = Explanations(model).of(matrix, outputs)
     json.dumps([explained.as_json()[:], explained.reasons(3)[:]], allow_nan=False, default=np.ndarray.tolist)
     if model.profile:
-        json.dumps(drift(model, [(matrix, outputs)]), allow_nan=False)
+        tally = profiles.Tally(model)
+        tally.add(matrix, outputs)
+        json.dumps(tally.shifts(profiles.Origin(None, None, True)), allow_nan=False)
     if model.predictor.kind == "logistic":
         json.dumps([term.model_dump() for term in fitted.terms], allow_nan=False)
     else:

@@ -104,5 +104,5 @@ def test_a_path_is_in_words_and_says_where_a_value_was_missing():
 def test_a_path_names_the_rows_own_level_in_a_long_set():
     shops = [f"s{shop:02}" for shop in range(40)]
     learned = unpruned({"shop": shops * 5, "y": [shop % 2 for shop in range(40)] * 5})
-    [[step]] = [one["path"] for one in learned.explained({"shop": ["s38"]}).as_json()]
+    [[step]] = [one["path"] for one in learned.explained({"shop": ["s38"]}).as_json()[:]]
     assert step.startswith("shop = s38 (so shop ∈ {s00, s02, ")
