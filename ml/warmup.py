@@ -15,6 +15,7 @@ from ml.models.links import SOFTMAX, outputs_of
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import Problem
+from ml.table.batches.arrow_batch import distinct_texts
 from ml.table.cells.times import UTC_ZONE
 
 _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical", ("a", "b"))])
@@ -52,6 +53,7 @@ def warm_the_rest() -> None:
     from ml.table.storage.warmup import warm_reading  # Loads polars, which a worker that only predicts never needs.
 
     warm_reading()
+    distinct_texts(np.frombuffer(b"a", np.uint8), np.arange(1), np.arange(1))
     warm_training(late=True)
 
 

@@ -64,7 +64,7 @@ class Exchange(ABC):
 
     @abstractmethod
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
-        """The matrix of a body that holds numbers in binary, which need no parser; None for any other."""
+        """The matrix of a body that holds its columns in binary, which need no parser; None for any other."""
 
     @abstractmethod
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:

@@ -10,7 +10,8 @@ from app.prediction.schemas import PredictOptions
 from app.web.formats import MEDIA_TYPES, accepted, content_type, warning_headers
 from ml.base.arrays import Floats
 from ml.base.messages import InputError
-from ml.table.batches.arrow_numbers import CONTINUATION, decode_numbers
+from ml.table.batches.arrow_batch import decode_stream
+from ml.table.batches.arrow_stream import CONTINUATION
 from ml.table.batches.json_batch import BatchDecoder
 from ml.table.batches.json_shapes import may_be_another_table, more_telling, starts_as_batch
 from ml.table.formats.options import ReadLimits
@@ -66,7 +67,7 @@ class Native(Exchange):
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
         is_plain = self.options.model_fields_set <= _PLAIN and not self.row_ids
         if body.startswith(CONTINUATION) and self.is_file(body) and is_plain:
-            return decode_numbers(body, decoder.schema, decoder.cells, self.limits.columns)
+            return decode_stream(body, decoder.schema, self.limits.columns)
         return None
 
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:

@@ -18,8 +18,7 @@ from melonserve_client import InvalidInputError
 from melonserve_client.arrow import as_arrow
 from melonserve_client.tables import as_json, columns_of
 from ml.features.schema import Feature, Schema
-from ml.table.batches.arrow_numbers import decode_numbers
-from ml.table.batches.json_batch import BatchDecoder
+from ml.table.batches.arrow_batch import decode_stream
 from tests.support.data import as_rows, mixed, to_csv, watermelon
 from tests.support.server import KEY, clean_environment
 
@@ -161,7 +160,7 @@ def test_a_large_batch_of_numbers_is_read_in_place_or_goes_as_json(api, client, 
     assert upload_format in request.headers["content-type"]
     if upload_format == "arrow":
         schema = Schema(tuple(Feature(column, "numeric") for column in table))
-        read = decode_numbers(request.content, schema, BatchDecoder(schema).cells, 3)
+        read = decode_stream(request.content, schema, 3)
         np.testing.assert_array_equal(read, np.column_stack(list(table.values())))
 
 

@@ -18,9 +18,8 @@ import polars as pl
 
 from ml.base.messages import InputError
 from ml.features.schema import Feature, Schema
-from ml.table.batches.arrow_numbers import decode_numbers
+from ml.table.batches.arrow_batch import decode_stream
 from ml.table.batches.file_batch import decode_file
-from ml.table.batches.json_cells import CellDecoder
 from ml.table.cells.blocks import chunk_of
 from ml.table.cells.time_columns import parse_times
 from ml.table.cells.times import parse_iso, show_time
@@ -56,7 +55,8 @@ DATE_MARKS = [text.encode() for text in (*"0129-/.:+ TZW年１İ", "00", "24", "
 NUMBERS = Schema([Feature("a", "numeric"), Feature("c", "numeric")])
 MIXED = Schema([Feature("a", "numeric"), Feature("b", "categorical", ("x",))])
 STREAMS = [
-    pl.DataFrame(TABLE).drop("b").cast({"c": kind}).write_ipc_stream(None).getvalue() for kind in (pl.UInt8, pl.Float32)
+    pl.DataFrame(TABLE).cast({"c": kind}).write_ipc_stream(None, compat_level=level).getvalue()
+    for kind, level in ((pl.UInt8, pl.CompatLevel.oldest()), (pl.Float32, pl.CompatLevel.newest()))
 ]
 
 
@@ -101,8 +101,8 @@ def arff(chance):
 
 
 def try_stream(data):
-    matrix = decode_numbers(data, NUMBERS, CellDecoder(NUMBERS.features), 100)
-    assert matrix is None or (matrix.shape[1] == 2 and len(matrix) < len(data) and not np.isinf(matrix).any())
+    for matrix in (decode_stream(data, schema, 100) for schema in (NUMBERS, MIXED)):
+        assert matrix is None or (matrix.shape[1] == 2 and len(matrix) < len(data) and not np.isinf(matrix).any())
 
 
 def arrow(chance):

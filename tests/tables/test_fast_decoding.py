@@ -5,6 +5,7 @@ from unittest.mock import patch
 
 import numpy as np
 import polars as pl
+import pyarrow as pa
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 from ml.base.messages import InputError
 from ml.features.schema import UNSEEN, Feature, Schema
 from ml.table.batches import json_arrays, json_cells
-from ml.table.batches.arrow_numbers import decode_numbers
+from ml.table.batches.arrow_batch import decode_stream
 from ml.table.batches.file_batch import decode_file
 from ml.table.batches.json_batch import BatchDecoder
 from ml.table.formats.options import FileOptions, ReadLimits
@@ -60,8 +61,8 @@ def stream(dtype, **options):
     return pl.concat([frame, frame], rechunk=False).write_ipc_stream(None, **options).getvalue()
 
 
-def in_place(body):
-    return decode_numbers(body, NUMBERS, BatchDecoder(NUMBERS).cells, 100)
+def in_place(body, schema=NUMBERS):
+    return decode_stream(body, schema, 100)
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Int64, pl.Int8, pl.UInt16, pl.UInt64])
@@ -74,10 +75,33 @@ def test_arrow_read_in_place_is_arrow_read_by_polars(dtype):
     )
 
 
-@given(damage=st.dictionaries(st.integers(0, len(stream(pl.Int8)) - 1), st.integers(0, 255), min_size=1, max_size=4))
-def test_a_damaged_arrow_stream_is_read_within_its_bounds_or_left(damage):
-    matrix = in_place(bytes(damage.get(place, byte) for place, byte in enumerate(stream(pl.Int8))))
-    assert matrix is None or (matrix.shape[1] == 2 and len(matrix) <= len(stream(pl.Int8)))
+def with_texts(texts, kind, skipped=0):
+    cells = pa.array(texts, kind)
+    table = pa.table({"id": cells, "b[": cells, "a": np.arange(len(texts))}).slice(skipped)
+    with pa.ipc.new_stream(sink := pa.BufferOutputStream(), table.schema) as writer:
+        writer.write_table(table, max_chunksize=7)
+    return sink.getvalue().to_pybytes()
+
+
+LONG = "a level of over twelve bytes"
+LEVELS = Schema([Feature("a", "numeric"), Feature("b[", "categorical", ("1", "2.5", "true", "x", "瓜", LONG))])
+SPELLINGS = st.sampled_from([None, "", "?", "NA", " x ", "X", "1.0", "01", "2,5", "TRUE", "瓜", LONG, f"{LONG}!"])
+TEXT_TYPES = [pa.string(), pa.large_string(), pa.string_view()]
+
+
+@pytest.mark.parametrize("kind", TEXT_TYPES, ids=str)
+@given(texts=st.lists(SPELLINGS | st.text(max_size=20), min_size=3, max_size=20), skipped=st.integers(0, 2))
+def test_texts_read_in_place_get_the_codes_of_the_usual_reader(kind, texts, skipped):
+    body = with_texts(texts, kind, skipped)
+    np.testing.assert_array_equal(in_place(body, LEVELS), decode_file(body, LEVELS, FileOptions(), ReadLimits())[0])
+
+
+@pytest.mark.parametrize("kind", TEXT_TYPES, ids=str)
+@given(damage=st.dictionaries(st.integers(0, 2000), st.integers(0, 255), min_size=1, max_size=8))
+def test_a_damaged_arrow_stream_is_read_within_its_bounds_or_left(kind, damage):
+    body = with_texts(["x", None, LONG] * 3, kind)
+    matrix = in_place(bytes(damage.get(place, byte) for place, byte in enumerate(body)), LEVELS)
+    assert matrix is None or (matrix.shape[1] == 2 and len(matrix) <= len(body))
 
 
 def test_a_narrow_float_finds_its_level_in_a_file_and_in_a_tensor():

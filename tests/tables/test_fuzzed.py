@@ -5,8 +5,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from ml.table.batches.arrow_numbers import decode_numbers
-from ml.table.batches.json_cells import CellDecoder
+from ml.table.batches.arrow_batch import decode_stream
 from tests.support.files import refusal, values, zipped
 from tests.tables.fuzzing import CASES, NUMBERS
 
@@ -31,4 +30,4 @@ def test_a_zipped_file_without_a_name_is_read():
 def test_a_signalling_nan_is_a_gap():
     narrow = np.array([0x7F800001], np.uint32).view(np.float32)
     body = pl.DataFrame({"a": narrow, "c": narrow}).write_ipc_stream(None).getvalue()
-    assert np.isnan(decode_numbers(body, NUMBERS, CellDecoder(NUMBERS.features), 2)).all()
+    assert np.isnan(decode_stream(body, NUMBERS, 2)).all()
