@@ -6,13 +6,16 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from urllib.parse import urlencode
 
 import httpx
 import joblib
 import numpy as np
-import orjson
 import polars as pl
+from lightgbm import LGBMClassifier
+from onnxmltools import convert_lightgbm
 from skl2onnx import to_onnx
+from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
@@ -30,6 +33,8 @@ _RECIPES = {
     "tree": {"algorithm": "cart", "params": {"pruning": "none", "max_depth": 10}},
 }
 _TABLE, _MIXED = data.numbers(10_000, 20), data.mixed(10_000)
+# skl2onnx cannot mark a number's gaps, so only the texts keep theirs.
+_MIXED = _MIXED.with_columns(pl.col(pl.Float64).fill_null(50.0))
 _NAMES, _MATRIX = _TABLE.columns[:-1], _TABLE.drop("y").to_numpy(order="c")
 
 
@@ -41,18 +46,27 @@ def _peer_models() -> Iterator[Path]:
             joblib.dump(peer.fit(_MATRIX, _TABLE["y"].cast(int)), Path(name, f"{model}.joblib"))
             graph = to_onnx(peer, _MATRIX[:1].astype(np.float32), options={"zipmap": False})
             Path(name, f"{model}.onnx").write_bytes(graph.SerializeToString())
-        joblib.dump(
-            logistic_pipeline(_MIXED).fit(_MIXED.drop("y").to_pandas(), _MIXED["y"]), Path(name, "pipeline.joblib")
-        )
+        Path(name, "mixed.onnx").write_bytes(_pipeline_graph())
+        booster = LGBMClassifier(n_estimators=500, verbose=-1).fit(_MATRIX, _TABLE["y"].cast(int))
+        booster.booster_.save_model(Path(name, "boosted.txt"))
+        graph = convert_lightgbm(booster, initial_types=[("X", FloatTensorType([None, len(_NAMES)]))], zipmap=False)
+        Path(name, "boosted.onnx").write_bytes(graph.SerializeToString())
         yield Path(name)
+
+
+def _pipeline_graph() -> bytes:
+    """It has an input for each column, and takes an empty text for a missing one."""
+    features = _MIXED.drop("y").with_columns(pl.col(pl.String).fill_null(""))
+    pipeline = logistic_pipeline(_MIXED).fit(features.to_pandas(), _MIXED["y"])
+    inputs = [
+        (one.name, (StringTensorType if one.dtype == pl.String else FloatTensorType)([None, 1])) for one in features
+    ]
+    return to_onnx(pipeline, initial_types=inputs, options={"zipmap": False}).SerializeToString()
 
 
 def _probabilities(response: httpx.Response) -> Floats:
     if response.headers["content-type"] == _ARROW:
         return pl.read_ipc_stream(response.content).drop("prediction").to_numpy()
-    if length := response.headers.get("inference-header-content-length"):
-        size = orjson.loads(response.content[: int(length)])["outputs"][-1]["parameters"]["binary_data_size"]
-        return np.frombuffer(response.content[-size:]).reshape(-1, 2)
     answer = response.json()
     return np.reshape(answer["outputs"][-1]["data"] if "outputs" in answer else answer["probabilities"], (-1, 2))
 
@@ -95,18 +109,28 @@ def serving(rounds: int) -> None:
             ours.train(model, data.to_csv(_TABLE), **recipe)
             answers = {
                 US: ours.send_to(f"/v1/models/{model}/predict", {"columns": _NAMES, "data": _MATRIX[:1]}),
-                ONNX: fastapi.send_to(f"/onnx/{model}", {"data": _MATRIX[:1]}),
+                ONNX: fastapi.send_to(f"/lists/{model}", {"data": _MATRIX[:1]}),
                 MLSERVER: _ask_mlserver(ml, model, _MATRIX[:1]),
                 BATCHED: _ask_mlserver(ml, f"{model}-batched", _MATRIX[:1]),
             }
             figures = figures_of(_rates(answers, 16), rounds)
-            for peers, target in (([ONNX], 2), ([MLSERVER, BATCHED], 4)):
+            for peers, target in (([ONNX], 3), ([MLSERVER, BATCHED], 6)):
                 show_race(
                     f"One row, {model}", figures[US], {name: figures[name] for name in peers}, target, "requests/s"
                 )
+        _boosted(ours, fastapi, (folder / "boosted.txt").read_bytes(), rounds)
         _batches(ours, fastapi, ml, rounds)
         _named_rows(ours, fastapi, rounds)
-        _large_batches(ours, ml, rounds)
+        _large_batches(ours, fastapi, rounds)
+
+
+def _boosted(ours: Running, fastapi: Running, file: bytes, rounds: int) -> None:
+    ours.send_to("/v1/models/boosted/import?" + urlencode({"target": "y", "features": _NAMES}, doseq=True), file)
+    answers = {
+        US: ours.send_to("/v1/models/boosted/predict", {"columns": _NAMES, "data": _MATRIX[:1]}),
+        ONNX: fastapi.send_to("/lists/boosted", {"data": _MATRIX[:1]}),
+    }
+    race("One row, 500 boosted trees", _rates(answers, 16), rounds, 2, "requests/s")
 
 
 def _batches(ours: Running, fastapi: Running, ml: Running, rounds: int) -> None:
@@ -114,7 +138,7 @@ def _batches(ours: Running, fastapi: Running, ml: Running, rounds: int) -> None:
     answers = {
         "JSON arrays": ours.send_to("/v1/models/logistic/predict", {"columns": _NAMES, "data": batch}),
         "a V2 tensor in JSON": ours.send_to("/v2/models/logistic/infer", _tensor(batch)),
-        ONNX: fastapi.send_to("/onnx/logistic", {"data": batch}),
+        ONNX: fastapi.send_to("/lists/logistic", {"data": batch}),
         MLSERVER: _ask_mlserver(ml, "logistic", batch),
     }
     figures = figures_of(_rates(answers, 4), rounds)
@@ -128,36 +152,25 @@ def _named_rows(ours: Running, fastapi: Running, rounds: int) -> None:
     body = {"rows": _MIXED.drop("y").head(1000).to_dicts()}
     answers = {
         US: ours.send_to("/v1/models/mixed/predict", body),
-        "FastAPI + a pipeline": fastapi.send_to("/pipeline", body),
+        ONNX: fastapi.send_to("/objects/mixed", body),
     }
-    race("1,000 named rows with strings and nulls", _rates(answers, 4), rounds, 4, "rows/s")
+    race("1,000 named rows with strings and nulls", _rates(answers, 4), rounds, 2, "rows/s")
 
 
-def _large_batches(ours: Running, ml: Running, rounds: int) -> None:
-    batch = np.tile(_MATRIX, (10, 1))
-    described = {
-        "name": "rows",
-        "datatype": "FP64",
-        "shape": batch.shape,
-        "parameters": {"binary_data_size": batch.nbytes},
-    }
-    head = orjson.dumps({"inputs": [described], "parameters": {"binary_data_output": True}})
-    stream = data.to_arrow(pl.DataFrame(batch, _NAMES, orient="row"))
-    answers = {
-        "Arrow": ours.send_to("/v1/models/logistic/predict", stream, content_type=_ARROW, accept=_ARROW),
-        "a binary tensor": ours.send_to(
-            "/v2/models/logistic/infer", head + batch.tobytes(), inference_header_content_length=str(len(head))
-        ),
-        **{f"MLServer, {rows:,} at a time": _ask_mlserver(ml, "logistic", batch[:rows]) for rows in (1000, 10_000)},
-    }
-    figures = figures_of(_rates(answers, 2), rounds)
-    forms = {form: figures.pop(form) for form in ("Arrow", "a binary tensor")}
-    for form, rates in forms.items():
-        show_race(f"100,000 rows as {form}", rates, figures, 10, "rows/s")
+def _large_batches(ours: Running, fastapi: Running, rounds: int) -> None:
+    """The peer gets Arrow too, so that the format is not what is measured."""
+    for model, table, label in (("logistic", _TABLE, "numbers"), ("mixed", _MIXED, "mixed columns")):
+        batch = pl.concat([table.drop("y")] * 10, rechunk=True)
+        stream = batch.write_ipc_stream(None, compat_level=pl.CompatLevel.oldest()).getvalue()
+        answers = {
+            US: ours.send_to(f"/v1/models/{model}/predict", stream, content_type=_ARROW, accept=_ARROW),
+            ONNX: fastapi.send_to(f"/arrow/{model}", stream),
+        }
+        race(f"100,000 rows of {label} as Arrow", _rates(answers, 2), rounds, 2, "rows/s")
 
 
 def start(rounds: int) -> None:
-    """From the launch to the first prediction of a stored model, and the memory of the process that made it."""
+    """From the launch to the first prediction of a stored model, and the memory of all the server's processes."""
     with _peer_models() as folder:
         with melonserve(data_dir=folder / "data") as ours:
             ours.train("logistic", data.to_csv(_TABLE), **_RECIPES["logistic"])
@@ -171,7 +184,9 @@ def start(rounds: int) -> None:
             with launchers[name]() as server:
                 server.send_to("/v2/models/logistic/infer", _tensor(_MATRIX[:1]))
                 seconds = time.perf_counter() - server.started
-                memory[name].append(server.resident_bytes() / 2**20)
+                # By then our job process has started too.
+                time.sleep(5)
+                memory[name].append(server.resident_bytes(children=True) / 2**20)
             return seconds
 
         race(
@@ -180,4 +195,4 @@ def start(rounds: int) -> None:
             rounds,
             1,
         )
-        show_race("Memory of a web worker", memory.pop(US), memory, 1, "MiB")
+        show_race("Memory with one model, all processes", memory.pop(US), memory, 1, "MiB")

@@ -9,14 +9,12 @@ from pathlib import Path
 
 import numpy as np
 import polars as pl
-from lightgbm import LGBMClassifier
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.tree import DecisionTreeClassifier, DecisionTreeRegressor
-from xgboost import XGBClassifier
 
 from benchmarks import data
 from benchmarks.fitting import Ours
-from benchmarks.report import US, figures_of, race, show_cost, show_race, show_row, timed
+from benchmarks.report import US, figures_of, race, show_cost, show_row, timed
 
 _WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 
@@ -24,24 +22,16 @@ _WEKA = Path(os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar"))
 def tree(rounds: int) -> None:
     table = data.numbers(200_000, 20)
     matrix, target = table.drop("y").to_numpy(), table["y"].to_numpy()
-    boosters = {
-        "XGBoost, one binned tree": XGBClassifier(n_estimators=1, max_depth=10, learning_rate=1),
-        "LightGBM, one binned tree": LGBMClassifier(
-            n_estimators=1, max_depth=10, num_leaves=1024, learning_rate=1, verbose=-1
-        ),
-    }
-    for depth, label, others in ((10, "depth 10", boosters), (None, "whole", {})):
+    for depth, label in ((10, "depth 10"), (None, "whole")):
         ours = Ours(table, "cart", criterion="gini", pruning="none", max_depth=depth)
-        peers = {"scikit-learn": DecisionTreeClassifier(max_depth=depth, random_state=0), **others}
-        figures = figures_of(
-            {US: ours, **{name: timed(partial(peer.fit, matrix, target)) for name, peer in peers.items()}}, rounds
+        peer = DecisionTreeClassifier(max_depth=depth, random_state=0)
+        race(
+            f"CART, 200,000 × 20, {label}",
+            {US: ours, "scikit-learn": timed(partial(peer.fit, matrix, target))},
+            rounds,
+            15,
         )
-        for names, goal in ((["scikit-learn"], 15), (others, 2)):
-            if names:
-                show_race(f"CART, 200,000 × 20, {label}", figures[US], {name: figures[name] for name in names}, goal)
-        for name, peer in peers.items():
-            agreement = np.mean(ours.outputs().argmax(axis=1) == peer.predict(matrix))
-            assert agreement > (0.9 if name in others else 0.999), f"{name} agrees on only {agreement:.2%} of the rows"
+        assert np.mean(ours.outputs().argmax(axis=1) == peer.predict(matrix)) > 0.999
 
 
 def tree_shapes(rounds: int) -> None:

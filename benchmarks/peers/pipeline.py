@@ -13,7 +13,7 @@ def logistic_pipeline(table: pl.DataFrame, solver: str = "newton-cholesky") -> P
     numeric = [column.name for column in features if column.dtype != pl.String]
     encoder = make_column_transformer(
         (make_pipeline(StandardScaler(), SimpleImputer(strategy="constant", fill_value=0)), numeric),
-        (MissingIndicator(), numeric),
+        *([(MissingIndicator(), numeric)] if any(column.has_nulls() for column in features[numeric]) else []),
         (OneHotEncoder(handle_unknown="ignore"), features.drop(numeric).columns),
     )
     return make_pipeline(encoder, LogisticRegression(solver=solver, tol=1e-8, max_iter=2000))
