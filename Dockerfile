@@ -1,10 +1,20 @@
 ARG BASE=python:3.13-slim
+ARG TARGETARCH
 
-FROM ${BASE} AS base
-# numba keys its cache by processor. A generic target lets kernels that were compiled here run on any other.
+FROM ${BASE} AS portable
+# numba keys its cache by processor. A fixed target lets kernels that were compiled here run on any other.
 ENV PATH=/opt/melonserve/bin:$PATH \
     NUMBA_CACHE_DIR=/opt/melonserve/kernels \
-    NUMBA_CPU_NAME=generic
+    NUMBA_CPU_NAME=generic \
+    NUMBA_CPU_FEATURES=""
+
+FROM portable AS portable-arm64
+
+# Polars needs such a processor already. Without its vector instructions, boosting takes half as long again.
+FROM portable AS portable-amd64
+ENV NUMBA_CPU_NAME=x86-64-v3
+
+FROM portable${TARGETARCH:+-$TARGETARCH} AS base
 
 FROM base AS build
 RUN python -m venv /opt/melonserve
