@@ -44,7 +44,8 @@ class Costs:
         if self._texts:
             # A text's cell holds its length.
             return at_worst + _SECONDS_PER_CHARACTER * _walks(asked) * float(np.nansum(matrix[:, self._texts]))
-        if at_worst < _TRIFLING_SECONDS or self._may_have_gaps(matrix):
+        is_worth_a_look = at_worst >= _TRIFLING_SECONDS and self._empty_row > 2 * self._whole_row
+        if not is_worth_a_look or self._may_have_gaps(matrix):
             return at_worst
         return len(matrix) * self._with_answer(self._whole_row, asked)
 
