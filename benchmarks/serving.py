@@ -14,6 +14,7 @@ import numpy as np
 import polars as pl
 from lightgbm import LGBMClassifier
 from onnxmltools import convert_lightgbm
+from onnxmltools.convert.common.data_types import FloatTensorType as BoosterInput
 from skl2onnx import to_onnx
 from skl2onnx.common.data_types import FloatTensorType, StringTensorType
 from sklearn.linear_model import LogisticRegression
@@ -49,7 +50,7 @@ def _peer_models() -> Iterator[Path]:
         Path(name, "mixed.onnx").write_bytes(_pipeline_graph())
         booster = LGBMClassifier(n_estimators=500, verbose=-1).fit(_MATRIX, _TABLE["y"].cast(int))
         booster.booster_.save_model(Path(name, "boosted.txt"))
-        graph = convert_lightgbm(booster, initial_types=[("X", FloatTensorType([None, len(_NAMES)]))], zipmap=False)
+        graph = convert_lightgbm(booster, initial_types=[("X", BoosterInput([None, len(_NAMES)]))], zipmap=False)
         Path(name, "boosted.onnx").write_bytes(graph.SerializeToString())
         yield Path(name)
 
