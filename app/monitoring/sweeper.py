@@ -13,6 +13,7 @@ from app.monitoring.merging import merge_logs
 from app.monitoring.prediction_ids import first_id_within
 
 _SECONDS_BETWEEN_SWEEPS = 5
+_MERGES_IN_A_ROW = 10
 
 
 class Sweeper:
@@ -37,10 +38,18 @@ def _sweep(database: Database) -> Steps:
             fcntl.flock(lock, fcntl.LOCK_EX | fcntl.LOCK_NB)
         except BlockingIOError:
             return
-        yield from erase_versions(database)
-        yield from _erase_expired(database)
-        yield from database.shrinking()
-        yield from merge_logs(database)
+        yield from _erase(database)
+        for step, _ in enumerate(merge_logs(database), 1):
+            yield
+            # Merging a long log takes minutes, and what must be deleted does not wait for that.
+            if step % _MERGES_IN_A_ROW == 0:
+                yield from _erase(database)
+
+
+def _erase(database: Database) -> Steps:
+    yield from erase_versions(database)
+    yield from _erase_expired(database)
+    yield from database.shrinking()
 
 
 def _erase_expired(database: Database) -> Steps:

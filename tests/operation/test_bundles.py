@@ -1,5 +1,6 @@
 """The log against a plain dict of its entries, while its bundles are merged in mid-read."""
 
+import time
 from itertools import count
 
 import numpy as np
@@ -9,14 +10,16 @@ from hypothesis import strategies as st
 
 from app.db.migrations import migrate
 from app.db.sqlite import Sqlite
-from app.db.tables import ModelRow, VersionRow
+from app.db.tables import DeletedVersionRow, ModelRow, PredictionRow, VersionRow
 from app.monitoring.bundles import Source, Stored
 from app.monitoring.filling import Places, fill
 from app.monitoring.merging import merge_logs
 from app.monitoring.prediction_ids import as_text, first_id_at
 from app.monitoring.recorder import arrays_of, store
 from app.monitoring.stretches import Stretch, read
+from app.monitoring.sweeper import Sweeper
 from ml.table.batches.row_ids import pack_ids
+from tests.support.storage import query
 
 NAMES = (f"model-{number}" for number in count())
 # Seconds on both sides of a full hour; a last byte that may be 0; the version; and the rows.
@@ -73,3 +76,26 @@ def test_no_entry_is_lost_repeated_or_mislabelled(database, entries, data):
     assert_read(first_id_at(0), merging_step=data.draw(st.integers(0, 3)))
     label_some()
     assert_read(first_id_at(data.draw(st.integers(3595, 3604))))
+
+
+def test_a_deletion_does_not_wait_for_a_long_merge(tmp_path, monkeypatch):
+    monkeypatch.setattr("app.monitoring.merging._BUNDLES_AT_ONCE", 2)
+    migrate(database := Sqlite(tmp_path / "melonserve.db"))
+    with database.write() as session:
+        session.add(ModelRow(name="long", last_version=1))
+        session.flush()
+        session.add(VersionRow(model="long", number=1, created_by="", record={}, model_json=""))
+        session.flush()
+        ids = [first_id_at(time.time() - 9000 + second) for second in range(200)]
+        session.add_all(PredictionRow(model="long", id=id, version=1, rows=1, inputs=b"", outputs=b"") for id in ids)
+    sweeper = Sweeper(database)
+
+    def entries_after(steps):
+        for _ in range(steps):
+            sweeper.work(0)
+        return query(database.path, "SELECT count(*) FROM predictions")[0][0]
+
+    assert 190 < entries_after(5) < 200
+    with database.write() as session:
+        session.add(DeletedVersionRow(model="long", version=1))
+    assert entries_after(15) == 0
