@@ -87,7 +87,8 @@ def test_a_deletion_does_not_wait_for_a_long_merge(tmp_path, monkeypatch):
         session.add(VersionRow(model="long", number=1, created_by="", record={}, model_json=""))
         session.flush()
         ids = [first_id_at(time.time() - 9000 + second) for second in range(200)]
-        session.add_all(PredictionRow(model="long", id=id, version=1, rows=1, inputs=b"", outputs=b"") for id in ids)
+        arrays = arrays_of(np.ones((1, 1)), np.ones((1, 1)), None)
+        session.add_all(PredictionRow(model="long", id=id, version=1, rows=1, **arrays) for id in ids)
     sweeper = Sweeper(database)
 
     def entries_after(steps):
