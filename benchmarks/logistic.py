@@ -42,7 +42,8 @@ def _race(work: str, ours: Ours, peers: dict[str, Any], matrix: Any, target: Any
     for name, peer in peers.items():
         theirs = peer.predict(matrix) if name == "glum" else peer.predict_proba(matrix)[:, -1]
         gap = np.abs(ours.outputs()[:, -1] - theirs).max()
-        assert gap < (1e-3 if getattr(peer, "tol", None) == _TIGHT["tol"] else 0.05), f"{name} differs by {gap:g}"
+        is_tight = (peer.gradient_tol if name == "glum" else peer.tol) == _TIGHT["tol"]
+        assert gap < (1e-3 if is_tight else 0.05), f"{name} differs by {gap:g}"
 
 
 def _race_numbers(rows: int, features: int, classes: int, peers: dict[str, Any], rounds: int, remark: str = "") -> None:
@@ -53,9 +54,8 @@ def _race_numbers(rows: int, features: int, classes: int, peers: dict[str, Any],
 
 def logistic(rounds: int) -> None:
     _race_numbers(200_000, 50, 2, _scikit_learn() | _others(200_000), rounds)
-    _race_numbers(
-        200_000, 50, 2, _scikit_learn({}) | _others(200_000, {}), rounds, ", the peers at their default tolerance"
-    )
+    as_they_come = _scikit_learn({}) | _others(200_000, {})
+    _race_numbers(200_000, 50, 2, as_they_come, rounds, ", the peers at their default tolerance")
     _race_numbers(100_000, 50, 10, _scikit_learn(), rounds)
     table = data.mixed(200_000)
     encoded = logistic_pipeline(table)[0].fit_transform(table.drop("y").to_pandas())

@@ -214,7 +214,7 @@ def test_every_offered_plot_draws_every_offered_view_answers_and_no_other_does(a
     for view in all_offers["views"]:
         assert api.get(f"{served.path}/{view}").status_code == (200 if view in served.version["views"] else 422), view
     assert served.version["views"] or served.version["boosting"]
-    assert "image/svg+xml" in api.get(f"{served.path}/report").text
+    assert "Became production" in api.get(f"{served.path}/report").text
     assert "dependence" in served.version["plots"]
 
 
