@@ -10,6 +10,7 @@ from typing import Any
 
 from melonserve_client.errors import InvalidInputError
 from melonserve_client.tables import Column
+from melonserve_client.texts import HeldTexts
 
 ARROW = {"Content-Type": "application/vnd.apache.arrow.stream"}
 
@@ -39,7 +40,9 @@ def _array_of(column: Column) -> Any:
     import nanoarrow
 
     values = column.values
-    if not isinstance(values, list):
+    if isinstance(values, HeldTexts):
+        kind, buffers = nanoarrow.large_string(), values.buffers()
+    elif not isinstance(values, list):
         # A column of a matrix is strided, and Arrow takes one run of memory in the machine's byte order.
         numbers = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
         kind, buffers = getattr(nanoarrow, values.dtype.name)(), [numbers]

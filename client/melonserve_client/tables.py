@@ -10,6 +10,7 @@ from typing import Any, Literal
 
 from melonserve_client.cells import EXACT_WHOLE_NUMBERS, in_microseconds, plain
 from melonserve_client.errors import InvalidInputError
+from melonserve_client.texts import HeldTexts
 
 _KINDS = "Pass a list of dicts, a dict of columns, a pandas or polars DataFrame, or a file."
 _NONE = type(None)
@@ -17,7 +18,7 @@ _NONE = type(None)
 
 @dataclass(frozen=True)
 class Column:
-    """`values` is a numpy array of numbers or a list of plain cells."""
+    """`values` is a numpy array of numbers, `HeldTexts`, or a list of plain cells."""
 
     name: str
     values: Any
@@ -27,6 +28,8 @@ class Column:
     def cells(self) -> list[Any]:
         if isinstance(self.values, list):
             return self.values
+        if isinstance(self.values, HeldTexts):
+            return self.values.cells()
         listed: list[Any] = self.values.tolist()
         return listed if (abs(self.values) < EXACT_WHOLE_NUMBERS).all() else list(map(plain, listed))
 
@@ -65,18 +68,20 @@ def columns_of(data: Any) -> list[Column]:
 
 
 def column(name: object, values: Any) -> Column:
-    categorical = str(getattr(values, "dtype", "")).lower().startswith(("categor", "enum"))
+    categorical = type(getattr(values, "dtype", None)).__name__.startswith(("Categorical", "Enum"))
+    if (texts := HeldTexts.of(values)) is not None:
+        return Column(str(name), texts, "text", categorical)
     values = _unwrapped(values)
-    if type(values).__name__ == "ndarray" and values.ndim == 1 and values.dtype.kind in "fiumM":
-        if values.dtype.kind in "fiu":
-            return Column(
-                str(name), values.astype("<f8", copy=False) if values.dtype.kind == "f" else values, "numbers"
-            )
+    if type(values).__name__ == "ndarray" and values.ndim == 1:
+        if values.dtype.kind == "f":
+            return Column(str(name), values.astype("<f8", copy=False), "numbers")
+        if values.dtype.kind in "iu":
+            return Column(str(name), values, "numbers")
         values = in_microseconds(values)
     cells = values.tolist() if hasattr(values, "tolist") else list(values)
     given = kinds = set(map(type, cells)) - {_NONE}
     if not _are_plain(cells, kinds):
-        cells = list(map(plain, cells))
+        cells = [cell if type(cell) is str else plain(cell) for cell in cells]
         kinds = set(map(type, cells)) - {_NONE}
     if kinds <= {int, float}:
         return Column(str(name), cells, "numbers", categorical)

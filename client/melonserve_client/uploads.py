@@ -44,7 +44,7 @@ def _as_json_file(columns: Sequence[Column], read: ReadOptions) -> bytes:
 
 
 def _has_comma_in_number(column: Column) -> bool:
-    return column.kind == "text" and any(type(cell) is str and _COMMA_IN_NUMBER.search(cell) for cell in column.values)
+    return column.kind == "text" and any(type(cell) is str and _COMMA_IN_NUMBER.search(cell) for cell in column.cells())
 
 
 def _whole_or(spell: Callable[[float], object], number: float) -> object:

@@ -19,6 +19,7 @@ from melonserve_client.arrow import as_arrow
 from melonserve_client.tables import as_json, columns_of
 from ml.features.schema import Feature, Schema
 from ml.table.batches.arrow_batch import decode_stream
+from ml.table.batches.json_batch import BatchDecoder
 from tests.support.data import as_rows, mixed, to_csv, watermelon
 from tests.support.server import KEY, clean_environment
 
@@ -56,6 +57,25 @@ def test_both_formats_hold_the_values(table):
         "columns": list(table),
         "data": [*map(list, zip(*table.values(), strict=True))],
     }
+
+
+@pytest.mark.parametrize(
+    "series_of",
+    [
+        lambda cells: pd.concat([pd.Series(cells[:2], dtype="str"), pd.Series(cells[2:], dtype="str")]),
+        lambda cells: pd.Series(cells, dtype="string[pyarrow]"),
+        lambda cells: pd.Series(cells, dtype="str").astype("category"),
+        lambda cells: pl.Series(cells, dtype=pl.String),
+        lambda cells: pl.Series(cells, dtype=pl.Categorical),
+    ],
+)
+@settings(max_examples=30)
+@given(cells=st.lists(st.text(max_size=15) | st.none(), max_size=6), start=st.integers(0, 3))
+def test_a_frames_own_strings_go_as_they_are(series_of, cells, start):
+    [whole] = columns_of({"text": series_of(cells)})
+    part, expected = whole.part(start, start + 3), cells[start : start + 3]
+    assert json.loads(as_json([part]))["data"] == [[cell] for cell in expected]
+    assert pl.read_ipc_stream(as_arrow([part]))["text"].to_list() == [cell or "" for cell in expected]
 
 
 @pytest.mark.parametrize("dtype", ["i1", "u1", "<i4", ">i4", "<i8", "<u8"])
@@ -160,7 +180,7 @@ def test_a_large_batch_of_numbers_is_read_in_place_or_goes_as_json(api, client, 
     assert upload_format in request.headers["content-type"]
     if upload_format == "arrow":
         schema = Schema(tuple(Feature(column, "numeric") for column in table))
-        read = decode_stream(request.content, schema, 3)
+        read = decode_stream(request.content, BatchDecoder(schema), 3)
         np.testing.assert_array_equal(read, np.column_stack(list(table.values())))
 
 
