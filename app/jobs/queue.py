@@ -62,7 +62,12 @@ def _due(session: Session) -> list[str]:
     return list(due.values())
 
 
+def live_workers(session: Session) -> int:
+    """On PostgreSQL."""
+    return int(session.execute(_WORKERS, {"seconds": SILENT_SECONDS}).scalar_one())
+
+
 def worker_warnings(database: Database, session: Session) -> list[Notice]:
-    if not database.shared or session.scalar(_WORKERS, {"seconds": SILENT_SECONDS}):
+    if not database.shared or live_workers(session):
         return []
     return [notice("no_worker", "No worker is running, so jobs wait. Start `melonserve worker` on this database.")]

@@ -8,6 +8,7 @@ from app.datasets import storage
 from app.datasets.schemas import Dataset
 from app.db.database import Database
 from app.jobs import service as jobs
+from app.jobs.queue import live_workers
 from app.jobs.schemas import Job
 from app.monitoring.log import model_row
 from app.monitoring.prediction_ids import new_id
@@ -21,8 +22,8 @@ from ml.models.model import answer_names
 from ml.table.batches.binding import kept_positions, refuse_clash
 from ml.table.batches.row_ids import RowIds, no_id_column
 
-# Each loads the model anew, and is worth that only if there are workers to spread them over.
-_MOST_SHARES = 32
+# A share is a job that loads the model anew. So many cells are worth one, even with no other worker in sight.
+_CELLS_IN_A_SHARE, _MOST_SHARES = 10_000_000, 32
 
 
 def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRequest) -> Job:
@@ -43,13 +44,22 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: ScoreRe
         warnings = [found for found in dataset.warnings if "column" not in found]
         if request.log and (log_plan := _log_plan(database, model, dataset, warnings)):
             plan["log_plan"] = log_plan.model_dump()
-        starts = storage.part_starts(database, dataset) if database.shared else [0]
-        spans = list(pairwise([*starts[:: math.ceil(len(starts) / _MOST_SHARES)], dataset.rows]))
+        spans = _spans(database, dataset, len(features)) if database.shared else []
         shares = [{**plan, "span": span} for span in spans] if len(spans) > 1 else []
         return jobs.Order(dataset.id, plan, warnings, shares)
 
     body = request.model_dump(exclude_unset=True)
     return jobs.submit(database, jobs.Submission(SCORE, model, body, sender), prepare)
+
+
+def _spans(database: Database, dataset: Dataset, features: int) -> list[tuple[int, int]]:
+    """The rows of each share: one for each worker, or more of a large data set, which later workers can join in."""
+    with database.read() as session:
+        workers = live_workers(session)
+    wanted = max(workers, math.ceil(dataset.rows * features / _CELLS_IN_A_SHARE))
+    starts = storage.part_starts(database, dataset)
+    count = min(wanted, _MOST_SHARES, len(starts))
+    return list(pairwise([*(starts[share * len(starts) // count] for share in range(count)), dataset.rows]))
 
 
 def _log_plan(database: Database, name: str, dataset: Dataset, warnings: list[Notice]) -> LogPlan | None:
