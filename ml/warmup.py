@@ -15,7 +15,7 @@ from ml.models.links import SOFTMAX, outputs_of
 from ml.models.model import Model
 from ml.models.params import Shape
 from ml.models.problem import Problem
-from ml.table.batches.arrow_batch import distinct_texts
+from ml.table.batches.json_bulk import LEAST_BYTES, arrays_under, scan_json
 from ml.table.cells.times import UTC_ZONE
 
 _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical", ("a", "b"))])
@@ -24,6 +24,7 @@ _SCHEMA = Schema([Feature("number", "numeric"), Feature("category", "categorical
 def warm_prediction() -> None:
     row = np.zeros((1, 2))
     Gaps(_SCHEMA).settle(row)
+    scan_json(b'{"rows": [%b"a"]}' % (b"1," * LEAST_BYTES), arrays_under("rows"))
     for term in (Part("hour", UTC_ZONE), Moment(0.0), Periods((0.0,), 0.0, "hold")):
         term.derive(row, 0)
     for kind in all_kinds():
@@ -53,7 +54,6 @@ def warm_the_rest() -> None:
     from ml.table.storage.warmup import warm_reading  # Loads polars, which a worker that only predicts never needs.
 
     warm_reading()
-    distinct_texts(np.frombuffer(b"a", np.uint8), np.arange(1), np.arange(1))
     warm_training(late=True)
 
 

@@ -16,7 +16,7 @@ from ml.base.isolation import ChildLostError, call_isolated
 from ml.base.messages import InputError
 from ml.features.schema import Schema
 from ml.table.batches.json_batch import BatchDecoder
-from ml.table.batches.json_cells import EverydayCellError
+from ml.table.batches.json_bulk import LEAST_BYTES
 from ml.table.formats.compression import GZIP, gunzip, inflate
 
 _INLINE_SECONDS = 0.02
@@ -38,7 +38,9 @@ def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
 
 def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str], inline: bool) -> Floats:
     """On the event loop, it leaves an EverydayCellError to the caller, since the rules for files take long."""
-    reader = exchange.decode if inline else partial(_decode, exchange)
+    if inline and len(body) < LEAST_BYTES:
+        return exchange.decode(body, loaded.decoder.noting(exchange.row_ids), order)
+    reader = partial(_decode_inline if inline else _decode, exchange)
     decoder = loaded.decoder.noting(exchange.row_ids)
     if not SMALL_BYTES < len(body) <= QUICK_BYTES:
         return reader(body, decoder, order)
@@ -49,16 +51,26 @@ def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str]
         loaded.costs.seconds_to_read_a_byte = (thread_time() - started) / len(body)
 
 
+def _decode_inline(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+    matrix = _in_place(exchange, body, decoder, order)
+    return exchange.decode(body, decoder, order) if matrix is None else matrix
+
+
 def _decode(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
     body = _unzipped(exchange, body)
-    with suppress(EverydayCellError):
-        if not exchange.options.has_wishes and (matrix := exchange.decode_in_place(body, decoder, order)) is not None:
-            return matrix
     with _one_huge_body if len(body) > _HUGE_BYTES else nullcontext():
+        if (matrix := _in_place(exchange, body, decoder, order)) is not None:
+            return matrix
         # The readers of files let go of the GIL, or have a child of their own.
         if len(body) < _LARGE_BYTES or exchange.is_file(body):
             return read(exchange, body, decoder, order)
         return _decode_apart(exchange, body, decoder.schema, order)
+
+
+def _in_place(exchange: Exchange, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
+    with suppress(InputError):
+        return None if exchange.options.has_wishes else exchange.decode_in_place(body, decoder, order)
+    return None
 
 
 def _decode_apart(exchange: Exchange, body: bytes, schema: Schema, order: Sequence[str]) -> Floats:

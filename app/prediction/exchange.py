@@ -64,7 +64,10 @@ class Exchange(ABC):
 
     @abstractmethod
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
-        """The matrix of a body that holds its columns in binary, which need no parser; None for any other."""
+        """The matrix of a body whose rows need no parser, being binary or regular; None for any other.
+
+        Its InputError may be worded roughly, since `decode` then meets the fault again.
+        """
 
     @abstractmethod
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:

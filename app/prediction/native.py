@@ -13,6 +13,7 @@ from ml.base.messages import InputError
 from ml.table.batches.arrow_batch import decode_stream
 from ml.table.batches.arrow_stream import CONTINUATION
 from ml.table.batches.json_batch import BatchDecoder
+from ml.table.batches.json_bulk import arrays_under, scan_json
 from ml.table.batches.json_shapes import may_be_another_table, more_telling, starts_as_batch
 from ml.table.formats.options import ReadLimits
 
@@ -25,6 +26,7 @@ _MOST_CONTRIBUTIONS, _MOST_REASONS = 5_000_000, 1_000_000
 _FEW_NUMBERS = 20
 # The options that say nothing of how to read a file.
 _PLAIN = {"version", "explain", "reasons", "interval", "strict", "spreadsheet", "log"}
+_ROWS = arrays_under("rows", "data")
 _KINDS = tuple(MEDIA_TYPES)
 _JSON_START = re.compile(rb"(\xef\xbb\xbf)?\s*([\[{]|$)")
 _FILE_TYPE = re.compile(rb"csv|tab-separated|parquet|arrow|ndjson|jsonl|spreadsheet", re.IGNORECASE)
@@ -65,10 +67,15 @@ class Native(Exchange):
         return self._label == "file" if self._label else not _JSON_START.match(body)
 
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
-        is_plain = self.options.model_fields_set <= _PLAIN and not self.row_ids
-        if body.startswith(CONTINUATION) and self.is_file(body) and is_plain:
-            return decode_stream(body, decoder.schema, self.limits.columns)
+        if not self.is_file(body):
+            return None if self.options.keep else self.decode_scanned(body, decoder, order)
+        if body.startswith(CONTINUATION) and self.options.model_fields_set <= _PLAIN and not self.row_ids:
+            return decode_stream(body, decoder, self.limits.columns)
         return None
+
+    def decode_scanned(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
+        document = scan_json(body, _ROWS)
+        return None if document is None else decoder.batch(document)
 
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
         return self._decode_file(body, decoder) if self.is_file(body) else self.decode_json(body, decoder, order)

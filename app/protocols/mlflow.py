@@ -11,13 +11,15 @@ from app.prediction.native import Native
 from app.web.formats import warning_headers
 from ml.base.arrays import Floats
 from ml.base.messages import InputError
-from ml.table.batches.json_arrays import parse_arrays
+from ml.table.batches.coded import Coded
 from ml.table.batches.json_batch import BatchDecoder, is_list
+from ml.table.batches.json_bulk import Scanned, arrays_under, scan_json
 from ml.table.formats.strict_json import parse_json_with_nan, refuse_repeated_names
 
 INVOKE_PATH = "/mlflow/{model}/invocations"
 
 _FORMS = ("dataframe_split", "dataframe_records", "instances", "inputs")
+_ROWS = arrays_under("data", *_FORMS)
 _METHODS = {"predict": False, "predict_proba": True}
 
 
@@ -27,8 +29,16 @@ class Mlflow(Native):
     def is_json(self, body: bytes) -> bool:
         return not self.is_file(body)
 
+    def decode_scanned(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
+        document = scan_json(body, _ROWS)
+        return None if document is None else self._read(document, decoder, order)
+
     def decode_json(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
-        document = parse_arrays(body) or parse_json_with_nan(body)
+        matrix = self._read(document := parse_json_with_nan(body), decoder, order)
+        refuse_repeated_names(body, _names_in(document))
+        return matrix
+
+    def _read(self, document: Any, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
         given = [form for form in _FORMS if form in document] if type(document) is dict else []
         if len(given) != 1:
             raise _refusal(f"The body must have exactly one of {', '.join(_FORMS)}, and may have params.")
@@ -36,14 +46,7 @@ class Mlflow(Native):
         if params not in ({}, *({"predict_method": method} for method in _METHODS)):
             raise _refusal("The only param is predict_method, which is predict or predict_proba.")
         self._wants_probabilities = _METHODS[params.get("predict_method", "predict")]
-        matrix = self._matrix(_taking_epochs(decoder), order, given[0], rows)
-        objects = [
-            document,
-            params,
-            *([rows] if type(rows) is dict else rows if len(rows) and type(rows[0]) is dict else []),
-        ]
-        refuse_repeated_names(body, sum(map(len, objects)))
-        return matrix
+        return self._matrix(_taking_epochs(decoder), order, given[0], rows)
 
     def _matrix(self, decoder: BatchDecoder, order: Sequence[str], form: str, rows: Any) -> Floats:
         if form == "dataframe_split":
@@ -57,10 +60,10 @@ class Mlflow(Native):
             return decoder.columns(list(rows), [_column(cells) for cells in rows.values()])
         elif not is_list(rows):
             raise _refusal(f"{form} must be a list of rows.")
-        if not len(rows) or type(rows[0]) is dict:
+        if _are_named(rows):
             return decoder.named(rows)
         self.by_position = len(order) > 1
-        if len(order) == 1 and not is_list(rows[0]):
+        if len(order) == 1 and type(rows) is list and type(rows[0]) is not list:
             return decoder.flat(order, rows)
         return decoder.listed(list(order), rows)
 
@@ -79,6 +82,17 @@ class Mlflow(Native):
         return [JSON, *warning_headers(result.warnings)], result.json({"predictions": predictions})
 
 
+def _are_named(rows: Scanned | list[Any]) -> bool:
+    return rows.names is not None if isinstance(rows, Scanned) else not rows or type(rows[0]) is dict
+
+
+def _names_in(document: dict[str, Any]) -> int:
+    """Of a request that has been read."""
+    [rows] = (document[form] for form in _FORMS if form in document)
+    objects = [rows] if type(rows) is dict else rows if _are_named(rows) else []
+    return len(document) + len(document.get("params") or {}) + sum(map(len, objects))
+
+
 def _taking_epochs(decoder: BatchDecoder) -> BatchDecoder:
     if decoder.cells.has_dates:
         decoder = copy(decoder)
@@ -88,7 +102,7 @@ def _taking_epochs(decoder: BatchDecoder) -> BatchDecoder:
 
 def _column(cells: Any) -> Any:
     """A lone value is a column of one row."""
-    return cells.tolist() if isinstance(cells, np.ndarray) else cells if type(cells) is list else [cells]
+    return cells if isinstance(cells, list | np.ndarray | Coded) else [cells]
 
 
 def _refusal(detail: str) -> InputError:

@@ -16,8 +16,8 @@ from ml.base.json_pieces import dump_json, dump_large_json
 from ml.base.messages import InputError, quote_some
 from ml.models.model import Model
 from ml.table.batches.binding import check_batch_size, match_names
-from ml.table.batches.json_arrays import parse_arrays
 from ml.table.batches.json_batch import BatchDecoder
+from ml.table.batches.json_bulk import arrays_under, scan_json
 from ml.table.formats.strict_json import parse_json_with_nan
 
 INFER_PATH = "/v2/models/{model}/infer"
@@ -25,6 +25,7 @@ INFER_VERSION_PATH = "/v2/models/{model}/versions/{ref}/infer"
 
 _HEADER_LENGTH = b"inference-header-content-length"
 _PIECE_BYTES = 1 << 20
+_DATA = arrays_under("data")
 _validate = TypeAdapter(InferenceRequest).validator.validate_python
 
 
@@ -52,8 +53,10 @@ class OpenInference(Exchange):
         return self._json_length(body) == len(body)
 
     def decode_in_place(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats | None:
-        mostly_binary = self._json_length(body) < min(SMALL_BYTES, len(body))
-        return self.decode(body, decoder, order) if mostly_binary else None
+        if (length := self._json_length(body)) < len(body):
+            return self.decode(body, decoder, order) if length < SMALL_BYTES else None
+        document = scan_json(body, _DATA)
+        return None if document is None else self._matrix(document, memoryview(b""), decoder, order)
 
     def _json_length(self, body: bytes) -> int:
         declared = self.headers.get(_HEADER_LENGTH)
@@ -65,7 +68,10 @@ class OpenInference(Exchange):
 
     def decode(self, body: bytes, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
         length = self._json_length(body)
-        tensors, binary = self._read_request(body[:length]), memoryview(body)[length:]
+        return self._matrix(parse_json_with_nan(body[:length]), memoryview(body)[length:], decoder, order)
+
+    def _matrix(self, document: object, binary: memoryview, decoder: BatchDecoder, order: Sequence[str]) -> Floats:
+        tensors = self._read_request(document)
         for tensor in tensors:
             if len(tensor["shape"]) not in (1, 2):
                 raise bad_tensor(tensor, "must have the shape [rows], or [rows, columns].")
@@ -83,10 +89,10 @@ class OpenInference(Exchange):
                 raise bad_tensor(tensor, "is one feature, so it must have the shape [rows] or [rows, 1].")
         return decoder.columns(names, values)
 
-    def _read_request(self, head: bytes) -> list[Tensor]:
+    def _read_request(self, document: object) -> list[Tensor]:
         """Keeps all but the inputs, which it returns."""
         try:
-            request: InferenceRequest = _validate(parse_arrays(head) or parse_json_with_nan(head))
+            request: InferenceRequest = _validate(document)
         except ValidationError as error:
             fault = error.errors()[0]
             place = ".".join(map(str, fault["loc"])) or "The body"

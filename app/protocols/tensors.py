@@ -13,7 +13,10 @@ from typing_extensions import TypedDict
 from ml.base.arrays import Records
 from ml.base.messages import InputError, counted, quote
 from ml.features.labels import Label
+from ml.table.batches.coded import Coded
+from ml.table.batches.json_bulk import Scanned
 
+FlatValues = Records | Coded | list[Any]
 Datatype = Literal[
     "BOOL", "UINT8", "UINT16", "UINT32", "UINT64", "INT8", "INT16", "INT32", "INT64", "FP16", "FP32", "FP64", "BYTES"
 ]
@@ -47,12 +50,12 @@ class Tensor(TypedDict):
     data: NotRequired[Any]
 
 
-def read_values(tensors: Sequence[Tensor], binary: memoryview) -> Iterator[Records | list[Any]]:
+def read_values(tensors: Sequence[Tensor], binary: memoryview) -> Iterator[FlatValues]:
     """Each tensor's values, flat: an array, or cells that are still to be checked."""
     for tensor in tensors:
         count, size = math.prod(tensor["shape"]), (tensor.get("parameters") or {}).get("binary_data_size")
         if size is None:
-            values: Records | list[Any] = _flat(tensor)
+            values: FlatValues = _flat(tensor)
         elif size > len(binary):
             raise bad_tensor(tensor, "has less binary data than it declares. Check Inference-Header-Content-Length.")
         else:
@@ -66,22 +69,22 @@ def read_values(tensors: Sequence[Tensor], binary: memoryview) -> Iterator[Recor
         raise InputError("invalid_tensor", "There is more binary data than the inputs declare. Mend binary_data_size.")
 
 
-def _flat(tensor: Tensor) -> Records | list[Any]:
-    data = tensor.get("data")
-    if isinstance(data, np.ndarray):
-        if data.ndim == 1 or [data.shape[1]] == (tensor["shape"][1:] or [1]):
-            return data.ravel()
-        data = data.tolist()
+def _flat(tensor: Tensor) -> FlatValues:
+    data, row_shape = tensor.get("data"), tensor["shape"][1:] or [1]
+    if isinstance(data, np.ndarray | Coded):
+        return data
+    if isinstance(data, Scanned) and not (data.names or data.worded) and [data.numbers.shape[1]] == row_shape:
+        return data.numbers.ravel()
     if type(data) is not list:
         raise bad_tensor(tensor, "has no data. Send a list, or binary data with its binary_data_size.")
     if not data or type(data[0]) is not list:
         return data
-    if set(map(type, data)) != {list} or set(map(len, data)) != set(tensor["shape"][1:] or [1]):
+    if set(map(type, data)) != {list} or set(map(len, data)) != set(row_shape):
         raise bad_tensor(tensor, "has rows that do not fit its shape. Give each row a value for each column.")
     return list(chain.from_iterable(data))
 
 
-def _unpacked(tensor: Tensor, raw: memoryview, count: int) -> Records | list[Any]:
+def _unpacked(tensor: Tensor, raw: memoryview, count: int) -> FlatValues:
     if (dtype := _DTYPES.get(tensor["datatype"])) is not None:
         if len(raw) % dtype.itemsize:
             raise bad_tensor(tensor, f"has a binary_data_size that does not fit {tensor['datatype']}. Mend either.")

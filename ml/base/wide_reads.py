@@ -8,11 +8,14 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
+from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from ml.base.arrays import Records
+from ml.base.kernels import inlined
 
 PADDING = 32
+_ZEROS, _HIGH_BITS, _TO_HIGH_BIT_FROM_TEN = (np.uint64(byte * 0x0101010101010101) for byte in (ord("0"), 128, 128 - 10))
 _BYTE, _WORD = ir.IntType(8), ir.IntType(64)
 
 
@@ -21,6 +24,42 @@ def padded(text: bytearray) -> Records:
     length = len(text)
     text += bytes(PADDING)
     return np.frombuffer(text, np.uint8, length)
+
+
+def padded_copy(text: bytes) -> Records:
+    return np.frombuffer(text + bytes(PADDING), np.uint8, len(text))
+
+
+@inlined
+def next_of(text: Records, at: int, one: int, second: int, third: int) -> int:
+    """The place of the first of three bytes; at or past the end, if there is none."""
+    distance = PADDING
+    while distance == PADDING and at < len(text):
+        distance = distance_to(text, at, one, second, third)
+        at += distance
+    return at
+
+
+@inlined
+def word_within(text: Records, at: int, left: int) -> int:
+    """With no more than `left` of its bytes, which become the highest."""
+    return int(word_at(text, at) << 8 * max(8 - left, 0))
+
+
+@inlined
+def leading_digits(text: Records, at: int, most: int) -> tuple[int, int]:
+    """How many of the next eight bytes, or of `most`, are digits before any other, and the number that those spell."""
+    digits = np.uint64(word_at(text, at)) ^ _ZEROS
+    above_nine = (((digits & ~_HIGH_BITS) + _TO_HIGH_BIT_FROM_TEN) | digits) & _HIGH_BITS
+    count = min(int(np.int64(trailing_zeros(above_nine))) >> 3, most)
+    # Shifted in two steps, since one of 64 bits is not defined.
+    half_shift = np.uint64(32 - 4 * count)
+    digits = digits << half_shift << half_shift
+    # Neighbours join into numbers of two digits, then four, then eight.
+    twos = (digits * np.uint64(10) + (digits >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+    fours = (twos * np.uint64(100) + (twos >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+    eight = (fours * np.uint64(10_000) + (fours >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
+    return count, int(np.int64(eight))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:

@@ -20,10 +20,12 @@ from ml.base.messages import InputError
 from ml.features.schema import Feature, Schema
 from ml.table.batches.arrow_batch import decode_stream
 from ml.table.batches.file_batch import decode_file
+from ml.table.batches.json_batch import BatchDecoder
 from ml.table.cells.blocks import chunk_of
 from ml.table.cells.time_columns import parse_times
 from ml.table.cells.times import parse_iso, show_time
 from ml.table.formats.options import ReadLimits, ReadOptions
+from tests.support.batches import PROTOCOLS, both_ways
 from tests.support.files import FORMS, zipped
 from tests.support.learn import read
 
@@ -54,6 +56,7 @@ DATES += ["20240331T1430Z", "Mar-2018", "2018Q1", "14:30:00", "9999-12-31 23:59:
 DATE_MARKS = [text.encode() for text in (*"0129-/.:+ TZW年１İ", "00", "24", "60", "9999", "feb", "am", "utc", "+00:00")]
 NUMBERS = Schema([Feature("a", "numeric"), Feature("c", "numeric")])
 MIXED = Schema([Feature("a", "numeric"), Feature("b", "categorical", ("x",))])
+DECODERS = [BatchDecoder(NUMBERS), BatchDecoder(MIXED)]
 STREAMS = [
     pl.DataFrame(TABLE).cast({"c": kind}).write_ipc_stream(None, compat_level=level).getvalue()
     for kind, level in ((pl.UInt8, pl.CompatLevel.oldest()), (pl.Float32, pl.CompatLevel.newest()))
@@ -101,8 +104,10 @@ def arff(chance):
 
 
 def try_stream(data):
-    for matrix in (decode_stream(data, schema, 100) for schema in (NUMBERS, MIXED)):
-        assert matrix is None or (matrix.shape[1] == 2 and len(matrix) < len(data) and not np.isinf(matrix).any())
+    for decoder in DECODERS:
+        with suppress_refusals():
+            matrix = decode_stream(data, decoder, 100)
+            assert matrix is None or (matrix.shape[1] == 2 and len(matrix) < len(data) and not np.isinf(matrix).any())
 
 
 def arrow(chance):
@@ -112,6 +117,19 @@ def arrow(chance):
         written = word.to_bytes(8, "little")[: chance.choice([1, 2, 4, 8])]
         data[start : start + len(written)] = written
     return try_stream, bytes(data[: chance.choice([None] * 9 + [chance.randrange(len(data))])])
+
+
+def try_batch(protocol, data):
+    for decoder in DECODERS:
+        scanned, parsed = both_ways(protocol, data, decoder)
+        assert scanned in (None, parsed)
+
+
+def batch(chance):
+    protocol, document_of = chance.choice(list(PROTOCOLS.values()))
+    table = {"a": [1.5, None, -20.25, 1e-7, 0.1 + 0.2], "c": TABLE["c"]} | chance.choice([{}, {"b": TABLE["b"]}])
+    written = json.dumps(document_of(table), ensure_ascii=chance.random() < 0.5, indent=chance.choice([None, 1]))
+    return try_batch, protocol, spoiled(chance, written.encode(), [*MARKS, b"true", b"NaN", b"e", b'"a":1,'])
 
 
 def try_dates(cells, spelling):
@@ -133,7 +151,7 @@ def dates(chance):
     return try_dates, cells, chance.choice([None, "dmy", "mdy", "ymd", "time"])
 
 
-CASES = {case.__name__: case for case in (layout, arff, arrow, dates)}
+CASES = {case.__name__: case for case in (layout, arff, arrow, batch, dates)}
 
 if __name__ == "__main__":
     resource.setrlimit(resource.RLIMIT_DATA, (2 << 30, 2 << 30))

@@ -1,6 +1,7 @@
 """The quick ways to a matrix take and refuse exactly what the plain ones do."""
 
 import json
+from contextlib import suppress
 from unittest.mock import patch
 
 import numpy as np
@@ -12,7 +13,7 @@ from hypothesis import strategies as st
 
 from ml.base.messages import InputError
 from ml.features.schema import UNSEEN, Feature, Schema
-from ml.table.batches import json_arrays, json_cells
+from ml.table.batches import json_cells
 from ml.table.batches.arrow_batch import decode_stream
 from ml.table.batches.file_batch import decode_file
 from ml.table.batches.json_batch import BatchDecoder
@@ -41,19 +42,11 @@ def outcome(decode, *arguments):
     names=st.sampled_from([["a", "b["], ["b[", "a"], ["a", "b[", "c"], ["a", "a"], ["a", 1], "a"]),
     more=st.sampled_from(["", "", "", ', "data": [[1, 2]]', ', "extra": [1]']),
 )
-def test_json_by_simdjson_and_by_columns_is_json_by_pydantic(schema, rows, names, more):
+def test_json_by_columns_is_json_by_pydantic(schema, rows, names, more):
     body = (json.dumps({"columns": names, "data": rows})[:-1] + more + "}").encode()
     plain = outcome(BatchDecoder(schema).decode, body)
     with patch.multiple(json_cells, _FEW_CELLS=0, _FEW_ROWS=0):
         assert outcome(BatchDecoder(schema).decode, body) == plain
-    assert outcome(BatchDecoder(schema).decode, body.ljust(json_arrays.LEAST_BYTES)) == plain
-
-
-@pytest.mark.skipif(not json_arrays.HAS_SIMDJSON, reason="pysimdjson has no wheel for this Python")
-@pytest.mark.parametrize("data", [[[1, [2]]], [[1, 2], [[], [3, 4]]], [1, [2]], [[1, 2], 3, 4], [[1], [2, 3, 4]]])
-def test_lists_that_flatten_to_the_right_length_are_not_taken_for_rows(data):
-    assert json_arrays.parse_arrays(json.dumps({"data": [[1, 2]]}).encode().ljust(5000))["data"].tolist() == [[1, 2]]
-    assert json_arrays.parse_arrays(json.dumps({"data": data}).encode().ljust(5000)) is None
 
 
 def stream(dtype, **options):
@@ -62,7 +55,9 @@ def stream(dtype, **options):
 
 
 def in_place(body, schema=NUMBERS):
-    return decode_stream(body, schema, 100)
+    with suppress(InputError):
+        return decode_stream(body, BatchDecoder(schema), 100)
+    return None
 
 
 @pytest.mark.parametrize("dtype", [pl.Float64, pl.Float32, pl.Int64, pl.Int8, pl.UInt16, pl.UInt64])

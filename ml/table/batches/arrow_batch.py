@@ -1,31 +1,28 @@
 """An Arrow stream to a model's matrix with no child process, if numbers come as numbers and categories as text."""
 
-import secrets
 import struct
 
 import numpy as np
 
-from ml.base.arrays import Floats, Ints, Records
-from ml.base.kernels import kernel, routine
-from ml.base.messages import InputError
-from ml.features.schema import Feature, Schema
+from ml.base.arrays import Floats
 from ml.table.batches.arrow_stream import Batch, read_stream
 from ml.table.batches.binding import bind, check_batch_size
+from ml.table.batches.coded import Coded
+from ml.table.batches.json_batch import BatchDecoder
+from ml.table.cells.forms import END, SPELT
+from ml.table.cells.scanning import spellings_of
 
 _MOST_BUFFERS = 20_000
-# The rows being filled stay in the cache.
-_CELLS_AT_ONCE = 40_000
 # Views may all point at one text, so a long one could cost far more than the stream's size.
 _MOST_TEXT_BYTES = 200
-# A slot is the top 16 bits of a digest. A column with half as many kinds of text is left to the usual reader.
-_MOST_SLOTS = 1 << 16
-# Unknown to callers, who could otherwise make all their texts collide.
-_MULTIPLIER = np.uint64(secrets.randbits(64) | 1)
+# The kernel counts in 32 bits.
+_MOST_BYTES = 1 << 30
 
 
-def decode_stream(body: bytes, schema: Schema, most_columns: int) -> Floats | None:
+def decode_stream(body: bytes, decoder: BatchDecoder, most_columns: int) -> Floats | None:
     """None for any other stream. The usual reader then takes it, or words its fault."""
-    if any(feature.type not in ("numeric", "categorical") for feature in schema.features):
+    schema = decoder.schema
+    if len(body) > _MOST_BYTES or not set(schema.types.values()) <= {"numeric", "categorical"}:
         return None
     try:
         fields, batches = read_stream(body)
@@ -37,78 +34,23 @@ def decode_stream(body: bytes, schema: Schema, most_columns: int) -> Floats | No
             cannot_be_held = rows * len(fields) > len(body)
             if cannot_be_held or len(pieces) * len(fields) > _MOST_BUFFERS:
                 return None
-            pieces.append(_matrix_of(batch, schema, places))
+            columns = [_texts(batch, place) if fields[place].is_text else batch.numbers(place) for place in places]
+            pieces.append(decoder.cells.from_columns(columns))
         return pieces[0] if len(pieces) == 1 else np.concatenate(pieces)
-    except (InputError, ValueError, TypeError, IndexError, StopIteration, struct.error):
+    except (ValueError, TypeError, IndexError, StopIteration, struct.error):
         return None
 
 
-# A narrow NaN of the signalling kind is a gap like any other.
-@np.errstate(invalid="ignore")
-def _matrix_of(batch: Batch, schema: Schema, places: list[int]) -> Floats:
-    columns = [
-        batch.numbers(place) if feature.type == "numeric" else _codes(batch, place, feature)
-        for feature, place in zip(schema.features, places, strict=True)
-    ]
-    matrix, step = np.empty((batch.rows, len(columns))), max(_CELLS_AT_ONCE // len(columns), 2000)
-    for start in range(0, batch.rows, step):
-        block = matrix[start : start + step]
-        block.T[:] = np.array([values[start : start + step] for values in columns], np.float64)
-        if np.isinf(block).any():
-            raise ValueError
-    return matrix
-
-
-def _codes(batch: Batch, place: int, feature: Feature) -> Floats:
+def _texts(batch: Batch, place: int) -> Coded:
     starts, lengths = batch.texts(place)
-    if lengths.max(initial=0) > _MOST_TEXT_BYTES:
+    total_bytes = int(lengths.sum())
+    if lengths.max(initial=0) > _MOST_TEXT_BYTES or total_bytes > _MOST_BYTES:
         raise ValueError
-    first_rows, kinds = distinct_texts(np.frombuffer(batch.data, np.uint8), starts, lengths)
-    spans = zip(starts[first_rows].tolist(), lengths[first_rows].tolist(), strict=True)
-    codes = [feature.code(str(batch.data[start : start + length], "utf-8")) for start, length in spans]
-    return np.array(codes, np.float64)[kinds]
-
-
-def distinct_texts(data: Records, starts: Ints, lengths: Ints) -> tuple[Ints, Ints]:
-    """The first row of each kind of text, and each row's kind."""
-    slots = np.full(min(4 << len(starts).bit_length(), _MOST_SLOTS), -1)
-    first_rows, kinds = np.empty(len(slots) // 2, np.int64), np.empty(len(starts), np.int64)
-    count = _number_texts(data, starts, lengths, _MULTIPLIER, slots, first_rows, kinds)
-    if count < 0:
+    bounds = starts.astype(np.int32)[:, None], (starts + lengths).astype(np.int32)[:, None]
+    forms, places = np.full(batch.rows, SPELT, np.uint8), np.empty(batch.rows, np.int64)
+    spellings = spellings_of(np.frombuffer(batch.data, np.uint8), bounds, 0, forms, places, total_bytes)
+    *texts, _ = spellings.split(END)
+    # Otherwise one of them holds that byte, and so is no UTF-8.
+    if len(texts) != places.max(initial=-1) + 1:
         raise ValueError
-    return first_rows[:count], kinds
-
-
-@kernel
-def _number_texts(
-    data: Records, starts: Ints, lengths: Ints, multiplier: np.uint64, slots: Ints, first_rows: Ints, kinds: Ints
-) -> int:
-    """By a hash table, whose size is a power of two. Returns the number of kinds, or -1 if they are too many."""
-    count, last_slot = 0, len(slots) - 1
-    for row in range(len(starts)):
-        text, digest = data[starts[row] : starts[row] + lengths[row]], multiplier
-        for byte in text:
-            digest = (digest ^ byte) * multiplier
-        slot = np.int64(digest >> np.uint64(48)) & last_slot
-        while slots[slot] >= 0:
-            other = first_rows[slots[slot]]
-            if _are_same(text, data[starts[other] : starts[other] + lengths[other]]):
-                break
-            slot = (slot + 1) & last_slot
-        if slots[slot] < 0:
-            if count == len(first_rows):
-                return -1
-            slots[slot], first_rows[count] = count, row
-            count += 1
-        kinds[row] = slots[slot]
-    return count
-
-
-@routine
-def _are_same(one: Records, other: Records) -> bool:
-    if len(one) != len(other):
-        return False
-    differences = 0
-    for place in range(len(one)):
-        differences |= one[place] ^ other[place]
-    return differences == 0
+    return Coded([text.decode() for text in texts], places)

@@ -15,6 +15,7 @@ import numpy as np
 from ml.base.arrays import Flags, Ints, Records
 
 CONTINUATION = b"\xff\xff\xff\xff"
+END_OF_STREAM = CONTINUATION + bytes(4)
 _SCHEMA, _RECORD_BATCH = 1, 3
 _INT, _FLOATING_POINT = 2, 3
 # Utf8, LargeUtf8 and Utf8View, with the type of their offsets.
@@ -132,11 +133,12 @@ def read_stream(body: bytes) -> tuple[tuple[Field, ...], Iterator[Batch]]:
 def _messages(rest: memoryview) -> Iterator[tuple[_Table, memoryview]]:
     """The schema, and then each batch with its data."""
     expected = _SCHEMA
-    while len(rest) and rest != CONTINUATION + bytes(4):
+    while rest != END_OF_STREAM:
         mark, size = struct.unpack("<4sI", rest[:8])
         message = _Table(rest[8 : 8 + size], 0).follow(0)
         end = 8 + size + message.number(3, "Q")
-        if mark != CONTINUATION or message.number(1, "B") != expected or end > len(rest):
+        # The mark of the end is also what kernels may read beyond a text.
+        if mark != CONTINUATION or message.number(1, "B") != expected or end + len(END_OF_STREAM) > len(rest):
             raise ValueError
         yield message.follow(message.place(2)), rest[8 + size : end]
         rest, expected = rest[end:], _RECORD_BATCH

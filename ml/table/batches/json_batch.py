@@ -13,7 +13,8 @@ from ml.base.arrays import Floats, Records
 from ml.base.messages import ROWS_NAMED, Fault, InputError, quote_some, row_error
 from ml.features.schema import Feature, Schema
 from ml.table.batches.binding import bind, check_batch_size, match_names
-from ml.table.batches.json_arrays import parse_arrays
+from ml.table.batches.coded import Coded
+from ml.table.batches.json_bulk import Scanned
 from ml.table.batches.json_cells import CellDecoder, Values
 from ml.table.batches.row_ids import RowIds
 from ml.table.formats.strict_json import parse_json, refuse_repeated_names
@@ -46,45 +47,51 @@ class BatchDecoder:
         return own
 
     def decode(self, body: bytes) -> Floats:
-        document = parse_arrays(body) or parse_json(body)
-        keys = document.keys() if type(document) is dict else ()
-        if keys == {"rows"} and type(rows := document["rows"]) is list:
-            matrix = self.named(rows)
-            refuse_repeated_names(body, 1 + sum(map(len, rows)))
-        elif keys in _LISTED and is_list(rows := document["data"]):
-            matrix = self.listed(document["columns"], rows)
-            refuse_repeated_names(body, len(keys))
-        else:
-            found = f", not {quote_some(list(keys))}" if keys and keys != {"rows"} else ""
-            raise InputError("invalid_request", f"The body is not a batch of rows{found}. {_SHAPES}")
+        matrix = self.batch(document := parse_json(body))
+        refuse_repeated_names(body, len(document) + sum(map(len, document.get("rows", ()))))
         return matrix
 
-    def named(self, rows: list[Any]) -> Floats:
+    def batch(self, document: Any) -> Floats:
+        keys = document.keys() if type(document) is dict else ()
+        if keys == {"rows"} and is_list(rows := document["rows"]):
+            return self.named(rows)
+        if keys in _LISTED and is_list(rows := document["data"]):
+            return self.listed(document["columns"], rows)
+        found = f", not {quote_some(list(keys))}" if keys and keys != {"rows"} else ""
+        raise InputError("invalid_request", f"The body is not a batch of rows{found}. {_SHAPES}")
+
+    def named(self, rows: Scanned | list[Any]) -> Floats:
+        if isinstance(rows, Scanned):
+            return self._scanned(rows.names, rows)
         check_batch_size(len(rows))
         picked = self._pick_named(rows)
         if self.row_ids:
             self.row_ids.take_named(rows)
         return self.cells.from_rows(picked)
 
-    def listed(self, names: Any, rows: Records | list[Any]) -> Floats:
+    def listed(self, names: Any, rows: Scanned | list[Any]) -> Floats:
+        if isinstance(rows, Scanned):
+            return self._scanned(None if rows.names else names, rows)
         check_batch_size(len(rows))
-        if not isinstance(rows, list):
-            # The first rows show whatever is wrong with the names or the shape.
-            self._pick_listed(names, rows[:1].tolist() if _fits(names, rows) else rows[:ROWS_NAMED].tolist())
-            return self.flat(names, rows.ravel())
         picked = self._pick_listed(names, rows)
         if self.row_ids and (position := self.row_ids.position_in(names)) is not None:
             self.row_ids.take([row[position] for row in rows])
         return self.cells.from_rows(picked)
 
-    def flat(self, names: Sequence[str], values: Records | list[Any]) -> Floats:
+    def _scanned(self, names: Any, rows: Scanned) -> Floats:
+        if not _are_names(names) or len(names) != rows.numbers.shape[1]:
+            raise InputError("invalid_request", _SHAPES)
+        return self.columns(names, rows.columns()) if rows.worded else self.flat(names, rows.numbers.ravel())
+
+    def flat(self, names: Sequence[str], values: Records | Coded | list[Any]) -> Floats:
         """From the rows of these columns, one after another."""
         check_batch_size(len(values) // len(names))
-        if isinstance(values, list):
+        if not isinstance(values, np.ndarray):
             return self.columns(names, [values[place :: len(names)] for place in range(len(names))])
         table = values.reshape(-1, len(names))
         if self.cells.all_numeric and not (self._by_position(names) or self.row_ids) and values.dtype.kind != "b":
-            matrix = table.astype(np.float64)
+            # Gaps are settled in place, and a tensor's values may be the body itself.
+            matrix = np.require(table, np.float64, ["CONTIGUOUS", "ALIGNED", "WRITEABLE"])
             if not np.isinf(matrix).any():
                 return matrix
         return self.columns(names, list(table.T))
@@ -136,7 +143,7 @@ class BatchDecoder:
         # The commonest request: one row, in the order of the features.
         if names == self._names and len(rows) == 1 and type(rows[0]) is list and len(rows[0]) == len(names):
             return rows
-        if type(names) is not list or not set(map(type, names)) <= {str}:
+        if not _are_names(names):
             raise InputError("invalid_request", "columns must be a list of names.")
         if not names and not rows:
             return []
@@ -158,12 +165,12 @@ def _bind(features: tuple[str, ...], names: tuple[str, ...]) -> Picker | None:
 
 
 def is_list(value: object) -> bool:
-    """In a document that `parse_arrays` may have made."""
-    return isinstance(value, list | np.ndarray)
+    """In a document that `scan_json` may have made."""
+    return isinstance(value, list | Scanned)
 
 
-def _fits(names: Any, rows: Records) -> bool:
-    return type(names) is list and rows.shape[1:] == (len(names),)
+def _are_names(names: object) -> bool:
+    return type(names) is list and set(map(type, names)) <= {str}
 
 
 def _picker(keys: Sequence[str] | Sequence[int]) -> Picker:

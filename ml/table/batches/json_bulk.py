@@ -1,86 +1,129 @@
-"""JSON whose bulk is arrays of numbers, parsed straight into numpy. Anything irregular is left to the usual parser."""
+"""JSON whose bulk is regular rows, read without an object for each cell and without the GIL.
 
-import sys
+Whatever is irregular or faulty is left to the usual parser, which also words the fault.
+"""
+
+import json
+import re
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
+import orjson
 
-from ml.base.counting import count_byte
+from ml.base.arrays import Codes, Floats, Records
+from ml.base.wide_reads import padded_copy
+from ml.table.batches.coded import Coded
+from ml.table.batches.json_scanning import IRREGULAR, WORD, Found, scan_array
+from ml.table.cells.forms import END, SPELT
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
+from ml.table.cells.scanning import numbers_in, spellings_of
+from ml.table.formats.strict_json import unique_keys
 
-# pysimdjson has no wheels for later Pythons, so there the usual parser reads everything.
-HAS_SIMDJSON = sys.version_info < (3, 14)
-if HAS_SIMDJSON:
-    import simdjson
-
-# Below this size the usual parser is as quick.
-LEAST_BYTES = 3000
-_NAMED_ROWS = ("rows", "dataframe_records", "instances")
-_UNNAMED_ROWS = ("instances", "inputs")
-_MOST_ITEMS, _DEEPEST = 20_000, 4
+# The usual parser is as quick for a smaller array, and for fewer rows that have words.
+LEAST_BYTES, _FEWEST_WORDED_ROWS = 4000, 50
+# The parser holds the GIL, so it gets no more than this at once: of the text around the arrays, or of a column's words.
+_MOST_OTHER_BYTES, _MOST_SPELLING_BYTES = 1 << 20, 4 << 20
+# The kernels count in 32 bits.
+_MOST_BYTES = 1 << 30
+_FIRST_ROW = re.compile(rb"\[\s*([\[{]?)")
 
 
-class _IrregularError(Exception):
+class _IrregularError(ValueError):
     pass
 
 
-def parse_arrays(body: bytes) -> Any:
-    """The document, with arrays in place of its lists of numbers and of rows of numbers; or None."""
-    if len(body) < LEAST_BYTES or not HAS_SIMDJSON or body.startswith(b'{"rows"'):
+@dataclass(frozen=True)
+class Scanned:
+    """An array of lists, or of objects with these `names`. A column with any string or boolean is in `worded`."""
+
+    names: list[str] | None
+    numbers: Floats
+    worded: dict[int, Coded]
+
+    def __len__(self) -> int:
+        return len(self.numbers)
+
+    def columns(self) -> list[Records | Coded]:
+        return [self.worded.get(place, values) for place, values in enumerate(self.numbers.T)]
+
+
+def arrays_under(*keys: str) -> re.Pattern[bytes]:
+    """Finds where a protocol has its rows."""
+    return re.compile(rb'"(?:%b)"\s*+:\s*+(?=\[)' % "|".join(keys).encode())
+
+
+def scan_json(body: bytes, arrays: re.Pattern[bytes]) -> Any:
+    """The document or None. In place of each of these arrays it has a `Scanned`, or for bare cells their column."""
+    if not LEAST_BYTES <= len(body) <= _MOST_BYTES:
         return None
-    # A bracket that is written as an escape would upset the count.
-    if b"\\" in body and b"\\u005" in body:
-        return None
-    walk = _Walk()
     try:
-        document = walk.value(simdjson.Parser().parse(body), None, 0)
-    except (_IrregularError, ValueError, TypeError, RuntimeError):
+        return _Scanner(body).document(arrays)
+    except (ValueError, RecursionError):
         return None
-    # simdjson flattens lists at any depth. If every bracket is accounted for, there were none inside the rows.
-    return document if walk.brackets == count_byte(body, b"[") else None
 
 
-def _is_tensor(item: Any) -> bool:
-    return isinstance(item, simdjson.Object) and "datatype" in item
-
-
-class _Walk:
-    def __init__(self) -> None:
-        self.brackets = self._items = 0
-
-    def value(self, found: Any, key: str | None, depth: int) -> Any:
-        self._items += 1
-        if depth > _DEEPEST or self._items > _MOST_ITEMS:
+class _Scanner:
+    def __init__(self, body: bytes) -> None:
+        # Never in UTF-8, it would pass for the end of a spelling.
+        if END in body:
             raise _IrregularError
-        if isinstance(found, simdjson.Object):
-            keys = list(found.keys())
-            # simdjson looks a name up by searching, and only up to a NUL.
-            if len(set(keys)) < len(keys) or len(keys) > 100 or "\0" in "".join(keys):
-                raise _IrregularError
-            self.brackets += "".join(keys).count("[")
-            return {name: self.value(found[name], name, depth + 1) for name in keys}
-        if isinstance(found, simdjson.Array):
-            self.brackets += 1
-            if (
-                (key == "data" or (key in _UNNAMED_ROWS and depth == 1))
-                and len(found)
-                and not isinstance(found[0], simdjson.Object)
-            ):
-                return self._numbers(found)
-            if len(found) > _MOST_ITEMS or key in _NAMED_ROWS or (key == "inputs" and not all(map(_is_tensor, found))):
-                raise _IrregularError
-            return [self.value(item, None, depth + 1) for item in found]
-        self.brackets += found.count("[") if isinstance(found, str) else 0
-        return found
+        self._body, self._text, self._found = body, padded_copy(body), Found.for_text(len(body))
 
-    def _numbers(self, found: Any) -> Any:
-        numbers = np.frombuffer(found.as_buffer(of_type="d"))
-        # As a category, so large a whole number is known by all its digits.
-        if not len(numbers) or numbers.max() >= EXACT_WHOLE_NUMBERS or numbers.min() <= -EXACT_WHOLE_NUMBERS:
+    def document(self, arrays: re.Pattern[bytes]) -> Any:
+        body, others, scanned = self._body, [], []
+        at, room = 0, _MOST_OTHER_BYTES
+        while key := arrays.search(body, at, at + room):
+            others.append(body[at : key.end()])
+            room -= len(others[-1])
+            at, rows = self._array(key.end())
+            scanned.append(rows)
+        if not scanned or len(body) - at > room:
             raise _IrregularError
-        if not isinstance(found[0], simdjson.Array):
-            return numbers
-        if len(set(map(len, found))) > 1:
+        others.append(body[at:])
+        # The strict parser judges the rest. Only the lax one can then put each array back, where a NaN stands for it.
+        orjson.loads(b"[]".join(others))
+        in_order = iter(scanned)
+        return json.loads(b"NaN".join(others), parse_constant=lambda _: next(in_order), object_pairs_hook=unique_keys)
+
+    def _array(self, start: int) -> tuple[int, Scanned | Records | Coded]:
+        """Its end, and its cells."""
+        end, count, width = scan_array(self._text, start, self._found)
+        if end == IRREGULAR or end - start < LEAST_BYTES // 4:
             raise _IrregularError
-        self.brackets += len(found)
-        return numbers.reshape(len(found), -1)
+        forms, starts, ends = self._found.forms[:count], self._found.starts[:count], self._found.ends[:count]
+        numbers = numbers_in(forms, self._found.payload[:count])
+        highest_form = forms.max()
+        if highest_form >= SPELT and (is_spelt := forms == SPELT).any():
+            numbers[is_spelt] = self._odd_numbers(starts[is_spelt], ends[is_spelt])
+        starts, ends = starts.reshape(-1, width), ends.reshape(-1, width)
+        worded = np.flatnonzero((forms == WORD).reshape(-1, width).any(axis=0)).tolist() if highest_form == WORD else []
+        if worded and len(starts) < _FEWEST_WORDED_ROWS:
+            raise _IrregularError
+        coded = {column: self._parsed(starts, ends, column) for column in worded}
+        first_row = _FIRST_ROW.match(self._body, start)[1]  # type: ignore[index]
+        rows = Scanned(self._names(width) if first_row == b"{" else None, numbers.reshape(-1, width), coded)
+        return end, rows if first_row else rows.columns()[0]
+
+    def _odd_numbers(self, starts: Codes, ends: Codes) -> Floats:
+        """Those with an exponent or with very many digits."""
+        odd = self._parsed(starts[:, None], ends[:, None], 0)
+        numbers = np.array(odd.cells, np.float64)
+        # As a category or an id, so large a whole number is known by all its digits.
+        if np.abs(numbers).max() >= EXACT_WHOLE_NUMBERS:
+            raise _IrregularError
+        return numbers[odd.places]
+
+    def _names(self, width: int) -> list[str]:
+        names = self._parsed(self._found.name_starts[:width, None], self._found.name_ends[:width, None], 0).cells
+        if len(set(names)) < width:
+            raise _IrregularError
+        return names
+
+    def _parsed(self, starts: Codes, ends: Codes, column: int) -> Coded:
+        """Each different cell goes to the parser once."""
+        forms, places = np.full(len(starts), SPELT, np.uint8), np.empty(len(starts), np.int64)
+        spellings = spellings_of(self._text, (starts, ends), column, forms, places)
+        if len(spellings) > _MOST_SPELLING_BYTES:
+            raise _IrregularError
+        return Coded(orjson.loads(b"[%b]" % spellings[:-1].replace(END, b",")), places)

@@ -12,6 +12,7 @@ from ml.base.arrays import Floats, Records
 from ml.base.messages import ROWS_NAMED, Fault, InputError, row_error
 from ml.features.schema import Feature
 from ml.features.words.texts import with_texts
+from ml.table.batches.coded import Coded
 from ml.table.cells.columns import LEVELLED
 from ml.table.cells.levels import as_level
 from ml.table.cells.times import not_an_epoch, parse_epoch
@@ -136,6 +137,9 @@ def _plain(feature: Feature, values: Values) -> Records | None:
     """The column, if it holds only numbers for a number, or only known spellings for a category."""
     if isinstance(values, np.ndarray):
         return values if feature.type == "numeric" and values.dtype.kind != "b" else None
+    if isinstance(values, Coded) and len(values.cells) <= len(values):
+        distinct = _plain(feature, values.cells)
+        return None if distinct is None else distinct[values.places]
     if feature.type == "numeric":
         return _plain_numbers(values)
     try:

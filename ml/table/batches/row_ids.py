@@ -11,6 +11,7 @@ import numpy as np
 from ml.base.arrays import Records
 from ml.base.messages import Notice, notice, quote
 from ml.table.batches.binding import match_names
+from ml.table.cells.forms import END
 from ml.table.cells.levels import ANY_MARKER, as_level, tidy_level
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 
@@ -32,7 +33,7 @@ def id_text(cell: object) -> str:
 
 
 def pack_ids(cells: Iterable[object]) -> bytes:
-    return b"".join([id_text(cell).encode(errors="replace") + b"\xff" for cell in cells])
+    return b"".join([id_text(cell).encode(errors="replace") + END for cell in cells])
 
 
 def unpack_ids(packed: bytes) -> Records:
@@ -47,7 +48,7 @@ def no_id_column(column: str, consequence: str) -> Notice:
 
 @dataclass
 class RowIds:
-    """What a request has in this column. `packed` stays None if it has no such column."""
+    """What a request has in this column. `packed` is None if no row has an id."""
 
     column: str
     packed: bytes | None = None
@@ -59,7 +60,8 @@ class RowIds:
         if isinstance(cells, np.ndarray) and cells.dtype.kind == "f":
             # A narrow float rounds a long id to that of another row.
             cells = np.where(np.abs(cells) < 2.0 ** (np.finfo(cells.dtype).nmant + 1), cells, np.nan)
-        self.packed = pack_ids(cells.tolist() if isinstance(cells, np.ndarray) else cells)
+        packed = pack_ids(cells.tolist() if isinstance(cells, np.ndarray) else cells)
+        self.packed = packed if packed.strip(END) else None
 
     def take_named(self, rows: list[dict[str, Any]]) -> None:
         position_in = lru_cache(maxsize=64)(self.position_in)
@@ -70,6 +72,4 @@ class RowIds:
             position = position_in(tuple(row))
             return None if position is None else list(row.values())[position]
 
-        cells = list(map(cell_of, rows))
-        if any(cell is not None for cell in cells):
-            self.take(cells)
+        self.take(list(map(cell_of, rows)))

@@ -1,6 +1,5 @@
 """Some rows of all of a table's columns, and how text and other libraries' columns become that."""
 
-import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -8,15 +7,13 @@ import numpy as np
 import polars as pl
 
 from ml.base.arrays import Codes, Floats, Ints, Records
-from ml.base.wide_reads import PADDING, padded
+from ml.base.wide_reads import padded
 from ml.table.cells import forms as form_of
-from ml.table.cells.chunks import Chunk, gaps, join, numbers_in
+from ml.table.cells.chunks import Chunk, gaps, join
 from ml.table.cells.forms import DATE, FLOAT, GAP, MOMENT, SPELT
-from ml.table.cells.scanning import classify, gather_spellings
+from ml.table.cells.scanning import classify, numbers_in, spellings_of
 from ml.table.cells.times import MICROSECONDS_A_DAY
 
-# So that no file can be made whose texts all have one hash.
-_SEED = secrets.randbits(62)
 # The years 1000 to 9999.
 _FIRST_DAY, _END_DAY = -354_285, 2_932_897
 _PLACES_OF_UNIT = {"ms": 3, "us": 6, "ns": 9}
@@ -55,12 +52,9 @@ def scan(text: Records, starts: Codes, ends: Codes) -> Block:
     rows, width = starts.shape
     forms, payload = np.empty((width, rows), np.uint8), np.empty((width, rows), np.int64)
     classify(text, starts, ends, forms, payload)
-    spellings, room = [b""] * width, np.empty(len(text) + rows + PADDING, np.uint8)
+    spellings = [b""] * width
     for column in np.flatnonzero((forms == SPELT).any(axis=1)).tolist():
-        most = int(np.count_nonzero(forms[column] == SPELT))
-        scratch = np.zeros(2 << most.bit_length(), np.int32), np.empty(most + 1, np.int32)
-        size = gather_spellings(text, (starts, ends), column, forms[column], payload[column], _SEED, scratch, room)
-        spellings[column] = room[:size].tobytes()
+        spellings[column] = spellings_of(text, (starts, ends), column, forms[column], payload[column])
     return Block(forms, payload, spellings)
 
 

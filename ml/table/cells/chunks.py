@@ -11,14 +11,13 @@ import polars as pl
 from ml.base.arrays import Flags, Floats, Ints, Records
 from ml.base.counting import count_byte
 from ml.table.cells import forms as form_of
-from ml.table.cells.forms import BARE_NA, DATE, FLOAT, FORM_COUNT, GAP, GAPS, MOMENT, MOST_PLACES, NOTHING, SPELT
+from ml.table.cells.forms import BARE_NA, DATE, END, FLOAT, FORM_COUNT, GAP, GAPS, MOMENT, MOST_PLACES, NOTHING, SPELT
 from ml.table.cells.level_columns import as_text
-from ml.table.cells.scanning import count_forms, read_numbers
+from ml.table.cells.scanning import count_forms, numbers_in
 from ml.table.cells.times import MICROSECONDS_A_DAY
 
 Array = TypeVar("Array", bound=Records)
 
-END = bytes([form_of.END_OF_SPELLING])
 # Making text of more at once would keep the GIL from predictions.
 _BYTES_AT_ONCE = 1 << 20
 
@@ -163,12 +162,6 @@ class Batched:
         for load in self.others:
             yield first_row, (chunk := load())
             first_row += len(chunk)
-
-
-def numbers_in(forms: Records, payload: Ints) -> Floats:
-    values = np.empty(forms.shape)
-    read_numbers(forms.ravel(), payload.ravel(), values.ravel())
-    return values
 
 
 def gaps(rows: int) -> Chunk:

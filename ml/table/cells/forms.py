@@ -25,6 +25,7 @@ FORM_COUNT = MOMENT + 60
 
 # It ends each spelling, since UTF-8 never has it.
 END_OF_SPELLING = 0xFF
+END = bytes([END_OF_SPELLING])
 
 
 def _among(*forms: int) -> Flags:

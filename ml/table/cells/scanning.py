@@ -1,19 +1,23 @@
 """The kernels between text and forms. They take only what they can write back exactly, and leave the rest as text."""
 
 import math
+import secrets
 
 import numpy as np
 
 from ml.base.arrays import Codes, Floats, Ints, Records
 from ml.base.kernels import inlined, kernel, prefetch, routine
-from ml.base.wide_reads import put_word, word_at
+from ml.base.wide_reads import PADDING, leading_digits, put_word, word_at, word_within
 from ml.table.cells import forms as form_of
 from ml.table.cells.forms import DATE, END_OF_SPELLING, FLOAT, FORM_COUNT, GAP, MOMENT, MOST_PLACES, SPELT
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 from ml.table.cells.times import MICROSECONDS_A_DAY
 
 _ZERO, _MINUS, _POINT, _SPACE, _T, _Z = b"0-. TZ"
-_ROOM_FOR_A_DIGIT = 10**17
+_MOST_DIGITS = 18
+_TENS = 10 ** np.arange(_MOST_DIGITS + 1)
+# So that no file can be made whose texts all have one hash.
+_SEED = secrets.randbits(62)
 _ROWS_AHEAD = 16
 _ODD = 0x3F58476D1CE4E5B9
 _DIVISORS = np.array([float(10**form) if form <= MOST_PLACES else np.nan for form in range(FORM_COUNT)])
@@ -32,37 +36,39 @@ def classify(text: Records, starts: Codes, ends: Codes, forms: Records, payload:
     for row in range(starts.shape[0]):
         for column in range(starts.shape[1]):
             start, end = starts[row, column], ends[row, column]
-            form, value = _decimal(text, start, end) if end > start else (GAP, 0)
-            if form == SPELT and end - start >= len(_DATE):
-                form, value = _time(text, start, end)
+            stop, form, value = leading_decimal(text, start, end) if end > start else (end, GAP, 0)
+            if stop != end or form == SPELT:
+                form, value = _time(text, start, end) if end - start >= len(_DATE) else _NO_TIME
             forms[column, row], payload[column, row] = form, value
 
 
 @inlined
-def _decimal(text: Records, start: int, end: int) -> tuple[int, int]:
+def leading_decimal(text: Records, start: int, end: int) -> tuple[int, int, int]:
+    """Where the decimal at the start of a padded text stops, its form and its digits. SPELT if it has none."""
     is_negative = text[np.uint32(start)] == _MINUS
     first = start + is_negative
     point, digits = _read_digits(text, first, end, 0)
     stop = point
     if point < end and text[np.uint32(point)] == _POINT:
         stop, digits = _read_digits(text, point + 1, end, digits)
-    places, whole_digits = max(end - point - 1, 0), point - first
-    is_decimal = (stop == end) & (whole_digits > 0) & (point != end - 1) & (places <= MOST_PLACES)
+    places, whole_digits = max(stop - point - 1, 0), point - first
+    is_decimal = (whole_digits > 0) & (stop != point + 1) & (places <= MOST_PLACES)
     # A leading zero and the sign of zero would be lost.
     is_padded = (text[np.uint32(first)] == _ZERO) & (whole_digits > 1)
     if is_decimal & ~is_padded & ~(is_negative & (digits == 0)):
-        return places, digits * (1 - 2 * is_negative)
-    return SPELT, 0
+        return stop, places, digits * (1 - 2 * is_negative)
+    return stop, SPELT, 0
 
 
 @inlined
 def _read_digits(text: Records, at: int, end: int, number: int) -> tuple[int, int]:
     """Where they stop, and the number with them appended. They stop early if it would not fit."""
-    while at < end:
-        digit = np.uint8(text[np.uint32(at)] - _ZERO)
-        if digit > 9 or number >= _ROOM_FOR_A_DIGIT:
+    count = 8
+    while count == 8:
+        count, value = leading_digits(text, at, end - at)
+        if number >= _TENS[np.uint32(_MOST_DIGITS - count)]:
             break
-        number, at = 10 * number + int(np.int64(digit)), at + 1
+        number, at = number * _TENS[np.uint32(count)] + value, at + count
     return at, number
 
 
@@ -123,8 +129,24 @@ def _digits_in_shape(text: Records, start: int, end: int, shape: Records) -> int
     return number
 
 
+def spellings_of(
+    text: Records, bounds: tuple[Codes, Codes], column: int, forms: Records, payload: Ints, most_bytes: int = 0
+) -> bytes:
+    """Each different text among a column's spelt cells, with END after it. Their payloads become its place.
+
+    The text is padded. Where cells may overlap, `most_bytes` is the sum of their lengths.
+    """
+    most = int(np.count_nonzero(forms == SPELT))
+    scratch = np.zeros(2 << most.bit_length(), np.int32), np.empty(most + 1, np.int32)
+    room = np.empty((most_bytes or len(text)) + most + PADDING, np.uint8)
+    # Or the kernel would be compiled twice.
+    read_only = text.view()
+    read_only.flags.writeable = False
+    return room[: _gather_spellings(read_only, bounds, column, forms, payload, _SEED, scratch, room)].tobytes()
+
+
 @kernel
-def gather_spellings(
+def _gather_spellings(
     text: Records,
     bounds: tuple[Codes, Codes],
     column: int,
@@ -134,10 +156,9 @@ def gather_spellings(
     scratch: tuple[Codes, Codes],
     spellings: Records,
 ) -> int:
-    """Give a column's spelt cells their codes, and list each text once. Returns the bytes of that list.
+    """Returns how many bytes of the padded `spellings` it has filled.
 
-    Both texts are padded. The scratch is a hash table of zeros, whose size is a power of two, and
-    room for where each spelling begins.
+    The scratch is a hash table of zeros, whose size is a power of two, and room for where each spelling begins.
     """
     (starts, ends), (slots, offsets) = bounds, scratch
     count, offsets[0] = 0, 0
@@ -147,7 +168,7 @@ def gather_spellings(
         prefetch(text, starts[min(row + _ROWS_AHEAD, len(forms) - 1), column])
         start, length, hashed = starts[row, column], ends[row, column] - starts[row, column], seed
         for at in range(0, length, 8):
-            hashed = (hashed ^ _word_within(text, start + at, length - at)) * _ODD
+            hashed = (hashed ^ word_within(text, start + at, length - at)) * _ODD
             hashed ^= hashed >> 32 & 0xFFFFFFFF
         slot = (hashed * _ODD >> 32) & (len(slots) - 1)
         while slots[slot] and not _is_same(text, start, length, spellings, offsets, slots[slot] - 1):
@@ -163,19 +184,13 @@ def gather_spellings(
 
 
 @inlined
-def _word_within(text: Records, at: int, left: int) -> int:
-    """With no more than `left` of its bytes."""
-    return int(word_at(text, at) << 8 * max(8 - left, 0))
-
-
-@inlined
 def _is_same(text: Records, start: int, length: int, spellings: Records, offsets: Codes, code: int) -> bool:
     offset = offsets[np.uint32(code)]
     if offsets[np.uint32(code + 1)] - offset != length + 1:
         return False
     differing = 0
     for at in range(0, length, 8):
-        differing |= _word_within(text, start + at, length - at) ^ _word_within(spellings, offset + at, length - at)
+        differing |= word_within(text, start + at, length - at) ^ word_within(spellings, offset + at, length - at)
     return differing == 0
 
 
@@ -185,9 +200,15 @@ def count_forms(forms: Records, counts: Ints) -> None:
         counts[form] += 1
 
 
-@kernel
-def read_numbers(forms: Records, payload: Ints, values: Floats) -> None:
+def numbers_in(forms: Records, payload: Ints) -> Floats:
     """NaN for the other forms."""
+    values = np.empty(forms.shape)
+    _read_numbers(forms.ravel(), payload.ravel(), values.ravel())
+    return values
+
+
+@kernel
+def _read_numbers(forms: Records, payload: Ints, values: Floats) -> None:
     has_long_digits = False
     for at in range(len(forms)):
         form, digits = forms[at], payload[at]

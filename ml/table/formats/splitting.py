@@ -4,7 +4,7 @@ import numpy as np
 
 from ml.base.arrays import Codes, Records
 from ml.base.kernels import inlined, kernel
-from ml.base.wide_reads import PADDING, distance_to
+from ml.base.wide_reads import next_of
 
 _QUOTE, _SPACE, _RETURN, _NEWLINE = b'" \r\n'
 IRREGULAR = -1
@@ -27,7 +27,7 @@ def split_rows(text: Records, delimiter: int, starts: Codes, ends: Codes) -> int
                 if at >= len(text):
                     return IRREGULAR
             else:
-                at = end = _next_of(text, at, delimiter, _NEWLINE, _RETURN)
+                at = end = next_of(text, at, delimiter, _NEWLINE, _RETURN)
             starts[row, column], ends[row, column] = start, end
             while column == last_column and text[np.uint32(at)] == _RETURN:
                 at += 1
@@ -39,19 +39,9 @@ def split_rows(text: Records, delimiter: int, starts: Codes, ends: Codes) -> int
 
 
 @inlined
-def _next_of(text: Records, at: int, one: int, second: int, third: int) -> int:
-    """At or past the end, if there is none."""
-    distance = PADDING
-    while distance == PADDING and at < len(text):
-        distance = distance_to(text, at, one, second, third)
-        at += distance
-    return at
-
-
-@inlined
 def _unquote(text: Records, at: int) -> tuple[int, int]:
     """Where the cell's own text ends, and the place after its closing quote."""
-    end = at = _next_of(text, at, _QUOTE, _QUOTE, _QUOTE)
+    end = at = next_of(text, at, _QUOTE, _QUOTE, _QUOTE)
     while at < len(text):
         if text[np.uint32(at)] == _QUOTE:
             at += 1
