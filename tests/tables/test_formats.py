@@ -133,6 +133,13 @@ def test_arff_keeps_its_declared_categories():
     assert "Line 7" in refusal(data + b"1\n").detail
 
 
+def test_a_comment_after_an_arff_row_holds_no_values():
+    head = b"@relation r\n@attribute size numeric\n@attribute note string\n@data\n"
+    rows = b"1,a % checked, twice\n2,'5 %, or so'\t% by eye\n"
+    assert values(head + rows) == {"size": [1, 2], "note": ["a", "5 %, or so"]}
+    assert "Line 5" in refusal(head + b"1 % no note, it seems\n").detail
+
+
 @pytest.mark.parametrize("form", ["parquet", "arrow file", "arrow stream"])
 def test_no_damaged_byte_takes_the_process_down(form):
     # In Arrow these are the high bytes of lengths, some of which make the library abort.

@@ -63,6 +63,11 @@ def test_cells_are_stored_as_they_were_written():
         assert slice_table(*stored.parts, as_text, 0, 2)["v"].levels == ("1.10", "NA")
 
 
+def test_a_nested_cell_in_a_list_of_lists_is_refused_with_its_place():
+    [fault] = refusal(b'[["a", "b"], [1, 2], [3, 4], [[5], 6]]').faults
+    assert (fault["row"], fault["column"]) == (2, "a")
+
+
 def test_json_rows_may_omit_keys_and_hold_booleans():
     assert values(b'{"rows": [{"a": true, "b": NaN}, {"a": false, "c": 1}]}') == {
         "a": ["true", "false"],

@@ -15,7 +15,9 @@ ARFF_START = re.compile(rb"(?:\s|%[^\n]*+)*+@relation\s", re.IGNORECASE)
 
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]+)\s*(.+)", re.IGNORECASE)
-_VALUE = re.compile(rf"(?:^|[,\t])\s*+({_QUOTED}|[^,\t%]*+)")
+# It is passed over with the value before it, so that its commas start no further values.
+_COMMENT = r"\s*+(?<=\s)%.*"
+_VALUE = re.compile(rf"(?:^|[,\t])\s*+({_QUOTED}|[^,\t%]*+)(?:{_COMMENT})?")
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r"}
 _LARGEST_BLOCK = 16 << 20
 

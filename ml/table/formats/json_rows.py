@@ -19,6 +19,7 @@ _COMMA_NUMBER = re.compile(rb'"-?[\d.]+,\d+"')
 _LONGEST_NUMBER = 50
 # What pandas labels rows with, unless it is told otherwise: their numbers, or times.
 _ROW_LABEL = re.compile(r"-?\d+(\.\d+)?|\d{4}-\d\d-\d\d.*")
+_NAMES = "the column names"
 _SHAPES = 'Send a list of objects, {"rows": [objects]} or {"columns": [names], "data": [lists]}.'
 
 
@@ -62,9 +63,11 @@ def _from_list(items: Iterator[Any], request: Request) -> Cells[pl.DataFrame]:
     if not first or not all(type(row) is list for row in first):
         return _from_objects(chain(first, items), request)
     check_width(max(map(len, first)), request.limits)
-    sample = [_series(row, "a row", 0).fill_null("").to_list() for row in first]
+    # A nested cell is refused later, when its column has a name.
+    flat_rows = ([None if isinstance(cell, list | dict) else cell for cell in row] for row in first)
+    sample = [_texts(row, "a row") for row in flat_rows]
     start = find_start(sample, request.options.header, skips_titles=False)
-    names = sample[0] if start.header else [""] * len(sample[0])
+    names = _texts(first[0], _NAMES) if start.header else [""] * len(first[0])
     cells = _from_lists(names, chain(first[start.header :], items), request)
     cells.notices, cells.reading["header"] = start.notices, start.header
     return cells
@@ -103,16 +106,16 @@ def _orient(outer: list[str], inner: list[str], request: Request) -> tuple[str, 
         if are_names(outer) != are_names(inner):
             return "columns" if are_names(outer) else "index", []
     message = f"The JSON's outer names, such as {quote(outer[0])}, were taken for those of columns."
-    return "columns", [
-        notice("json_orient", message, advice=advise("If they label rows, set orient=index.", orient="index"))
-    ]
+    advice = advise("If they label rows, set orient=index.", orient="index")
+    return "columns", [notice("json_orient", message, advice=advice)]
 
 
 def _from_table(fields: list[Any], key: Any, rows: list[Any], request: Request) -> Cells[pl.DataFrame]:
     """Pandas's orient `table`, which declares categories, and adds a column for labels of rows that have no name."""
-    for row in rows if key == ["index"] else ():
-        if type(row) is dict:
-            row.pop("index", None)
+    if key == ["index"]:
+        for row in rows:
+            if type(row) is dict:
+                row.pop("index", None)
     cells = _from_objects(rows, request)
     declared = [field.get("name") for field in fields if type(field) is dict and "ordered" in field]
     cells.categorical = {position for position, name in enumerate(cells.names) if name in declared}
@@ -121,7 +124,7 @@ def _from_table(fields: list[Any], key: Any, rows: list[Any], request: Request) 
 
 def _from_lists(names: list[str], rows: Iterator[Any], request: Request) -> Cells[pl.DataFrame]:
     check_width(len(names), request.limits)
-    _series(names, "the column names", 0)
+    _require_unicode(names)
 
     def frames() -> Iterator[pl.DataFrame]:
         first_row = 0
@@ -141,9 +144,11 @@ def _from_objects(rows: Iterable[Any], request: Request, kind: str = "json") -> 
     piece, first_row, given = list[dict[str, Any]](), 0, 0
 
     def put_aside() -> None:
+        nonlocal piece, first_row
         _check_density(len(names) * (first_row + len(piece)), given)
         frame = _frame(list(names), ([row.get(name) for row in piece] for name in names), first_row)
         spans.append((len(piece), spool.add(frame.write_ipc_stream(None).getvalue())))
+        piece, first_row = [], first_row + len(piece)
 
     step = block_rows(1)
     for row in rows:
@@ -152,7 +157,6 @@ def _from_objects(rows: Iterable[Any], request: Request, kind: str = "json") -> 
         if not row.keys() <= names.keys():
             if len(piece) >= block_rows(len(names) + len(row)):
                 put_aside()
-                piece, first_row = [], first_row + len(piece)
             names |= dict.fromkeys(row)
             check_width(len(names), request.limits)
             step = block_rows(len(names))
@@ -160,9 +164,8 @@ def _from_objects(rows: Iterable[Any], request: Request, kind: str = "json") -> 
         given += len(row)
         if len(piece) >= step:
             put_aside()
-            piece, first_row = [], first_row + len(piece)
     put_aside()
-    _series(list(names), "the column names", 0)
+    _require_unicode(list(names))
     frames = (_widened(pl.read_ipc_stream(spool.read(*span)), count, len(names)) for count, span in spans)
     return Cells(list(names), frames, {"format": kind})
 
@@ -186,6 +189,14 @@ def _bad_row(row: int, message: str) -> InputError:
 def _frame(names: Sequence[str], columns: Iterable[Sequence[Any]], first_row: int) -> pl.DataFrame:
     named = enumerate(zip(names, columns, strict=True))
     return pl.DataFrame({str(position): _series(cells, name, first_row) for position, (name, cells) in named})
+
+
+def _texts(cells: Sequence[Any], name: str) -> list[str]:
+    return _series(cells, name, 0).fill_null("").to_list()
+
+
+def _require_unicode(names: list[str]) -> None:
+    _series(names, _NAMES, 0)
 
 
 def _series(cells: Sequence[Any], name: str, first_row: int) -> pl.Series:
