@@ -10,10 +10,10 @@ from pathlib import PurePosixPath
 from typing import IO
 
 from ml.base.messages import InputError, quote, quote_some
+from ml.table.formats.raw import pieces_of
 
 GZIP, ZIP = b"\x1f\x8b", b"PK\x03\x04"
 
-_PIECE_BYTES = 1 << 20
 # The least that a cell takes in a CSV file, so that the limit means the same for every format.
 _CELL_BYTES = 2
 _MOST_MEMBERS = 20_000
@@ -23,7 +23,8 @@ _ZIP_FAULTS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, Va
 
 
 def gunzip(data: bytes, limit: int) -> bytes:
-    gunzip_into(result := io.BytesIO(), io.BytesIO(data), limit)
+    result = io.BytesIO()
+    gunzip_into(result, io.BytesIO(data), limit)
     return result.getvalue()
 
 
@@ -52,7 +53,7 @@ def opened_zip(file: IO[bytes], limit: int) -> Iterator[zipfile.ZipFile]:
     """One whose members can all be unzipped a piece at a time, and are within the limit together."""
     file.seek(0)
     # Counted first, since the list of members takes many times its own size in memory.
-    if sum(piece.count(_MEMBER_MARK) for piece in iter(lambda: file.read(_PIECE_BYTES), b"")) > _MOST_MEMBERS:
+    if sum(piece.count(_MEMBER_MARK) for piece in pieces_of(file)) > _MOST_MEMBERS:
         raise InputError("unsupported_format", f"The zip holds over {_MOST_MEMBERS:,} files. Send the table alone.")
     try:
         with zipfile.ZipFile(file) as archive:
@@ -91,8 +92,8 @@ def unzip_into(target: IO[bytes], archive: zipfile.ZipFile, member: zipfile.ZipI
         _copy(stream, target, limit)
 
 
-def _copy(stream: IO[bytes] | gzip.GzipFile, target: IO[bytes], limit: int) -> None:
-    while piece := stream.read(_PIECE_BYTES):
+def _copy(stream: IO[bytes] | io.BufferedIOBase, target: IO[bytes], limit: int) -> None:
+    for piece in pieces_of(stream):
         target.write(piece)
         check_unzipped(target.tell(), limit)
 

@@ -46,16 +46,21 @@ def ends_with_litter(file_format: str, columns: int, features: int) -> bool:
 
 def stretches(blocks: Iterator[Block], names: Sequence[str]) -> Iterator[Stretch]:
     """Each has rows, unless the whole table has only empty ones."""
-    held, pending, rows = None, 0, 0
+    # A stretch is held back until it is known whether it is the last, which counts the empty rows at the end.
+    held: Stretch | None = None
+    pending, rows = 0, 0
     for block in blocks:
-        if (rows := rows + len(block)) > MAX_ROWS:
+        rows += len(block)
+        if rows > MAX_ROWS:
             raise InputError("too_many_rows", f"The table has more than {MAX_ROWS:,} rows. Send a sample of them.")
         stretch, trailing = _without_empty(block, names)
         if len(stretch.block):
             if held and len(held.block):
                 yield held
             held, pending = stretch.with_empty(0, pending), 0
-        held, pending = held or stretch, pending + trailing
+        elif held is None:
+            held = stretch
+        pending += trailing
     if held:
         yield held.with_empty(-1, pending)
 
@@ -63,7 +68,8 @@ def stretches(blocks: Iterator[Block], names: Sequence[str]) -> Iterator[Stretch
 def restored_order(empty_before: Ints, with_last: bool) -> Ints:
     """For each row of the file, its place among the rows that are not empty, or -1."""
     places = np.cumsum(empty_before[:-1] + 1) - 1
-    order = np.full(len(places) + int(empty_before[: None if with_last else -1].sum()), -1)
+    restored = empty_before if with_last else empty_before[:-1]
+    order = np.full(len(places) + int(restored.sum()), -1)
     order[places] = np.arange(len(places))
     return order
 

@@ -71,7 +71,8 @@ def _read(kind: str, file: IO[bytes], catalog: IO[bytes] | None, request: Reques
     read_frames = import_module(f"ml.table.formats.{module}").read_frames
     try:
         with memory_bounded(max(_MEMORY_FACTOR * request.limits.unzipped_bytes, _LEAST_MEMORY)):
-            cells = read_frames(kind, file, request, *([catalog] if kind == "sas7bdat" else []))
+            takes_catalog = kind == "sas7bdat"
+            cells = read_frames(kind, file, request, catalog) if takes_catalog else read_frames(kind, file, request)
             yield replace(cells, pieces=iter(()))
             for frame in cells.pieces:
                 yield frame.write_ipc_stream(None).getvalue(), cells.unreadable

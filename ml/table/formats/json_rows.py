@@ -12,7 +12,7 @@ from ml.base.spool import Span, Spool
 from ml.table.cells.numbers import number_beyond_doubt
 from ml.table.formats.json_stream import JsonStream
 from ml.table.formats.layout import SAMPLE_ROWS, find_start
-from ml.table.formats.raw import Cells, Request, block_rows, check_width, pieces_of
+from ml.table.formats.raw import Cells, Request, block_rows, check_width, overlapping_pieces
 
 _MOST_ABSENT_CELLS = 50_000_000
 _COMMA_NUMBER = re.compile(rb'"-?[\d.]+,\d+"')
@@ -48,11 +48,8 @@ def read_json(file: IO[bytes], request: Request) -> Cells[pl.DataFrame]:
 
 
 def _has_comma_numbers(file: IO[bytes]) -> bool:
-    start, tail, found = file.tell(), b"", False
-    for piece in pieces_of(file):
-        if found := bool(_COMMA_NUMBER.search(tail + piece)):
-            break
-        tail = piece[-_LONGEST_NUMBER:]
+    start = file.tell()
+    found = any(map(_COMMA_NUMBER.search, overlapping_pieces(file, _LONGEST_NUMBER)))
     file.seek(start)
     return found
 

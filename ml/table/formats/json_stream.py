@@ -81,9 +81,9 @@ class JsonStream:
     def _place(self, at: int) -> tuple[int, int]:
         """The lines before it, and the characters before it in its own."""
         line_start = self._text.rfind("\n", 0, at) + 1
-        return self._lines_before + self._text.count("\n", 0, at), at - line_start + (
-            0 if line_start else self._columns_before
-        )
+        lines = self._lines_before + self._text.count("\n", 0, at)
+        columns = at - line_start if line_start else self._columns_before + at
+        return lines, columns
 
     def _fault(self, message: str, at: int) -> InputError:
         lines, columns = self._place(at)

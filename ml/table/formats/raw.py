@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from io import BufferedIOBase
 from typing import IO, Any, Generic, NamedTuple, TypeVar
 
 from ml.base.messages import Fault, InputError, Notice, advise, row_error
@@ -72,9 +73,17 @@ def block_rows(width: int) -> int:
     return max(_CELLS_IN_A_BLOCK // width, min(_ROWS_OF_A_WIDE_BLOCK, _MOST_CELLS_IN_A_BLOCK // width), 1)
 
 
-def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
+def pieces_of(file: IO[bytes] | BufferedIOBase) -> Iterator[bytes]:
     """From where it stands."""
     return iter(lambda: file.read(PIECE_BYTES), b"")
+
+
+def overlapping_pieces(file: IO[bytes], overlap: int) -> Iterator[bytes]:
+    """Each begins with the end of the one before, so that a search misses nothing that lies across two."""
+    tail = b""
+    for piece in pieces_of(file):
+        yield tail + piece
+        tail = piece[-overlap:]
 
 
 def peek(file: IO[bytes], size: int = PIECE_BYTES) -> bytes:

@@ -8,6 +8,7 @@ from xml.parsers import expat
 
 from ml.base.messages import InputError
 from ml.table.formats.options import ReadLimits
+from ml.table.formats.raw import overlapping_pieces
 
 # The first and the last cell, each as a row and a column from 0.
 Area = tuple[tuple[int, int], tuple[int, int]]
@@ -20,16 +21,19 @@ _FILLED_CELL = re.compile(
 _LONGER_ADDRESS = rb"""r=["'](?=[A-Za-z]{%d}|[A-Za-z]++\d{%d})([A-Za-z]{1,3})(\d{1,9})["']"""
 _TABLE = "urn:oasis:names:tc:opendocument:xmlns:table:1.0 "
 _VALUE_TYPE = "urn:oasis:names:tc:opendocument:xmlns:office:1.0 value-type"
-_PIECE_BYTES = 1 << 20
 # Longer than any tag that is searched for.
 _OVERLAP = 500
+
+
+def has_a_password() -> InputError:
+    return InputError("unsupported_format", "The workbook has a password. Save it without one.")
 
 
 def _fits(rows: int, columns: int, limits: ReadLimits) -> bool:
     return rows * columns * _GRID_BYTES <= 2 * limits.unzipped_bytes
 
 
-def check_grid(rows: int, columns: int, limits: ReadLimits) -> None:
+def _check_grid(rows: int, columns: int, limits: ReadLimits) -> None:
     """One stray cell in a far corner would make the library fill all the memory there is."""
     if not _fits(rows, columns, limits):
         detail = (
@@ -43,7 +47,7 @@ def check_xlsx(file: IO[bytes], limits: ReadLimits) -> None:
     with zipfile.ZipFile(file) as archive:
         for member in archive.infolist():
             if not _fits(*_rough_reach(_pieces(archive, member)), limits):
-                check_grid(*_reach(_pieces(archive, member)), limits)
+                _check_grid(*_reach(_pieces(archive, member)), limits)
 
 
 def _rough_reach(pieces: Iterator[bytes]) -> tuple[int, int]:
@@ -67,15 +71,15 @@ def _reach(pieces: Iterator[bytes]) -> tuple[int, int]:
 
 
 def _column_number(letters: bytes) -> int:
-    return int(sum((letter & 31) * 26**power for power, letter in enumerate(letters[::-1])))
+    number = 0
+    for letter in letters.upper():
+        number = 26 * number + letter - ord("A") + 1
+    return number
 
 
 def _pieces(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> Iterator[bytes]:
-    tail = b""
     with archive.open(member) as file:
-        while piece := file.read(_PIECE_BYTES):
-            yield tail + piece
-            tail = piece[-_OVERLAP:]
+        yield from overlapping_pieces(file, _OVERLAP)
 
 
 def survey_ods(file: IO[bytes], limits: ReadLimits) -> dict[str, list[Area]]:
@@ -84,7 +88,7 @@ def survey_ods(file: IO[bytes], limits: ReadLimits) -> dict[str, list[Area]]:
     parser.StartElementHandler = survey.meet
     with zipfile.ZipFile(file) as archive:
         if b"encryption-data" in archive.read("META-INF/manifest.xml"):
-            raise InputError("unsupported_format", "The workbook has a password. Save it without one.")
+            raise has_a_password()
         with archive.open("content.xml") as content:
             parser.ParseFile(content)
     return survey.merged
@@ -110,7 +114,7 @@ class _OdsSurvey:
             column, self._column = self._column, self._column + number("columns-repeated")
             if _VALUE_TYPE in attributes:
                 self._width = max(self._width, self._column)
-                check_grid(self._next_row, self._width, self._limits)
+                _check_grid(self._next_row, self._width, self._limits)
                 last = (self._row + number("rows-spanned") - 1, column + number("columns-spanned") - 1)
                 if last != (self._row, column):
                     self._areas.append(((self._row, column), last))

@@ -1,5 +1,6 @@
 """Reading the files of Stata, SPSS and SAS, with their value labels."""
 
+import os
 from collections import Counter
 from collections.abc import Mapping
 from functools import partial
@@ -26,7 +27,7 @@ _XPORT_RECORD_BYTES = 80
 
 def read_frames(kind: str, file: IO[bytes], request: Request, catalog: IO[bytes] | None = None) -> Cells[pl.DataFrame]:
     """The library cannot go on from where it stopped, so it reads the whole table at once."""
-    if kind == "xport" and file.seek(0, 2) % _XPORT_RECORD_BYTES:
+    if kind == "xport" and file.seek(0, os.SEEK_END) % _XPORT_RECORD_BYTES:
         raise damaged("SAS")
     read = partial(_read, _READERS[kind], file, request.options.encoding)
     about = read(metadataonly=True)[1]

@@ -3,6 +3,7 @@
 import codecs
 import io
 import re
+from itertools import islice
 from typing import IO
 
 import chardet
@@ -45,8 +46,9 @@ def _guessed(encoding: str, sample: bytes) -> Notice:
     """Bytes alone do not tell the old encodings apart, but a person sees at once whether the text is right."""
     text = sample.decode(encoding, "replace")
     words = (word for word in re.finditer(r"[^,;\t|\"\r\n]+", text) if _NOT_ASCII.search(word[0]))
-    shown = dict.fromkeys(word[0].strip() for word, _ in zip(words, range(100), strict=False))
-    message = f"The file is not UTF-8, and was read as {encoding}, which gives {', '.join(map(quote, [*shown][:4]))}."
+    distinct = list(dict.fromkeys(word[0].strip() for word in islice(words, 100)))
+    examples = ", ".join(map(quote, distinct[:4]))
+    message = f"The file is not UTF-8, and was read as {encoding}, which gives {examples}."
     advice = advise("If that is garbled, save it as UTF-8, or name its encoding with encoding=.", encoding=None)
     return notice("encoding_guessed", message, advice=advice)
 
@@ -61,10 +63,12 @@ def rewrite(target: IO[bytes], file: IO[bytes], encoding: str) -> None:
     newlines = io.IncrementalNewlineDecoder(None, translate=True)
     translates, is_last = None, False
     while not is_last:
-        is_last = not (piece := file.read(PIECE_BYTES))
+        piece = file.read(PIECE_BYTES)
+        is_last = not piece
         try:
             text = decoder.decode(piece, is_last)
-            translates = _has_old_line_ends(text) if translates is None else translates
+            if translates is None:
+                translates = _has_old_line_ends(text)
             target.write((newlines.decode(text, is_last) if translates else text).encode())
         except UnicodeError as error:
             line = lines + piece.count(b"\n", 0, getattr(error, "start", 0))

@@ -47,30 +47,51 @@ class LastValue(NamedTuple):
 
 def without_totals(stretches: Iterator[Stretch], totals: str | None, notices: list[Notice]) -> Iterator[Stretch]:
     """The rows, less a last one that calls itself a total and is one. Others so called get a warning."""
-    labelled, count, first_row = list[int](), 0, 0
     last = next(stretches, None)
     if last is None:
         return
+    kept, first_row = _LabelledRows(), 0
     for following in stretches:
-        rows = _labelled_rows(last.block)
-        labelled, count = [*labelled, *(first_row + row for row in rows)][:ROWS_NAMED], count + len(rows)
+        kept.add(first_row, _labelled_rows(last.block))
         first_row += len(last.block)
         yield last
         last = following
-    block, rows = last.block, _labelled_rows(last.block)
-    if _ends_with_label(block) and len(block) - 1 not in rows:
-        rows.append(len(block) - 1)
-    adds_up = totals is None and not first_row and len(block) - 1 in rows and _ends_with_sum(block)
-    if len(block) and (totals == "drop" or adds_up):
+
+    block, last_row = last.block, len(last.block) - 1
+    rows = _labelled_rows(block)
+    if last_row not in rows and _ends_with_label(block):
+        rows.append(last_row)
+    # The sum can be checked only if this block is the whole table.
+    is_total = totals is None and not first_row and last_row in rows and _ends_with_sum(block)
+    if len(block) and (totals == "drop" or is_total):
         notices.append(_left_out(block))
-        last, rows = _without_last_row(last), [row for row in rows if row != len(block) - 1]
-    labelled, count = [*labelled, *(first_row + row for row in rows)], count + len(rows)
-    if labelled and totals != "keep" and count <= max(1, (first_row + len(last.block)) // 4):
-        message = f"Row {labelled[0]} calls itself a total, and was kept as data."
-        advice = advise("If it is one, delete it, or for the last row set totals=drop.", totals="drop")
-        notices.append(notice("maybe_totals", message, rows=labelled, count=count, advice=advice))
+        last = _without_last_row(last)
+        rows = [row for row in rows if row != last_row]
+    kept.add(first_row, rows)
+
+    # A label that many rows have is a category.
+    are_few = kept.count <= max(1, (first_row + len(last.block)) // 4)
+    if kept.count and are_few and totals != "keep":
+        notices.append(kept.warning())
     if len(last.block) or last.empty_rows:
         yield last
+
+
+class _LabelledRows:
+    """The rows that call themselves totals and stay in the table: how many they are, and the first few."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self._first: list[int] = []
+
+    def add(self, first_row: int, rows: list[int]) -> None:
+        self.count += len(rows)
+        self._first += [first_row + row for row in rows[: ROWS_NAMED - len(self._first)]]
+
+    def warning(self) -> Notice:
+        message = f"Row {self._first[0]} calls itself a total, and was kept as data."
+        advice = advise("If it is one, delete it, or for the last row set totals=drop.", totals="drop")
+        return notice("maybe_totals", message, rows=self._first, count=self.count, advice=advice)
 
 
 def _left_out(block: Block) -> Notice:
@@ -105,7 +126,9 @@ def _ends_with_label(block: Block) -> bool:
 
 def _ends_with_sum(block: Block) -> bool:
     """In any column."""
-    chunks = (block.chunk(position) for position in range(len(block.forms)) if len(block) > 2)
+    if len(block) <= 2:
+        return False
+    chunks = map(block.chunk, range(len(block.forms)))
     for values in (numbers_of(chunk, mark).values for chunk in chunks for mark in ("decimal_point", "decimal_comma")):
         others = np.nan_to_num(values[:-1] / len(values))
         last = LastValue(float(values[-1]) / len(values), float(others.sum()), float(np.abs(others).max()))

@@ -29,10 +29,12 @@ def wished_markers(options: ReadOptions, names: Sequence[str], others_too: bool 
         owner = max((name for name in names if option.startswith(f"{name}:")), key=len, default=None)
         column, colon, _ = option.partition(":")
         # A time such as 00:00 is a marker, but a word before the colon was meant as a column.
-        if owner is None and colon and any(map(str.isalpha, column)):
-            if others_too:
-                continue
+        names_a_column = colon and any(map(str.isalpha, column))
+        if owner is not None:
+            markers[owner] += (option.removeprefix(f"{owner}:").strip(),)
+        elif not names_a_column:
+            for name in names:
+                markers[name] += (option,)
+        elif not others_too:
             raise unknown_column(column, "The option missing", names)
-        for name in names if owner is None else [owner]:
-            markers[name] += (option if owner is None else option[len(owner) + 1 :].strip(),)
     return markers

@@ -3,18 +3,20 @@
 import re
 from collections.abc import Iterator, Sequence
 from datetime import datetime, time, timedelta
+from itertools import islice
 from typing import IO, Any
 
 import polars as pl
 import python_calamine as calamine
 
-from ml.base.messages import InputError, advise, notice, quote, quote_some
+from ml.base.messages import InputError, Notice, advise, notice, quote, quote_some
 from ml.table.cells.columns import ColumnType
 from ml.table.cells.levels import tidy
 from ml.table.cells.number_columns import beyond_doubt
 from ml.table.formats.layout import SAMPLE_ROWS, find_start, is_blank
+from ml.table.formats.options import FileOptions
 from ml.table.formats.raw import Cells, Request, block_rows, check_width
-from ml.table.formats.sheet_layout import Area, check_xlsx, survey_ods
+from ml.table.formats.sheet_layout import Area, check_xlsx, has_a_password, survey_ods
 from ml.table.formats.value_columns import as_texts
 
 Row = list[Any]
@@ -27,25 +29,25 @@ _ODS_DURATION = re.compile(r"(-?)PT(\d{1,7})H(\d\d)M([\d.]{2,12})S")
 
 
 def read_frames(kind: str, file: IO[bytes], request: Request) -> Cells[pl.DataFrame]:
-    options, merged = request.options, survey_ods(file, request.limits) if kind == "ods" else None
+    options = request.options
+    merged = survey_ods(file, request.limits) if kind == "ods" else None
     if kind == "xlsx":
         check_xlsx(file, request.limits)
     sheet, others = _choose_sheet(_open(file), options.sheet, with_merges=merged is None)
     check_width(sheet.width, request.limits)
     top, left = sheet.start or (0, 0)
     rows: list[Row] = sheet.to_python(empty_as_none=True)
-    first, end = max((options.first_row or 1) - 1 - top, 0), max((options.last_row or top + len(rows)) - top, 0)
-    sample = dict(_first_filled(rows, range(first, min(end, len(rows)))))
+    wanted = _wanted_rows(options, top, len(rows))
+    sample = dict(_first_filled(rows, wanted))
     start = find_start(list(sample.values()), options.header, skips_titles=options.first_row is None)
     if others:
-        message = f"Read the sheet {quote(sheet.name)}, the largest."
-        advice = advise(f"For {quote_some(others)}, name it with sheet=.", sheet=others)
-        start.notices.append(notice("other_sheets", message, count=len(others), advice=advice))
+        start.notices.append(_other_sheets(sheet.name, others))
     place = list(sample)[start.row]
     names = sample[place] if start.header else [""] * sheet.width
     first = place + start.header
     areas = sheet.merged_cell_ranges if merged is None else merged.get(sheet.name, [])
-    _fill_merged(rows := rows[first:end], areas, top + first, left)
+    rows = rows[first : wanted.stop]
+    _fill_merged(rows, areas, top + first, left)
     frame = _frame(rows, [request.types.get(tidy(name)) for name in names], kind)
     reading = {"format": kind, "sheet": sheet.name, "header": start.header}
     return Cells(names, frame.iter_slices(block_rows(len(names))), reading, start.notices, first_number=top + first + 1)
@@ -58,7 +60,7 @@ def _open(file: IO[bytes]) -> calamine.CalamineWorkbook:
     except calamine.CalamineError as error:
         file.seek(0)
         if isinstance(error, calamine.PasswordError) or "EncryptedPackage".encode("utf-16-le") in file.read():
-            raise InputError("unsupported_format", "The workbook has a password. Save it without one.") from None
+            raise has_a_password() from None
         raise
 
 
@@ -77,19 +79,35 @@ def _choose_sheet(
     for about in book.sheets_metadata:
         if about.typ == calamine.SheetTypeEnum.WorkSheet:
             sheet = book.get_sheet_by_name(about.name, load_merged_cells=with_merges)
-            filled += [about.name] if sheet.width else []
-            if (rank := (about.visible == calamine.SheetVisibleEnum.Visible, sheet.width * sheet.height)) > best_rank:
+            if sheet.width:
+                filled.append(about.name)
+            is_visible = about.visible == calamine.SheetVisibleEnum.Visible
+            rank = is_visible, sheet.width * sheet.height
+            if rank > best_rank:
                 best, best_rank = sheet, rank
     if best is None:
         raise InputError("empty_file", "The file has no sheet of cells. Send a workbook that has a table.")
     return best, [name for name in filled if name != best.name]
 
 
+def _other_sheets(chosen: str, others: list[str]) -> Notice:
+    message = f"Read the sheet {quote(chosen)}, the largest."
+    advice = advise(f"For {quote_some(others)}, name it with sheet=.", sheet=others)
+    return notice("other_sheets", message, count=len(others), advice=advice)
+
+
+def _wanted_rows(options: FileOptions, top: int, count: int) -> range:
+    """Their places among the `count` rows that the library gives, which leaves out the `top` empty ones."""
+    first = options.first_row - 1 - top if options.first_row else 0
+    end = options.last_row - top if options.last_row else count
+    return range(max(first, 0), min(max(end, 0), count))
+
+
 def _first_filled(rows: Sequence[Row], places: range) -> Iterator[tuple[int, list[str]]]:
     candidates = (place for place in places if rows[place].count(None) < len(rows[place]))
     texts = ((place, as_texts(rows[place]).fill_null("").to_list()) for place in candidates)
     filled = ((place, row) for place, row in texts if not is_blank(row))
-    return (found for _, found in zip(range(SAMPLE_ROWS), filled, strict=False))
+    return islice(filled, SAMPLE_ROWS)
 
 
 def _fill_merged(rows: list[Row], areas: Sequence[Area], top: int, left: int) -> None:

@@ -41,24 +41,27 @@ def _stray(
     column: ColumnProfile, row: int, word: str, spoiled: Counter[int], bounds: Advice | None
 ) -> tuple[Fault, Advice | None]:
     """`spoiled` counts each row's strays."""
-    name, marker = column.name, f"{column.name}:{word[:60]}"
-    words = f"Mend the cell, or upload with missing={marker} or with categorical={name}."
-    hint, advice = "", bounds
+    name, advice = column.name, bounds
+    maybe_units = " If this is a row of units or a second header, delete it." if row == 0 else ""
     if word == name:
         hint = " The header seems to be repeated here. Delete that row, and any title above it."
-    elif spoiled[row] > 1 and row == 0:
-        hint = " If this is a row of units or a second header, delete it."
     elif spoiled[row] > 1:
-        hint = " So do other cells of the row, which may be shifted or a note. Mend the row, or delete it."
+        hint = (
+            maybe_units or " So do other cells of the row, which may be shifted or a note. Mend the row, or delete it."
+        )
     elif spoiled[row + 1] > 1:
         hint = " It may be the title of a second table, whose header follows. Delete both rows."
     else:
-        hint = " If this is a row of units or a second header, delete it." if row == 0 else ""
-        advice = advise(words, missing=marker, categorical=name)
-        if bounds:
-            advice = Advice(f"{advice.words} {bounds.words}", advice.remedies + bounds.remedies)
+        hint, advice = maybe_units, _for_one_cell(name, word, bounds)
     kind = "dates" if column.type == "datetime" else "numbers"
     return Fault(row=row, column=name, message=f"{quote(word)} stands among {kind}.{hint}"), advice
+
+
+def _for_one_cell(name: str, word: str, bounds: Advice | None) -> Advice:
+    marker = f"{name}:{word[:60]}"
+    words = f"Mend the cell, or upload with missing={marker} or with categorical={name}."
+    advice = advise(words, missing=marker, categorical=name)
+    return Advice(f"{advice.words} {bounds.words}", advice.remedies + bounds.remedies) if bounds else advice
 
 
 def refuse_unlabelled_totals(findings: Sequence[Finding], rows: int) -> None:

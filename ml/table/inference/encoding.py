@@ -132,9 +132,8 @@ def typed_column(chunk: Chunk, profile: ColumnProfile, like: Reading | None = No
     if kind in LEVELLED:
         spelt, spelling = chunk.spelt(), None
         levels = tuple(sorted(set(map(tidy_level, spelt.texts.to_list())).difference(ALWAYS_MISSING, markers)))
-        values = _encode_levels(
-            spelt, Feature(profile.name, "categorical", levels, missing_markers=markers), len(chunk)
-        )
+        feature = Feature(profile.name, "categorical", levels, missing_markers=markers)
+        values = _encode_levels(spelt, feature, len(chunk))
     else:
         feature = Feature(profile.name, kind, missing_markers=markers, spelling=spelling)
         values = encode_cells(chunk, feature, spelling)

@@ -32,7 +32,10 @@ def _sample(chunk: Chunk, blanks: list[str]) -> pl.Series:
         stripped = texts.drop_nulls().str.strip_chars()
         return stripped.filter(~stripped.is_in(blanks))
 
-    sample = known(chunk.take(np.arange(0, len(chunk), max(len(chunk) // _SAMPLE, 1) | 1)).trimmed().written())
+    # An odd step, so that rows of two sorts that take turns are both seen.
+    step = max(len(chunk) // _SAMPLE, 1) | 1
+    spread_out = chunk.take(np.arange(0, len(chunk), step))
+    sample = known(spread_out.trimmed().written())
     return sample if len(sample) else known(chunk.spelt().texts).head(_SAMPLE)
 
 

@@ -82,10 +82,7 @@ class _Groups:
         self._spool, self._spans = Spool(), [list[Span]() for _ in range(len(column))]
         self.has_bare_na = False
         for _, chunk in column:
-            if (
-                sum(map(len, self._held)) > _LEVELS_HELD
-                or sum(one.estimated_size() for one in self._held) > _BYTES_HELD
-            ):
+            if self._holds_too_much():
                 self._put_aside()
             self._held.append(_counts_in(chunk, markers))
             self.has_bare_na |= bool(chunk.form_counts[BARE_NA])
@@ -104,6 +101,10 @@ class _Groups:
             if spans
         )
 
+    def _holds_too_much(self) -> bool:
+        too_many = sum(map(len, self._held)) > _LEVELS_HELD
+        return too_many or sum(counts.estimated_size() for counts in self._held) > _BYTES_HELD
+
     def _put_aside(self) -> None:
         counts, self._held = pl.concat(self._held), []
         dealt = counts.with_columns(group=self._key.hash() % len(self._spans))
@@ -121,7 +122,7 @@ def _summed(counts: pl.DataFrame) -> pl.DataFrame:
     return counts.group_by("level").agg(pl.col("count").sum())
 
 
-def _case_variants(name: str, column: Batched, groups: "_Groups") -> list[Notice]:
+def _case_variants(name: str, column: Batched, groups: _Groups) -> list[Notice]:
     alike = pl.concat([counts.filter(_FOLDED.is_duplicated()) for counts in groups])
     if not len(alike):
         return []

@@ -74,12 +74,22 @@ def infer(
     if kind in LEVELLED:
         return _as_categories(name, column, markers, forced=forced)
     evidence, spelling = _spelling(column, kind, clock, settled)
-    feature, tally = Feature(name, kind, missing_markers=markers, spelling=spelling), _Tally(Summary(column.rows))
+    feature = Feature(name, kind, missing_markers=markers, spelling=spelling)
+    summary = Summary(column.rows)
+    tally = _Tally(summary)
     for first_row, chunk in column:
         tally.add(first_row, chunk, read_values(chunk, feature, spelling, rare_iso=not clock))
-    summary, all_markers = tally.summary, {*markers, *tally.markers, *(["NA"] if tally.has_bare_na else [])}
+    all_markers = {*markers, *tally.markers}
+    if tally.has_bare_na:
+        all_markers.add("NA")
     profile = summary.profile(replace(feature, missing_markers=tuple(all_markers)))
-    finding = Finding(profile, [], evidence, tally.markers if summary.count else set(), tally.has_bare_na, tally.strays)
+    finding = Finding(
+        profile,
+        evidence=evidence,
+        markers_seen=tally.markers if summary.count else set(),
+        has_bare_na=tally.has_bare_na,
+        strays=tally.strays,
+    )
     if tally.words:
         return finding if forced else _despite_words(finding, column, markers, summary.count, tally.words)
     if not forced and len(tally.markers) > 1 and not summary.count:
@@ -116,7 +126,8 @@ def _most_places(chunk: Chunk, read: Read) -> int | None:
         return None
     most, others = int(places[-1]), read.values[read.spelt.rows]
     with np.errstate(over="ignore", invalid="ignore"):
-        return most if not len(others) or np.array_equal(others.round(most), others, equal_nan=True) else None
+        others_fit = not len(others) or np.array_equal(others.round(most), others, equal_nan=True)
+    return most if others_fit else None
 
 
 def _despite_words(finding: Finding, column: Batched, markers: tuple[str, ...], known: int, words: int) -> Finding:

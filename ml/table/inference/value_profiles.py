@@ -67,9 +67,11 @@ class Summary:
         show, low, high = feature.show, self._low, self._high
         mean = 2 * min(max(self._sum * (self._rows / self.count), low / 2), high / 2)
         profile.min, profile.max, profile.mean = show(low), show(high), show(mean)
-        profile.distinct, quantiles, counts = self._survey(edges := self._edges(_BINS))
+        edges = self._edges(_BINS)
+        profile.distinct, quantiles, counts = self._survey(edges)
         if profile.distinct < _BINS:
-            counts = self._survey(edges := self._edges(profile.distinct))[2]
+            edges = self._edges(profile.distinct)
+            _, _, counts = self._survey(edges)
         profile.quantiles = dict(zip(_QUANTILE_NAMES, map(show, quantiles.tolist()), strict=True))
         profile.histogram = Histogram(edges=list(map(show, edges.tolist())), counts=counts.tolist())
         if feature.type == "numeric":

@@ -52,9 +52,11 @@ class Draft:
                 batches.append([])
                 rows = size = 0
             batches[-1].append(part)
-            rows, size = rows + part.rows, size + part.bounds.item(position + 1) - part.bounds.item(position)
+            rows += part.rows
+            size += part.bounds.item(position + 1) - part.bounds.item(position)
         first, *others = (partial(self._load, parts, position) for parts in batches)
-        return Batched(chunk := first(), others, self.rows - len(chunk), position in self._with_commas)
+        chunk = first()
+        return Batched(chunk, others, self.rows - len(chunk), position in self._with_commas)
 
     def empty_rows_before(self, row: int) -> int:
         skipped = 0

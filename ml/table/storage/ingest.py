@@ -51,7 +51,7 @@ def _profiled(
     draft: Draft,
     names: list[str],
     forced: dict[str, ColumnType],
-    markers: dict[str, tuple[str, ...]],
+    markers: Markers,
     options: ReadOptions,
 ) -> Ingested:
     settled: dict[int, Spelling | None] = {}

@@ -12,6 +12,7 @@ from ml.base.arrays import Ints
 from ml.table.cells.blocks import Block
 from ml.table.cells.chunks import Chunk
 
+_HEADING_BYTES = 2
 _VARIED = 255
 _PAYLOAD_TYPES = {size: np.dtype(f"<i{size}") for size in (1, 2, 4, 8)}
 _COUNT = np.dtype("<u4")
@@ -32,9 +33,14 @@ def pack(block: Block) -> Iterator[bytes]:
 def unpack(packed: bytes, rows: int) -> Chunk:
     """Its payload stays narrow until it is joined."""
     form, size = packed[0], packed[1]
-    start = 2 + rows * (form == _VARIED)
-    forms = np.frombuffer(packed[2:start] if form == _VARIED else packed[:1] * rows, np.uint8)
-    return Chunk(forms, np.frombuffer(packed, _PAYLOAD_TYPES[size], rows, start), packed[start + rows * size :])
+    if form == _VARIED:
+        start = _HEADING_BYTES + rows
+        forms = packed[_HEADING_BYTES:start]
+    else:
+        start = _HEADING_BYTES
+        forms = packed[:1] * rows
+    payload = np.frombuffer(packed, _PAYLOAD_TYPES[size], rows, start)
+    return Chunk(np.frombuffer(forms, np.uint8), payload, packed[start + rows * size :])
 
 
 def pack_counts(counts: Ints) -> bytes:
