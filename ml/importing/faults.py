@@ -1,12 +1,7 @@
 """Saying why another library's model cannot be taken."""
 
-from typing import TypeVar
-
-from pydantic import BaseModel, ValidationError
-
 from ml.base.messages import InputError, quote
-
-Parsed = TypeVar("Parsed", bound=BaseModel)
+from ml.export.file.faults import Mismatch, Parsed, parsed_or_refused
 
 
 def not_reproducible(what: str, remedy: str) -> InputError:
@@ -22,9 +17,18 @@ def require(holds: object, wish: str) -> None:
         raise damaged(wish)
 
 
+def require_one_length(*lengths: int) -> None:
+    """Of the lists that describe one tree."""
+    require(len(set(lengths)) == 1, "a tree's lists differ in length")
+
+
+def require_few_features(count: int, most: int) -> None:
+    require(count <= most, f"it has over {most:,} features")
+
+
 def parsed(shape: type[Parsed], document: object, *place: str) -> Parsed:
-    try:
-        return shape.model_validate(document)
-    except ValidationError as error:
-        first = error.errors(include_url=False, include_input=False)[0]
-        raise damaged(f"{quote('.'.join(map(str, (*place, *first['loc']))))} is wrong ({first['msg']})") from None
+    return parsed_or_refused(shape, document, place, _wrong_shape)
+
+
+def _wrong_shape(mismatch: Mismatch) -> InputError:
+    return damaged(f"{quote(mismatch.place)} is wrong ({mismatch.message})")

@@ -98,10 +98,13 @@ def _shares(names: list[str], gains: Floats | None) -> dict[str, float] | None:
 def _assumptions(naming: Naming, classes: list[Label]) -> list[Notice]:
     if naming.target:
         return []
-    called = f" and its classes {quote_some(classes)}" if classes and not naming.classes else ""
-    cause = f"The file does not name what it predicts, so its target is called {quote(_USUAL_TARGET)}{called}."
+    assumed, options = f"its target is called {quote(_USUAL_TARGET)}", ["target"]
+    if classes and not naming.classes:
+        assumed += f" and its classes {quote_some(classes)}"
+        options.append("classes")
+    cause = f"The file does not name what it predicts, so {assumed}."
     words = "To compare it with other versions, import it under the names in your data."
-    return [notice("names_assumed", cause, advice=advise(words, target=None, **({"classes": None} if called else {})))]
+    return [notice("names_assumed", cause, advice=advise(words, **dict.fromkeys(options)))]
 
 
 def category(name: str, values: Sequence[object]) -> tuple[Feature, list[int | None]]:

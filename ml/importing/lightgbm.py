@@ -10,9 +10,9 @@ import orjson
 from ml.base.arrays import Floats, Ints
 from ml.base.messages import quote
 from ml.features.schema import Feature
-from ml.importing.faults import damaged, not_reproducible, require
+from ml.importing.faults import damaged, not_reproducible, require, require_few_features, require_one_length
 from ml.importing.foreign import Foreign, category
-from ml.importing.linked import LinkedTree, boosted_part, gains_by_feature, require_few_codes
+from ml.importing.linked import LinkedTree, boosted_part, gains_by_feature, require_few_codes, scores_in_turn
 from ml.models.problem import MAX_CLASSES
 
 _OF_VALUES = ("regression", "regression_l1", "huber", "fair", "quantile", "mape")
@@ -28,7 +28,7 @@ _Fields = dict[str, str]
 def read_lightgbm(body: bytes, most_features: int) -> Foreign:
     header, blocks, ending = _sections(body)
     names = header.get("feature_names", "").split(" ")
-    require(len(names) <= most_features, f"it has over {most_features:,} features")
+    require_few_features(len(names), most_features)
     require(len(names) == _number(header, "max_feature_idx") + 1, "it has not a name for each feature")
     classes, scores, factor = _objective(header)
     require(blocks and len(blocks) % scores == 0, "it has not a tree for each class in each round")
@@ -36,11 +36,10 @@ def read_lightgbm(body: bytes, most_features: int) -> Foreign:
         factor /= len(blocks) // scores
     trees = [_linked(block, factor) for block in blocks]
     features, codes = _features(names, header, ending, blocks)
-    fitted = boosted_part(trees, [index % scores for index in range(len(trees))], np.zeros(scores), features, codes)
-    gains = [np.pad(_floats(block, "split_gain"), (0, _number(block, "num_leaves"))) for block in blocks]
-    return Foreign(
-        "LightGBM", "boosted", "boosted", features, range(classes), fitted, gains_by_feature(trees, gains, len(names))
-    )
+    fitted = boosted_part(trees, scores_in_turn(len(trees), scores), np.zeros(scores), features, codes)
+    gains_by_node = [np.pad(_floats(block, "split_gain"), (0, _number(block, "num_leaves"))) for block in blocks]
+    gains = gains_by_feature(trees, gains_by_node, len(names))
+    return Foreign("LightGBM", "boosted", "boosted", features, range(classes), fitted, gains)
 
 
 def _sections(body: bytes) -> tuple[_Fields, list[_Fields], str]:
@@ -93,7 +92,8 @@ def _objective(header: _Fields) -> tuple[int, int, float]:
     require(scores == 1, "it has several trees in a round, but one score")
     if name != "binary":
         return 0, 1, 1.0
-    slope = _floats(_fields("\n".join(words).replace(":", "=")), "sigmoid")
+    settings = _fields("\n".join(words).replace(":", "="))
+    slope = _floats(settings, "sigmoid")
     require(len(slope) == 1 and 0 < slope[0] < 1e100, "it lacks the slope of its sigmoid")
     return 2, 1, float(slope[0])
 
@@ -104,7 +104,7 @@ def _linked(block: _Fields, factor: float) -> LinkedTree:
         raise not_reproducible("linear models in its leaves", "Train it without linear_tree.")
     values, leaves = _floats(block, "leaf_value"), _number(block, "num_leaves")
     kinds, thresholds, splits = _wholes(block, "decision_type"), _floats(block, "threshold"), leaves - 1
-    require(len(values) == leaves and len(kinds) == len(thresholds) == splits, "a tree's lists differ in length")
+    require_one_length(splits, len(kinds), len(thresholds), len(values) - 1)
     by_level, missing = kinds & _BY_LEVEL != 0, kinds >> _MISSING_SHIFT
     if np.any(~by_level & (missing == _ZERO)):
         raise not_reproducible("0 as a missing value", "Put NaN in its place, and train it without zero_as_missing.")
@@ -148,10 +148,7 @@ def _features(
     require(len(ranges) == len(names), "it has not a range for each feature")
     without_gaps = _features_without_gaps(blocks)
     features = [Feature(name, "numeric", had_missing=at not in without_gaps) for at, name in enumerate(names)]
-    # One that no split could use has "none" as its range, so only the settings show that it is a category.
-    declared = re.search(r"^\[categorical_feature: ([\d,]{1,1000000})\]$", ending, re.MULTILINE | re.ASCII)
-    listed = set(declared[1].split(",")) if declared else set()
-    positions = [at for at, known in enumerate(ranges) if str(at) in listed or known[:1] not in ("[", "n")]
+    positions = _category_positions(ranges, ending)
     named_levels, codes = _pandas_categories(ending), dict[int, Sequence[int | None]]()
     if named_levels and len(named_levels) != len(positions):
         what = "pandas categories that it reads as numbers, or beside other categorical columns"
@@ -164,11 +161,19 @@ def _features(
     return features, codes
 
 
+def _category_positions(ranges: list[str], ending: str) -> list[int]:
+    """A number's range is written [least:greatest], and a category's as its codes."""
+    # One that no split could use has "none" as its range, so only the settings show that it is a category.
+    declared = re.search(r"^\[categorical_feature: ([\d,]{1,1000000})\]$", ending, re.MULTILINE | re.ASCII)
+    listed = set(declared[1].split(",")) if declared else set()
+    return [at for at, known in enumerate(ranges) if str(at) in listed or not known.startswith(("[", "n"))]
+
+
 def _features_without_gaps(blocks: list[_Fields]) -> set[int]:
     found: set[int] = set()
     for block in blocks:
         features, kinds = _wholes(block, "split_feature"), _wholes(block, "decision_type")
-        require(len(features) == len(kinds), "a tree's lists differ in length")
+        require_one_length(len(features), len(kinds))
         found.update(features[kinds >> _MISSING_SHIFT == _NOTHING].tolist())
     return found
 
@@ -195,8 +200,6 @@ def _pandas_categories(ending: str) -> list[list[Any]]:
     except orjson.JSONDecodeError:
         raise damaged("the names of its categories are cut short or damaged") from None
     are_lists = isinstance(lists, list) and all(isinstance(one, list) for one in lists)
-    require(
-        are_lists and all(isinstance(name, str | int | float) for one in lists for name in one),
-        "the names of its categories are damaged",
-    )
+    are_names = are_lists and all(isinstance(name, str | int | float) for one in lists for name in one)
+    require(are_names, "the names of its categories are damaged")
     return list(lists)

@@ -9,7 +9,7 @@ import numpy as np
 from ml.base.arrays import Flags, Floats, Ints
 from ml.base.messages import quote
 from ml.features.schema import Feature
-from ml.importing.faults import not_reproducible, require
+from ml.importing.faults import not_reproducible, require, require_one_length
 from ml.models.trees.boosted.grove import Grove
 from ml.models.trees.layout import ANY_VALUE, LEAF
 
@@ -36,7 +36,8 @@ class LinkedTree:
         """The nodes that the root leads to, level by level. Checks that they are a tree."""
         size = len(self.left)
         others = (self.right, self.feature, self.threshold, self.missing_left, self.weight, self.value)
-        require(size and all(len(one) == size for one in others), "a tree's lists differ in length")
+        # A tree has at least its root.
+        require_one_length(max(size, 1), size, *map(len, others))
         left, right, order = self.left.tolist(), self.right.tolist(), [0]
         for node in order:
             if left[node] != -1:
@@ -75,6 +76,11 @@ def finite(thresholds: Floats) -> Floats:
     return np.asarray(np.clip(thresholds, -ANY_VALUE, ANY_VALUE))
 
 
+def scores_in_turn(trees: int, scores: int) -> list[int]:
+    """The score that each tree adds to, if each round has one tree for every score."""
+    return [tree % scores for tree in range(trees)]
+
+
 def boosted_part(
     trees: Sequence[LinkedTree],
     scores: Sequence[int],
@@ -111,7 +117,9 @@ def _grove_of(tree: LinkedTree, score: int, features: Sequence[Feature], codes: 
     feature = np.where(inner, tree.feature[nodes], LEAF)
     number = np.where(inner, finite(tree.threshold[nodes]), tree.value[nodes])
     level_counts, levels = np.zeros(len(nodes), np.int64), [np.zeros(0, np.int64)]
-    for place in np.flatnonzero(inner).tolist() if codes or tree.listed else ():
+    has_categories = bool(codes or tree.listed)
+    splits_to_check = np.flatnonzero(inner).tolist() if has_categories else []
+    for place in splits_to_check:
         node, position = nodes.item(place), feature.item(place)
         require((node in tree.listed) == (position in codes), "a split does not suit the type of its feature")
         if position in codes:
@@ -147,7 +155,7 @@ def gains_by_feature(trees: Sequence[LinkedTree], gains: Sequence[Floats], featu
     """From a gain for each node of each tree."""
     total = np.zeros(features)
     for tree, own in zip(trees, gains, strict=True):
-        require(len(own) == len(tree.left), "a tree's lists differ in length")
+        require_one_length(len(own), len(tree.left))
         counted = (tree.left != -1) & (tree.feature >= 0) & (tree.feature < features) & (np.abs(own) < 1e200)
         total += np.bincount(tree.feature[counted], own[counted], features)
     return total

@@ -6,17 +6,16 @@ import numpy as np
 from pydantic import Field
 
 from ml.base.arrays import Floats
-from ml.export.file.shapes import Count, Large, Many, Shape, Text
+from ml.export.file.shapes import Count, Large, Many, Place, Shape, Text
 from ml.features.schema import Feature
-from ml.importing.faults import not_reproducible, parsed, require
+from ml.importing.faults import not_reproducible, parsed, require, require_few_features, require_one_length
 from ml.importing.foreign import Foreign, category, numbered_names
-from ml.importing.linked import LinkedTree, at_most_single, boosted_part, finite
+from ml.importing.linked import LinkedTree, at_most_single, boosted_part, finite, scores_in_turn
 from ml.models.model import Model
 from ml.models.problem import MAX_CLASSES, score_count
 from ml.models.trees.layout import LEAF
 from ml.table.formats.strict_json import parse_json
 
-_Link = Annotated[int, Field(ge=-2, lt=2**31)]
 _Amount = Annotated[float, Field(ge=0, le=1e100)]
 _Cell = Text | bool | float
 # Of the answers' size. An estimator that was fitted to single-precision numbers also answers in them.
@@ -26,9 +25,9 @@ _AGREEMENT = 1e-6
 class _Tree(Shape):
     """`value` runs on from node to node. `levels` are those that go left, by node."""
 
-    left: Many[_Link]
-    right: Many[_Link]
-    feature: Many[_Link]
+    left: Many[Place]
+    right: Many[Place]
+    feature: Many[Place]
     threshold: Many[float]
     missing_left: Many[bool]
     weight: Many[_Amount]
@@ -64,14 +63,16 @@ class _Estimator(Shape):
 def read_scikit_learn(body: bytes, most_features: int) -> Foreign:
     estimator = parsed(_Estimator, parse_json(body))
     count, classes = estimator.feature_count, len(estimator.classes)
-    require(count <= most_features, f"it has over {most_features:,} features")
+    require_few_features(count, most_features)
     names = estimator.features or numbered_names(count)
     require(len(names) == count == len(estimator.importances or names), "its lists of features differ in length")
     features = [Feature(name, "numeric", had_missing=estimator.family != "linear") for name in names]
     params: dict[str, Any] = {}
     if estimator.family == "linear":
         kind = algorithm = "logistic" if classes else "linear"
-        fitted, params = _linear(estimator), {"l2": 0.0} | ({"multiclass": "ovr"} if estimator.one_vs_rest else {})
+        fitted, params = _linear(estimator), {"l2": 0.0}
+        if estimator.one_vs_rest:
+            params["multiclass"] = "ovr"
     elif estimator.family == "forest":
         kind, algorithm = "trees", "forest" if len(estimator.trees) > 1 else "cart"
         trees = [_exact_tree(tree, count, classes) for tree in estimator.trees]
@@ -104,8 +105,8 @@ def _linear(estimator: _Estimator) -> dict[str, Any]:
 
 
 def _linked(tree: _Tree, width: int, reads_singles: bool) -> LinkedTree:
-    require(len(tree.value) == width * len(tree.left), "a tree's lists differ in length")
-    thresholds = np.array(tree.threshold, np.float64)
+    require_one_length(len(tree.value), width * len(tree.left))
+    thresholds, values = np.array(tree.threshold, np.float64), np.array(tree.value, np.float64)
     return LinkedTree(
         np.array(tree.left, np.int64),
         np.array(tree.right, np.int64),
@@ -113,7 +114,7 @@ def _linked(tree: _Tree, width: int, reads_singles: bool) -> LinkedTree:
         at_most_single(thresholds) if reads_singles else thresholds,
         np.array(tree.missing_left, np.bool_),
         np.array(tree.weight, np.float64),
-        np.array(tree.value, np.float64).reshape(-1, width) if width > 1 else np.array(tree.value, np.float64),
+        values.reshape(-1, width) if width > 1 else values,
         {node: np.array(codes, np.int64) for node, codes in tree.levels.items()},
     )
 
@@ -122,7 +123,7 @@ def _exact_tree(described: _Tree, features: int, classes: int) -> dict[str, Any]
     tree = _linked(described, classes or 1, reads_singles=True)
     nodes = tree.by_level(features)
     inner, weights, nothing = tree.left[nodes] != -1, tree.weight[nodes], np.zeros(len(nodes), np.int64)
-    require(len(described.impurity) == len(tree.left), "a tree's lists differ in length")
+    require_one_length(len(described.impurity), len(tree.left))
     if classes:
         totals = np.clip(tree.value[nodes].reshape(len(nodes), -1), 0, 1) * weights[:, None]
     else:
@@ -148,9 +149,7 @@ def _boosted(estimator: _Estimator, features: list[Feature]) -> dict[str, Any]:
         require(0 <= position < len(features), "it has categories of a feature that it lacks")
         features[position], codes[position] = category(features[position].name, values)
     trees = [_linked(tree, 1, reads_singles=estimator.family == "boosted") for tree in estimator.trees]
-    return boosted_part(
-        trees, [index % scores for index in range(len(trees))], np.array(estimator.base), features, codes
-    )
+    return boosted_part(trees, scores_in_turn(len(trees), scores), np.array(estimator.base), features, codes)
 
 
 def _verify(model: Model, estimator: _Estimator) -> None:

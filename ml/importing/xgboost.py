@@ -11,7 +11,7 @@ from ml.base.arrays import Floats
 from ml.base.messages import Notice, notice, quote, quote_some
 from ml.export.file.shapes import Count, Many, Text
 from ml.features.schema import Feature
-from ml.importing.faults import damaged, not_reproducible, parsed, require
+from ml.importing.faults import damaged, not_reproducible, parsed, require, require_few_features, require_one_length
 from ml.importing.foreign import Foreign, category, numbered_names
 from ml.importing.linked import LinkedTree, below_single, boosted_part, gains_by_feature, require_few_codes
 from ml.models.problem import MAX_CLASSES
@@ -112,7 +112,7 @@ class _File(_Part):
 def read_xgboost(body: bytes, most_features: int) -> Foreign:
     file = parsed(_File, _document(body))
     learner, settings = file.learner, file.learner.learner_model_param
-    require(settings.num_feature <= most_features, f"it has over {most_features:,} features")
+    require_few_features(settings.num_feature, most_features)
     classes, base = _classes_and_base(learner.objective.name, settings)
     forest, factors = _forest(learner.gradient_booster)
     if settings.num_target > 1 or any(tree.tree_param.size_leaf_vector > 1 for tree in forest.trees):
@@ -142,13 +142,14 @@ def _classes_and_base(objective: str, settings: _Settings) -> tuple[int, Floats]
         base = _singles([float(part) for part in settings.base_score.strip("[]").split(",")])
     except ValueError:
         raise damaged("its base_score is no number") from None
-    scores = settings.num_class if objective in _OF_MANY_CLASSES else 1
-    require(scores > (objective in _OF_MANY_CLASSES), "it has fewer than two classes")
+    has_many_classes = objective in _OF_MANY_CLASSES
+    scores = settings.num_class if has_many_classes else 1
+    require(scores >= 2 or not has_many_classes, "it has fewer than two classes")
     require(len(base) in (1, scores) or settings.num_target > 1, "its base_score does not suit its classes")
     if objective in _OF_TWO_CLASSES:
         require(0 < base[0] < 1, "its base_score is no probability")
         return 2, np.log(base[:1] / (1 - base[:1]))
-    return (scores, np.resize(base, scores)) if objective in _OF_MANY_CLASSES else (0, base[:1])
+    return (scores, np.resize(base, scores)) if has_many_classes else (0, base[:1])
 
 
 def _singles(numbers: list[float]) -> Floats:
@@ -186,7 +187,7 @@ def _trees_in_use(attributes: _Attributes, forest: _Forest, scores: int) -> tupl
 
 def _linked(tree: _Tree, factor: float) -> LinkedTree:
     nodes, starts, sizes = tree.categories_nodes, tree.categories_segments, tree.categories_sizes
-    require(len(nodes) == len(starts) == len(sizes), "a tree's lists differ in length")
+    require_one_length(len(nodes), len(starts), len(sizes))
     require(sum(sizes) == len(tree.categories), "a tree's categories do not add up")
     conditions, codes = _singles(tree.split_conditions), np.array(tree.categories, np.int64)
     with np.errstate(all="ignore"):
@@ -212,11 +213,11 @@ def _features(file: _File, forest: _Forest, trees: list[LinkedTree]) -> tuple[li
     features, codes = [Feature(name, "numeric", had_missing=True) for name in names], {}
     highest_codes = _highest_codes(trees)
     require_few_codes(highest_codes.values())
-    for position in (position for position, kind in enumerate(types) if kind == "c"):
-        values = _level_names(names[position], named_levels[position], file.version)
-        features[position], codes[position] = category(
-            names[position], values or range(highest_codes.get(position, 0) + _FURTHER_CODES)
-        )
+    for position, name in enumerate(names):
+        if types[position] == "c":
+            values = _level_names(name, named_levels[position], file.version)
+            bare_codes = range(highest_codes.get(position, 0) + _FURTHER_CODES)
+            features[position], codes[position] = category(name, values or bare_codes)
     return features, codes
 
 

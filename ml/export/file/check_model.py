@@ -80,11 +80,12 @@ def _check_calibration(calibration: StoredCalibration, classes: int) -> None:
         if calibration.method == "platt":
             require(len(x) == len(y) == 1, place, "needs one slope and one intercept")
             continue
-        bins = calibration.method == "binning"
-        require(len(y) and len(y) == len(x) + bins, place, "needs a y for each bin or point")
+        has_bins = calibration.method == "binning"
+        heights = len(x) + 1 if has_bins else len(x)
+        require(len(y) == heights > 0, place, "needs a y for each bin or point")
         require(np.all((x >= 0) & (x <= 1 + 1e-9)) and np.all((y >= 0) & (y <= 1)), place, "must lie from 0 to 1")
         require(np.all(np.diff(x) >= 0), f"{place}.x", "must rise")
-        if not bins:
+        if not has_bins:
             with np.errstate(all="ignore"):
                 require(np.isfinite(np.diff(y) / np.diff(x)).all(), place, "must have finite slopes")
 

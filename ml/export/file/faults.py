@@ -1,7 +1,7 @@
 """Saying where a model file is wrong."""
 
-from collections.abc import Hashable, Sequence
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Sequence
+from typing import NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
 
@@ -27,14 +27,33 @@ def distinct(items: Sequence[Hashable]) -> bool:
     return len(set(items)) == len(items)
 
 
-def parsed(shape: type[Parsed], document: object, *place: str) -> Parsed:
+class Mismatch(NamedTuple):
+    """The first place where a document does not have its shape. `kind` and `message` are pydantic's."""
+
+    place: str
+    kind: str
+    message: str
+
+
+def parsed_or_refused(
+    shape: type[Parsed], document: object, place: Sequence[str], refusal: Callable[[Mismatch], InputError]
+) -> Parsed:
+    """`place` is where the document stands in its file."""
     try:
         return shape.model_validate(document)
     except ValidationError as error:
         first = error.errors(include_url=False, include_input=False)[0]
         where = ".".join(map(str, (*place, *first["loc"])))
-        wish = "must hold no NUL" if first["type"] == "string_pattern_mismatch" else f"is wrong: {first['msg']}"
-        raise invalid(where, wish) from None
+        raise refusal(Mismatch(where, first["type"], first["msg"])) from None
+
+
+def parsed(shape: type[Parsed], document: object, *place: str) -> Parsed:
+    return parsed_or_refused(shape, document, place, _wrong_shape)
+
+
+def _wrong_shape(mismatch: Mismatch) -> InputError:
+    has_nul = mismatch.kind == "string_pattern_mismatch"
+    return invalid(mismatch.place, "must hold no NUL" if has_nul else f"is wrong: {mismatch.message}")
 
 
 def invalid(place: str, wish: str) -> InputError:

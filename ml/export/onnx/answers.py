@@ -21,9 +21,8 @@ def calibrated(op: Graph, calibrator: Calibrator, probabilities: str) -> str:
 
 def decisions(op: Graph, model: Model, probabilities: str) -> str:
     if model.threshold is not None:
-        return op(
-            "Cast", op("GreaterOrEqual", op("Gather", probabilities, 1, axis=1), float(model.threshold)), to=INT64
-        )
+        positive = op("Gather", probabilities, 1, axis=1)
+        return op("Cast", op("GreaterOrEqual", positive, float(model.threshold)), to=INT64)
     ordered = op("Gather", probabilities, model.tie_order, axis=1)
     tied = op("LessOrEqual", op("ReduceMax", ordered, [1]), op("Add", ordered, TIED_WITHIN))
     return op("Gather", model.tie_order, op("ArgMax", op("Cast", tied, to=INT32), axis=1, keepdims=0))
@@ -32,8 +31,12 @@ def decisions(op: Graph, model: Model, probabilities: str) -> str:
 def _platt(op: Graph, calibrator: Calibrator, chances: str) -> str:
     slopes, intercepts = np.array([(curve.x[0], curve.y[0]) for curve in calibrator.curves]).T
     held = op("Clip", chances, LEAST_CHANCE, 1.0 - LEAST_CHANCE)
-    scores = op("Add", op("Mul", op("Log", op("Div", held, op("Sub", 1.0, held))), slopes), intercepts)
-    return op("Div", op("Exp", op("Min", scores, 0.0)), op("Add", op("Exp", op("Neg", op("Abs", scores))), 1.0))
+    log_odds = op("Log", op("Div", held, op("Sub", 1.0, held)))
+    scores = op("Add", op("Mul", log_odds, slopes), intercepts)
+    # The sigmoid, written so that no power is above 0.
+    numerator = op("Exp", op("Min", scores, 0.0))
+    lesser_odds = op("Exp", op("Neg", op("Abs", scores)))
+    return op("Div", numerator, op("Add", lesser_odds, 1.0))
 
 
 def _piecewise(op: Graph, calibrator: Calibrator, chances: str) -> str:

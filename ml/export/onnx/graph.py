@@ -41,12 +41,14 @@ class Graph:
             )
 
     def constant(self, value: ArrayLike) -> str:
-        self.reserve((array := np.asarray(value)).nbytes)
-        self.constants.append(numpy_helper.from_array(array, name := self.name()))
+        array, name = np.asarray(value), self.name()
+        self.reserve(array.nbytes)
+        self.constants.append(numpy_helper.from_array(array, name))
         return name
 
     def __call__(self, operator: str, *inputs: ArrayLike, **attributes: Any) -> str:
-        self.add(operator, inputs, [output := self.name()], **attributes)
+        output = self.name()
+        self.add(operator, inputs, [output], **attributes)
         return output
 
     def add(self, operator: str, inputs: Sequence[ArrayLike], outputs: Sequence[str], **attributes: Any) -> None:

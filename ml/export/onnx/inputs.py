@@ -29,7 +29,8 @@ def read_terms(op: Graph, terms: Terms) -> Inputs:
                     slots[len(lines)] = op("Cast", filled, to=INT64)
                 lines.append(line)
         else:
-            slots |= {len(lines): slot} if slot else {}
+            if slot:
+                slots[len(lines)] = slot
             lines.append(values)
     first_axis = op.constant([0])
     rows = [op("Unsqueeze", line, first_axis) for line in lines]

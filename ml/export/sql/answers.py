@@ -1,7 +1,7 @@
 """From a predictor's outputs to the packed answer: the class's position and the probabilities, or the one value."""
 
 from ml.evaluation.calibration import LEAST_CHANCE, Calibrator, Curve
-from ml.export.curves import pieces
+from ml.export.curves import Pieces, pieces
 from ml.export.sql.dialect import Dialect
 from ml.export.sql.expressions import case, chain, exp
 from ml.export.sql.steps import Steps
@@ -24,26 +24,36 @@ def select_answer(steps: Steps, model: Model, outputs: list[str]) -> str:
 
 
 def _calibrate(steps: Steps, calibrator: Calibrator, chances: list[str]) -> list[str]:
-    number, curves = steps.dialect.number, calibrator.curves
+    curves = calibrator.curves
     own = list(zip(curves, chances[-len(curves) :], strict=True))
     if calibrator.method == "platt":
         scores = steps.add_numbered("platt", "u", (_platt_score(steps.dialect, *pair) for pair in own), keep=True)
-        values = [f"{case([(f'{u} < 0', exp(u))], '1')} / (1 + {exp(f'-abs({u})')})" for u in scores]
+        values = [_sigmoid(score) for score in scores]
     else:
-        values = []
-        for curve, chance in own:
-            ends, *lines = pieces(calibrator.method, curve)
-            *results, last = (
-                f"{number(slope)} * ({chance} - {number(start)}) + {number(value)}" if slope else number(value)
-                for start, slope, value in zip(*lines, strict=True)
-            )
-            values.append(case(zip((f"{chance} < {number(end)}" for end in ends[:-1]), results, strict=True), last))
+        values = [_piecewise(steps.dialect, pieces(calibrator.method, curve), chance) for curve, chance in own]
     mapped = steps.add_numbered("mapped", "m", values, keep=True)
     if len(mapped) == 1:
         return steps.add_numbered("calibrated", "c", [f"1 - {mapped[0]}", mapped[0]])
     steps.add("mapped_total", {"total": chain(" + ", mapped)}, keep=True)
     scaled = (case([("total > 0", f"{value} / total")], chance) for value, chance in zip(mapped, chances, strict=True))
     return steps.add_numbered("calibrated", "c", scaled)
+
+
+def _sigmoid(score: str) -> str:
+    """Written so that no power is above 0."""
+    numerator = case([(f"{score} < 0", exp(score))], "1")
+    lesser_odds = exp(f"-abs({score})")
+    return f"{numerator} / (1 + {lesser_odds})"
+
+
+def _piecewise(dialect: Dialect, curve: Pieces, chance: str) -> str:
+    number = dialect.number
+    *lines, last = (
+        f"{number(slope)} * ({chance} - {number(start)}) + {number(value)}" if slope else number(value)
+        for start, slope, value in zip(curve.starts, curve.slopes, curve.values, strict=True)
+    )
+    conditions = (f"{chance} < {number(end)}" for end in curve.ends[:-1])
+    return case(zip(conditions, lines, strict=True), last)
 
 
 def _platt_score(dialect: Dialect, curve: Curve, chance: str) -> str:

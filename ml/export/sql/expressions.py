@@ -11,9 +11,13 @@ def identifier(name: str) -> str:
 
 
 def case(clauses: Iterable[tuple[str, str]], default: str = "NULL", of: str = "", gap: str = " ") -> str:
-    if not (whens := "".join(f"{gap}WHEN {condition} THEN {result}" for condition, result in clauses)):
+    """`of` is a value that the conditions are compared with, and `gap` is what stands before each clause."""
+    whens = "".join(f"{gap}WHEN {condition} THEN {result}" for condition, result in clauses)
+    if not whens:
         return default
-    return f"CASE{f' {of}' if of else ''}{whens}{f'{gap}ELSE {default}' if default != 'NULL' else ''} END"
+    opening = f"CASE {of}" if of else "CASE"
+    otherwise = "" if default == "NULL" else f"{gap}ELSE {default}"
+    return f"{opening}{whens}{otherwise} END"
 
 
 def grouped(parts: Sequence[str], combine: Callable[[Sequence[str]], str], most: int = _AT_ONCE) -> str:

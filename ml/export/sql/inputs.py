@@ -17,8 +17,7 @@ _LONGEST_ALIAS = 63
 
 
 def column(feature: Feature, step: str = "x") -> str:
-    # Qualified, since SQLite takes an unknown name in double quotes for a text.
-    return f"{step}.{identifier(feature.name) if step == 't' else alias(feature)}"
+    return f"{step}.{alias(feature)}"
 
 
 def alias(feature: Feature) -> str:
@@ -42,7 +41,8 @@ def read_terms(steps: Steps, terms: Terms, inputs: Sequence[int]) -> None:
 
 
 def _cell(dialect: Dialect, feature: Feature) -> str:
-    cell = column(feature, "t")
+    # Qualified, since SQLite takes an unknown name in double quotes for a text.
+    cell = f"t.{identifier(feature.name)}"
     if feature.type == "numeric":
         return dialect.read_number(cell)
     if feature.type == "categorical":

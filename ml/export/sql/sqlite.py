@@ -50,10 +50,12 @@ class Sqlite(Dialect):
 
     def number(self, value: float) -> str:
         """SQLite misreads some decimals by a bit, but its arithmetic on whole numbers is correctly rounded."""
-        shortest = Decimal(repr(value := float(value)))
+        value = float(value)
+        shortest = Decimal(repr(value))
         places = -int(shortest.as_tuple().exponent)
         if 0 < places <= 15 and abs(whole := int(shortest.scaleb(places))) < EXACT_WHOLE_NUMBERS:
             return repr(value) if shortest == value else f"({whole} / 1e{places})"
+        # Otherwise its 53 bits as a whole number, scaled by powers of two that each fit in a 64-bit integer.
         fraction, power = math.frexp(value)
         power -= 53
         operator = " / " if power < 0 else " * "
