@@ -27,6 +27,14 @@ class Answers(NamedTuple):
         return row_losses(metric, *self)
 
 
+class _Interval(NamedTuple):
+    """At 95%, with the p-value of there being no difference."""
+
+    low: float
+    high: float
+    p_value: float
+
+
 class Difference(NamedTuple):
     """The second score less the first, with a 95% interval. `better` is 0 or 1 if the difference is significant."""
 
@@ -43,28 +51,25 @@ def compare(metric: Metric, first: Floats, second: Floats, entities: Ints | None
     """From each row's part in the metric: 1 if right, or its loss. There must be two rows, and two entities if any."""
     scores = float(first.mean()), float(second.mean())
     if metric == "accuracy" and entities is None:
-        test, (low, high, p_value) = "mcnemar", _mcnemar(first, second)
-    else:
-        test, (low, high, p_value) = "paired_t", _paired_t(second - first, entities)
-    return _of_means(metric, scores, (low, high, p_value), test)
+        return _of_means(metric, scores, _mcnemar(first, second), "mcnemar")
+    return _of_means(metric, scores, _paired_t(second - first, entities), "paired_t")
 
 
 def compare_apart(metric: Metric, first: Floats, second: Floats) -> Difference:
     """The same for models that answered different rows of one source."""
     scores = float(first.mean()), float(second.mean())
     errors, freedoms = zip(_error_of_mean(first, None), _error_of_mean(second, None), strict=True)
-    return _of_means(metric, scores, _interval(scores[1] - scores[0], math.hypot(*errors), min(freedoms)), "welch_t")
+    interval = _interval(scores[1] - scores[0], math.hypot(*errors), min(freedoms))
+    return _of_means(metric, scores, interval, "welch_t")
 
 
-def _of_means(
-    metric: Metric, scores: tuple[float, float], interval: tuple[float, float, float], test: str
-) -> Difference:
-    low, high, p_value = interval
+def _of_means(metric: Metric, scores: tuple[float, float], interval: _Interval, test: str) -> Difference:
     if metric == "rmse":
         # A difference of squares is the difference of their roots times the sum of their roots.
         scores = math.sqrt(scores[0]), math.sqrt(scores[1])
-        low, high = (bound / (sum(scores) or 1.0) for bound in (low, high))
-    return _difference(scores, (low, high, p_value), test, higher_is_better=metric == "accuracy")
+        sum_of_roots = sum(scores) or 1.0
+        interval = _Interval(interval.low / sum_of_roots, interval.high / sum_of_roots, interval.p_value)
+    return _difference(scores, interval, test, higher_is_better=metric == "accuracy")
 
 
 def compare_auc(first: Answers, second: Answers, entities: Ints | None = None) -> Difference | None:
@@ -78,7 +83,8 @@ def compare_auc(first: Answers, second: Answers, entities: Ints | None = None) -
     if np.count_nonzero(sizes > 1) < 2:
         return None
     known = np.unique(labels[pairs > 0])
-    (first_area, first_pulls), (second_area, second_pulls) = (_mean_area(one, labels, known) for one in (first, second))
+    first_area, first_pulls = _mean_area(first, labels, known)
+    second_area, second_pulls = _mean_area(second, labels, known)
     pulls = second_pulls - first_pulls
     # The size of each class is taken as given, so the rows vary only about their own class's mean.
     deviations = pulls - (np.bincount(labels, pulls) / sizes)[labels]
@@ -119,13 +125,13 @@ def _mean_area(answers: Answers, labels: Ints, known: Ints) -> tuple[float, Floa
 def _scores_for(answers: Answers, place: int) -> Floats:
     if place < 0:
         return np.zeros(len(answers.target))
-    # Of two classes, the first one's probabilities near 1 would round to ties.
-    return -answers.outputs[:, 1] if (place, answers.outputs.shape[1]) == (0, 2) else answers.outputs[:, place]
+    if place == 0 and answers.outputs.shape[1] == 2:
+        # Of two classes, the first one's probabilities near 1 would round to ties.
+        return -answers.outputs[:, 1]
+    return answers.outputs[:, place]
 
 
-def _difference(
-    scores: tuple[float, float], interval: tuple[float, float, float], test: str, higher_is_better: bool
-) -> Difference:
+def _difference(scores: tuple[float, float], interval: _Interval, test: str, higher_is_better: bool) -> Difference:
     low, high, p_value = interval
     significant = p_value < _LEVEL and (low > 0 or high < 0)
     second_is_better = low > 0 if higher_is_better else high < 0
@@ -133,17 +139,17 @@ def _difference(
     return Difference(scores, scores[1] - scores[0], low, high, p_value, test, better)
 
 
-def _mcnemar(first: Floats, second: Floats) -> tuple[float, float, float]:
+def _mcnemar(first: Floats, second: Floats) -> _Interval:
     """The exact test, and Agresti and Min's interval, which adds half a row to each cell."""
     gained, lost = int(np.sum(second > first)), int(np.sum(second < first))
     p_value = min(1.0, 2.0 * float(bdtr(min(gained, lost), gained + lost, 0.5)))
     rows = len(first) + 2
     centre = (gained - lost) / rows
     margin = float(ndtri(1 - _LEVEL / 2)) * math.sqrt(gained + lost + 1 - (gained - lost) ** 2 / rows) / rows
-    return max(centre - margin, -1.0), min(centre + margin, 1.0), p_value
+    return _Interval(max(centre - margin, -1.0), min(centre + margin, 1.0), p_value)
 
 
-def _paired_t(differences: Floats, entities: Ints | None) -> tuple[float, float, float]:
+def _paired_t(differences: Floats, entities: Ints | None) -> _Interval:
     return _interval(float(differences.mean()), *_error_of_mean(differences, entities))
 
 
@@ -153,8 +159,7 @@ def _error_of_mean(values: Floats, entities: Ints | None) -> tuple[float, float]
     return Ties(groups=entities).standard_error(values, np.ones(len(values))), independent - 1
 
 
-def _interval(estimate: float, error: float, freedom: float) -> tuple[float, float, float]:
-    """Its bounds, and the p-value."""
+def _interval(estimate: float, error: float, freedom: float) -> _Interval:
     p_value = 2.0 * float(stdtr(freedom, -abs(estimate) / error)) if error else float(estimate == 0)
     margin = float(stdtrit(freedom, 1 - _LEVEL / 2)) * error
-    return estimate - margin, estimate + margin, p_value
+    return _Interval(estimate - margin, estimate + margin, p_value)

@@ -101,9 +101,12 @@ class Spread:
 
         So up to one row for each unlisted level is moved from those levels to the gaps, as far as the new rows show.
         """
-        (*_, others, gaps), (profiled_rows, new_rows) = self.counts, both.sum(axis=1)
-        most = (len(feature.levels) - len(self.levels)) * profiled_rows / max(training_rows or 0, profiled_rows, 1)
-        unseen = np.clip(both[1, -1] * profiled_rows / max(new_rows, 1) - gaps, 0, min(most, others))
+        *_, others, gaps = self.counts
+        profiled_rows, new_rows = both.sum(axis=1)
+        unlisted_levels = len(feature.levels) - len(self.levels)
+        most = unlisted_levels * profiled_rows / max(training_rows or 0, profiled_rows, 1)
+        new_gaps_at_scale = both[1, -1] * profiled_rows / max(new_rows, 1)
+        unseen = np.clip(new_gaps_at_scale - gaps, 0, min(most, others))
         both[0, -2:] += -unseen, unseen
 
     def _freedom_of_choice(self, feature: Feature) -> float:

@@ -117,8 +117,9 @@ def shortfalls(live: Mapping[str, Any], evaluation: Mapping[str, Any], judged: i
         error, expected = live["standard_error"].get(name), evaluation.get(name)
         if error is None or expected is None or live["rows"] < FEWEST_ROWS:
             continue
-        # A version of 0.2.0 has none stored.
-        own_error = evaluation.get("standard_error", {}).get(name, error * math.sqrt(live["rows"] / evaluation["rows"]))
+        # An evaluation that stored no standard error is taken to vary as these rows do.
+        scaled_error = error * math.sqrt(live["rows"] / evaluation["rows"])
+        own_error = evaluation.get("standard_error", {}).get(name, scaled_error)
         gap = expected - live[name] if name == "auc" else live[name] - expected
         matters = _AREA_THAT_MATTERS if name == "auc" else _LOSS_THAT_MATTERS * expected
         if gap > max(matters, _limit(judged) * math.hypot(error, own_error)):

@@ -65,7 +65,9 @@ def _of_known(feature: Feature, values: Floats) -> list[Group]:
         return _by_level(feature, values.astype(np.int64))
     if feature.type == "datetime" and feature.spelling != "time":
         span = np.ptp(values)
-        return by_period(values, "day" if span < _MOST_DAYS else "month" if span < 31 * _MOST_MONTHS else "year")
+        if span < _MOST_DAYS:
+            return by_period(values, "day")
+        return by_period(values, "month" if span < 31 * _MOST_MONTHS else "year")
     distinct, counts = np.unique(values, return_counts=True)
     if len(distinct) <= _MOST_NUMBERS:
         return list(map(Group, feature.cells(distinct), _alike(np.searchsorted(distinct, values))))
@@ -84,7 +86,8 @@ def _range(feature: Feature, values: Floats) -> str:
     ends = [float(values.min()), float(values.max())]
     if feature.type == "numeric":
         # A computed number has more digits than anyone wants to read.
-        ends = [float(f"{end:.{digits_for(ends, least=6)}g}") if abs(end) < 1e5 else round(end) for end in ends]
+        digits = digits_for(ends, least=6)
+        ends = [float(f"{end:.{digits}g}") if abs(end) < 1e5 else round(end) for end in ends]
     return " to ".join(dict.fromkeys(map(feature.written, ends)))
 
 

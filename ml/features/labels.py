@@ -26,9 +26,8 @@ def labels_of(values: Sequence[Any]) -> list[Label]:
 
 def label_feature(name: str, classes: Sequence[Label]) -> Feature:
     """Reads labels as a category is read, so that 1, 1.0 and "1" are one class."""
-    return Feature(
-        name, "categorical", tuple(str(label).lower() if isinstance(label, bool) else str(label) for label in classes)
-    )
+    levels = tuple(str(label).lower() if isinstance(label, bool) else str(label) for label in classes)
+    return Feature(name, "categorical", levels)
 
 
 def find_label(label: Label, classes: Sequence[Label], option: str) -> int:

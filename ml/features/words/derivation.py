@@ -97,7 +97,8 @@ class Words:
         if self.classes and label not in self.classes:
             return []
         known, length = self._known(text)
-        return self._strongest(known, self.weights[known, self.classes.index(label) if self.classes else 0] / length)
+        score = self.classes.index(label) if self.classes else 0
+        return self._strongest(known, self.weights[known, score] / length)
 
     def sql(self, dialect: "Dialect", value: str) -> NoReturn:
         raise cannot_carry_words()
