@@ -10,15 +10,17 @@ import numpy as np
 
 from ml.base.arrays import Floats
 from ml.features.schema import Feature
-from ml.plots.wording import thousands
-from ml.table.cells.times import show_time
+from ml.plots.wording import thousands, typeset
+from ml.table.cells.times import SECONDS_A_DAY, show_time
 
 Ticks = list[tuple[float, str]]
 
-_DAY = 86_400
 _SECONDS = (1, 2, 5, 15, 30, 60, 120, 300, 900, 1800, 3600, 7200, 10_800, 21_600, 43_200)
 _DAYS = (1, 2, 4, 7, 14)
 _MONTHS = (1, 2, 3, 6, *(12 * years * 10**power for power in range(5) for years in (1, 2, 5)))
+_STEPS_IN_SECONDS = (0.001, 0.01, 0.1, *_SECONDS, *(SECONDS_A_DAY * days for days in _DAYS))
+_MONTHS_TO_1970 = 1970 * 12
+# Those of the years 1 and 9999.
 _FIRST_DAY, _LAST_DAY = -719_162, 2_932_896
 
 
@@ -29,7 +31,7 @@ class Axis:
         self.title, self._whole = title, whole
         self._exponent = math.frexp(max(abs(low), abs(high)))[1]
         low, high = math.ldexp(low, -self._exponent), math.ldexp(high, -self._exponent)
-        margin = max(padding * (high - low), 1e-15) if high > low else abs(low) / 10 or 1.0
+        margin = max(padding * (high - low), 1e-15) if high > low else (abs(low) / 10 or 1.0)
         self._start, self._span = low - margin, high - low + 2 * margin
 
     def share(self, values: Floats | Sequence[float] | float) -> Any:
@@ -45,14 +47,30 @@ class Axis:
     def ticks(self, most: int) -> Ticks:
         """Round values, worked out in decimal so that their labels are exact."""
         low, high = map(Decimal, self.values(np.array([0.0, 1.0])).tolist())
-        rough = max((high - low) / most * Decimal("0.999"), Decimal(int(self._whole))) or Decimal(1)
-        step = next(step for m in (1, 2, 5, 10) if (step := Decimal(m).scaleb(rough.adjusted()).normalize()) >= rough)
-        marks = [step * count for count in range(math.ceil(low / step), math.floor(high / step) + 1)]
+        least_step = Decimal(1 if self._whole else 0)
+        step = _round_step(max((high - low) / most * Decimal("0.999"), least_step) or Decimal(1))
+        marks = [step * count for count in _whole_numbers(low / step, high / step)]
         size = float(max(abs(low), abs(high)))
-        plain, commas = 1e-4 < size < 1e12, thousands(size)
-        labels = (f"{mark:{commas}f}" if plain else f"{mark.normalize():e}".replace("e+", "e") for mark in marks)
-        pairs = zip(marks, labels, strict=True)
-        return list({float(mark): label.replace("-", "−") if mark else "0" for mark, label in pairs}.items())
+        # Marks that are one and the same double get one label.
+        return list({float(mark): _number_label(mark, size) for mark in marks}.items())
+
+
+def _round_step(at_least: Decimal) -> Decimal:
+    """1, 2 or 5 times a power of ten."""
+    steps = (Decimal(digit).scaleb(at_least.adjusted()).normalize() for digit in (1, 2, 5, 10))
+    return next(step for step in steps if step >= at_least)
+
+
+def _whole_numbers(low: Decimal | float, high: Decimal | float) -> range:
+    return range(math.ceil(low), math.floor(high) + 1)
+
+
+def _number_label(mark: Decimal, size: float) -> str:
+    """`size` is that of the axis's larger end, so that all its labels are written alike."""
+    if not mark:
+        return "0"
+    is_plain = 1e-4 < size < 1e12
+    return typeset(f"{mark:{thousands(size)}f}" if is_plain else f"{mark.normalize():e}")
 
 
 class PercentAxis(Axis):
@@ -64,7 +82,8 @@ class TimeAxis(Axis):
     """Of days since 1970."""
 
     def __init__(self, title: str, low: float, high: float, padding: float, time_of_day: bool) -> None:
-        spare = 0.0 if high > low else 1 / 24 if time_of_day else 1.0
+        around_one_moment = 1 / 24 if time_of_day else 1.0
+        spare = 0.0 if high > low else around_one_moment
         super().__init__(title, low - spare, high + spare, padding)
         self._time_of_day = time_of_day
 
@@ -73,19 +92,25 @@ class TimeAxis(Axis):
         low, high = np.clip(self.values(np.array([0.0, 1.0])), *limits).tolist()
         rough = (high - low) / most
         if rough > _DAYS[-1]:
-            step = next(months for months in _MONTHS if months * 30.5 >= rough)
-            first, last = np.array([low, high]).astype("M8[D]").astype("M8[M]").astype(int) + 1970 * 12
-            months = (np.arange(-(-first // step) * step, last + 1, step) - 1970 * 12).astype("M8[M]")
-            days = months.astype("M8[D]").astype(float).tolist()
-            return [(day, show_time(day)[: 7 if step < 12 else 4]) for day in days if day >= low]
-        steps = (0.001, 0.01, 0.1, *_SECONDS, *(_DAY * days for days in _DAYS))
-        seconds = next(step for step in steps if step >= rough * _DAY)
-        counts = range(math.ceil(low * _DAY / seconds), math.floor(high * _DAY / seconds) + 1)
-        return [(day, self._label(day, seconds)) for day in (count * seconds / _DAY for count in counts)]
+            return _month_ticks(low, high, rough)
+        seconds = next(step for step in _STEPS_IN_SECONDS if step >= rough * SECONDS_A_DAY)
+        counts = _whole_numbers(low * SECONDS_A_DAY / seconds, high * SECONDS_A_DAY / seconds)
+        days = (count * seconds / SECONDS_A_DAY for count in counts)
+        return [(day, self._label(day, seconds)) for day in days]
 
     def _label(self, day: float, step: float) -> str:
         label = show_time(day, self._time_of_day).replace("T", " ")
         return label.removesuffix(":00") if step >= 60 else label
+
+
+def _month_ticks(low: float, high: float, days_apart: float) -> Ticks:
+    """Months are counted from the year 0, so that the marks fall on round years."""
+    step = next(months for months in _MONTHS if months * 30.5 >= days_apart)
+    first, last = np.array([low, high]).astype("M8[D]").astype("M8[M]").astype(int) + _MONTHS_TO_1970
+    months = np.arange(math.ceil(first / step) * step, last + 1, step) - _MONTHS_TO_1970
+    days = months.astype("M8[M]").astype("M8[D]").astype(float).tolist()
+    label_length = len("2024-03" if step < 12 else "2024")
+    return [(day, show_time(day)[:label_length]) for day in days if day >= low]
 
 
 class LevelAxis(Axis):

@@ -8,9 +8,10 @@ import numpy as np
 from ml.base.arrays import Flags, Floats, Ints
 from ml.base.threads import spans
 from ml.features.labels import encode_labels
+from ml.models.kind import Terrain
 from ml.models.model import Model
 from ml.plots import plane
-from ml.plots.axes import axis_of
+from ml.plots.axes import Axis, axis_of
 from ml.plots.chart import Chart
 from ml.plots.palette import COLOURS, class_key, tint
 from ml.plots.picture import picture
@@ -34,15 +35,9 @@ class Sample(NamedTuple):
 
 
 def boundary_plot(model: Model, axes: tuple[int, int], ranked: list[int], sample: Sample | None, subtitle: str) -> str:
-    features, names = [model.inputs.features[index] for index in axes], class_names(model.classes)
-    (x, y, actual), terrain = _points(model, axes, sample), plane.terrain_of(model)
-    if len(actual):
-        chart = Chart(axis_of(features[0], x), axis_of(features[1], y))
-    else:
-        x_axis, y_axis = (
-            axis_of(f, plane.landmarks(model, terrain, i), 0.3) for f, i in zip(features, axes, strict=True)
-        )
-        chart = Chart(x_axis, y_axis)
+    names, terrain = class_names(model.classes), plane.terrain_of(model)
+    x, y, actual = _points(model, axes, sample)
+    chart = Chart(_axis(model, terrain, axes[0], x), _axis(model, terrain, axes[1], y))
     held = plane.typical_row(model, terrain)
     classify = _classifier(model, axes, held, chart)
     side = int(np.clip((_NANOSECONDS / terrain.nanoseconds) ** 0.5, *_SAMPLES_A_SIDE))
@@ -50,10 +45,8 @@ def boundary_plot(model: Model, axes: tuple[int, int], ranked: list[int], sample
     down = _samples(chart.y(plane.thresholds(terrain, axes[1])), chart.height, side)
     labels = classify(np.tile(across, len(down)), np.repeat(down, len(across))).reshape(len(down), len(across))
 
-    areas, counts = (
-        np.bincount(found, minlength=len(names)) / max(len(found), 1) for found in (labels.ravel(), actual)
-    )
-    styles, legend = class_key(names, areas + counts)
+    prominence = _shares(labels.ravel(), len(names)) + _shares(actual, len(names))
+    styles, legend = class_key(names, prominence)
     regions = [
         tag("path", tooltip(names[label]), d=path, fill=tint(styles[label].colour, 0.18))
         for label, path in sorted(outlines(classify, across, down, labels, terrain.has_upright_regions).items())
@@ -64,11 +57,11 @@ def boundary_plot(model: Model, axes: tuple[int, int], ranked: list[int], sample
         _region_names(across, down, labels, names) if len(names) > len(COLOURS) else "",
         grid=False,
     )
-    shown = "The training rows are not available."
-    if sample:
-        shown = "Points: " + rows_shown(len(actual), len(sample.table[model.target].values), sample.rows).lower()
-        shown += " They differ in other features too, so some may seem misplaced." * (len(held) > 2)
-    notes = [f"Shading: the predicted class. {shown}", _held_at(model, held, [i for i in ranked if i not in axes])]
+    others = [index for index in ranked if index not in axes]
+    notes = [
+        f"Shading: the predicted class. {_about_points(model, sample, len(actual))}",
+        _held_at(model, held, others),
+    ]
     return picture(f"Decision boundary for {model.target}", subtitle, body, legend, notes)
 
 
@@ -80,6 +73,27 @@ def _points(model: Model, axes: tuple[int, int], sample: Sample | None) -> tuple
     rows = np.flatnonzero(~np.isnan(x) & ~np.isnan(y) & ~np.isnan(target.values))
     labels = encode_labels(target.take(rows), model.classes)
     return x[rows[labels >= 0]], y[rows[labels >= 0]], labels[labels >= 0].astype(np.int64)
+
+
+def _axis(model: Model, terrain: Terrain, index: int, values: Floats) -> Axis:
+    feature = model.inputs.features[index]
+    if len(values):
+        return axis_of(feature, values)
+    return axis_of(feature, plane.landmarks(model, terrain, index), padding=0.3)
+
+
+def _shares(labels: Ints, classes: int) -> Floats:
+    return np.bincount(labels, minlength=classes) / max(len(labels), 1)
+
+
+def _about_points(model: Model, sample: Sample | None, drawn: int) -> str:
+    if sample is None:
+        return "The training rows are not available."
+    sampled = len(sample.table[model.target].values)
+    words = f"Points: {rows_shown(drawn, sampled, sample.rows).lower()}"
+    if len(model.inputs.features) > 2:
+        words += " They differ in other features too, so some may seem misplaced."
+    return words
 
 
 def _classifier(model: Model, axes: tuple[int, int], held: Floats, chart: Chart) -> Classify:
@@ -121,8 +135,11 @@ def _region_names(across: Floats, down: Floats, labels: Ints, names: Sequence[st
     for label in np.flatnonzero(np.bincount(even.ravel()) >= 20).tolist():
         room = min(width_of(names[label], bold=True), 120)
         reach = int(room / 2 / step) + 1
-        if len(places := np.argwhere(_surrounded(_surrounded(even == label, 2).T, reach).T)):
-            row, column = places[np.abs(places - np.median(places, axis=0)).sum(axis=1).argmin()].tolist()
+        is_tall_enough = _surrounded(even == label, 2)
+        places = np.argwhere(_surrounded(is_tall_enough.T, reach).T)
+        if len(places):
+            from_middle = np.abs(places - np.median(places, axis=0)).sum(axis=1)
+            row, column = places[from_middle.argmin()].tolist()
             written.append(text(column * step, row * step, names[label], room, "middle", bold=True))
     return tag("g", *written, stroke=WHITE, stroke_width=3, stroke_linejoin="round", paint_order="stroke")
 

@@ -25,8 +25,9 @@ class Chart:
         self.width = BODY_WIDTH - self._left - spare
         choices = (x.ticks(most) for most in (8, 6, 4, 3, 2))
         self._x_ticks = next((ticks for ticks in choices if self._fit(ticks)), x.ticks(2))
-        self._slanted = isinstance(x, LevelAxis) and not self._fit(self._x_ticks)
-        if not isinstance(x, LevelAxis) and not self._fit(self._x_ticks):
+        is_crowded = not self._fit(self._x_ticks)
+        self._slanted = is_crowded and isinstance(x, LevelAxis)
+        if is_crowded and not self._slanted:
             self._x_ticks = self._x_ticks[:1]
 
     def x(self, values: Floats | Sequence[float] | float) -> Any:
@@ -49,44 +50,42 @@ class Chart:
     def body(self, *marks: str, grid: bool = True) -> Body:
         across = [(self.x(value), label) for value, label in self._x_ticks]
         down = [(self.y(value), label) for value, label in self._y_ticks]
-        x_names = told_apart([label for _, label in across], _SLANTED_LEVEL)
-        y_names = told_apart([label for _, label in down], self._label_room)
-        rules = [line(x, 0 if grid else self.height, x, self.height + 4, GRID if grid else RULE) for x, _ in across]
-        if not isinstance(self._y, LevelAxis) or self._y.title:
-            rules += [line(-4, y, self.width if grid else 0, y, GRID if grid else RULE) for y, _ in down]
         slant = 0.72 * min(max(width_of(label) for _, label in across), _SLANTED_LEVEL) if self._slanted else 0
         bottom = round(self.height + 36 + slant)
         markup = group(
             self._left,
             0,
-            *rules,
+            *self._rules(across, down, grid),
             tag("rect", width=self.width, height=self.height, fill="none", stroke=RULE, class_="area"),
             *marks,
-            tag(
-                "g",
-                *(self._x_label(*tick, name) for tick, name in zip(across, x_names, strict=True)),
-                fill=MUTED,
-                class_="x-ticks",
-            ),
-            tag(
-                "g",
-                *(text(-8, y, name, anchor="end", full=label) for (y, label), name in zip(down, y_names, strict=True)),
-                fill=MUTED if self._y.title else None,
-                class_="y-ticks",
-            ),
+            self._x_labels(across),
+            self._y_labels(down),
             text(self.width / 2, bottom, self._x.title, self.width + 16, "middle", 13, class_="x-title"),
-            text(
-                -self.height / 2,
-                7 - self._left,
-                self._y.title,
-                self.height,
-                "middle",
-                13,
-                transform="rotate(-90)",
-                class_="y-title",
-            ),
+            self._y_title(),
         )
         return Body(markup, bottom + 6)
+
+    def _rules(self, across: Ticks, down: Ticks, grid: bool) -> list[str]:
+        """At these pixels. Without a grid, they are short strokes outside the area."""
+        top, right, colour = (0, self.width, GRID) if grid else (self.height, 0, RULE)
+        rules = [line(x, top, x, self.height + 4, colour) for x, _ in across]
+        if not isinstance(self._y, LevelAxis) or self._y.title:
+            rules += [line(-4, y, right, y, colour) for y, _ in down]
+        return rules
+
+    def _y_title(self) -> str:
+        x, y = -self.height / 2, 7 - self._left
+        return text(x, y, self._y.title, self.height, "middle", 13, transform="rotate(-90)", class_="y-title")
+
+    def _y_labels(self, down: Ticks) -> str:
+        names = told_apart([label for _, label in down], self._label_room)
+        labels = (text(-8, y, name, anchor="end", full=label) for (y, label), name in zip(down, names, strict=True))
+        return tag("g", *labels, fill=MUTED if self._y.title else None, class_="y-ticks")
+
+    def _x_labels(self, across: Ticks) -> str:
+        names = told_apart([label for _, label in across], _SLANTED_LEVEL)
+        labels = (self._x_label(x, label, name) for (x, label), name in zip(across, names, strict=True))
+        return tag("g", *labels, fill=MUTED, class_="x-ticks")
 
     def _x_label(self, x: float, label: str, short: str) -> str:
         y = self.height + 15

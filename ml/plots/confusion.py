@@ -5,32 +5,36 @@ import numpy as np
 from ml.base.arrays import Floats
 from ml.evaluation.metrics import Metrics
 from ml.models.model import Model
+from ml.plots.lumping import lumped
 from ml.plots.palette import BLUE, SWATCH, VERMILION, Style, tint
 from ml.plots.picture import BODY_WIDTH, Body, picture
 from ml.plots.svg import INK, MUTED, RULE, WHITE, group, pixels, tag, text, told_apart, tooltip, width_of
 from ml.plots.wording import class_names, figure, percent
 
 _MOST_CLASSES = 26
+# Of more classes than that, so many keep their names.
+_NAMED_CLASSES = 19
 _LONGEST_NAME = 110
 
 
 def confusion_plot(model: Model, metrics: Metrics, subtitle: str) -> str:
     counts, names = np.array(metrics["confusion_matrix"]), list(class_names(model.classes))
     notes = [f"Accuracy {metrics['accuracy']:.1%}. Darker cells hold more of their row."]
-    if merged := len(names) > _MOST_CLASSES:
+    if len(names) > _MOST_CLASSES:
         counts, names = _merge_the_least_confused(counts, names)
-        notes.append(f"The {len(names) - 1} classes with the most errors are shown by name.")
+        notes.append(
+            f"The {_NAMED_CLASSES} classes with the most errors are shown by name. "
+            "The last cell also holds errors among the others."
+        )
     label_room = min(max(map(width_of, names)), _LONGEST_NAME)
     left = round(label_room) + 32
     width = min((BODY_WIDTH - left) / len(names), 170)
     height = min(width, max(280 / len(names), 18))
     shares = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1e-300)
     cells = [
-        _cell(column * width, row * height, width, height, counts[row, column], shares[row, column], row, column, names)
+        _cell(row, column, width, height, counts[row, column], shares[row, column], names)
         for row, column in np.argwhere((counts > 0) | (len(names) <= 6)).tolist()
     ]
-    if merged:
-        notes[-1] += " The last cell also holds errors among the others."
     if width_of(figure(counts.max(), 3)) > width - 2:
         notes.append("Counts that are too long for their cell are left out.")
     across, down = width * len(names), height * len(names)
@@ -57,24 +61,23 @@ def confusion_plot(model: Model, metrics: Metrics, subtitle: str) -> str:
     )
 
 
-def _cell(
-    x: float, y: float, width: float, height: float, count: float, share: float, row: int, column: int, names: list[str]
-) -> str:
+def _cell(row: int, column: int, width: float, height: float, count: float, share: float, names: list[str]) -> str:
+    is_right = row == column
     # The root keeps a few errors visible. Vermilion stops where dark text can still be read on it.
-    strength = share if row == column else 0.7 * share**0.5
-    ink, shown, roomy = WHITE if row == column and strength > 0.78 else INK, figure(count, 3), height >= 44
-    middle = x + width / 2, y + height / 2
+    strength = share if is_right else 0.7 * share**0.5
+    ink = WHITE if is_right and strength > 0.78 else INK
+    left, top = column * width, row * height
+    x, y, shown = left + width / 2, top + height / 2, figure(count, 3)
     parts = [
         tooltip(f"Actual {names[row]}, predicted {names[column]}: {figure(count, 6)}"),
-        tag("rect", x=x, y=y, width=width, height=height, fill=tint(BLUE if row == column else VERMILION, strength)),
+        tag("rect", x=left, y=top, width=width, height=height, fill=tint(BLUE if is_right else VERMILION, strength)),
     ]
-    if roomy and width_of(shown, 16, True) <= width - 4:
-        parts.append(
-            text(middle[0], middle[1] - 8, shown, anchor="middle", size=16, bold=True, fill=ink, stroke="none")
-        )
-        parts.append(text(middle[0], middle[1] + 11, percent(share), anchor="middle", fill=ink, stroke="none"))
+    has_room_for_share = height >= 44 and width_of(shown, 16, bold=True) <= width - 4
+    if has_room_for_share:
+        parts.append(text(x, y - 8, shown, anchor="middle", size=16, bold=True, fill=ink, stroke="none"))
+        parts.append(text(x, y + 11, percent(share), anchor="middle", fill=ink, stroke="none"))
     elif width_of(shown) <= width - 2:
-        parts.append(text(*middle, shown, anchor="middle", fill=ink, stroke="none"))
+        parts.append(text(x, y, shown, anchor="middle", fill=ink, stroke="none"))
     return tag("g", *parts, stroke=WHITE, class_="cell")
 
 
@@ -86,9 +89,7 @@ def _heading(x: float, top: float, short: str, name: str, upright: bool) -> str:
 
 def _merge_the_least_confused(counts: Floats, names: list[str]) -> tuple[Floats, list[str]]:
     errors = counts.sum(axis=0) + counts.sum(axis=1) - 2 * np.diag(counts)
-    kept = np.sort(np.argsort(-errors, kind="stable")[: _MOST_CLASSES - 7])
-    places = np.full(len(names), len(kept))
-    places[kept] = np.arange(len(kept))
-    merged = np.zeros((len(kept) + 1, len(kept) + 1))
+    places, shown = lumped(names, errors, _NAMED_CLASSES)
+    merged = np.zeros((len(shown), len(shown)))
     np.add.at(merged, np.ix_(places, places), counts)
-    return merged, [*(names[index] for index in kept), f"{len(names) - len(kept)} others"]
+    return merged, shown

@@ -88,13 +88,17 @@ def dependence_plot(model: Model, background: Background, position: int, label: 
     as_bars = bool(feature.levels) or len(grid) <= 2
     shown = _outputs_shown(model, means, label, 1 if as_bars else len(COLOURS))
     if len(known) < len(own) and len(shown) == 1:
-        *_, for_a_gap = _answers(model, np.append(means[:, shown[0]], mean_at(np.nan)[shown[0]]))
+        # Worded together with the others, so that it has the digits to tell it from them.
+        with_gap = np.append(means[:, shown[0]], mean_at(np.nan)[shown[0]])
+        for_a_gap = _answers(model, with_gap)[-1]
         notes.append(f"A missing value gives {for_a_gap}.")
-    notes += ["Texts were taken as missing."] if model.inputs.texts else []
+    if model.inputs.texts:
+        notes.append("Texts were taken as missing.")
     if as_bars:
         body, legend = _bars(model, feature, grid, means[:, shown[0]], shown[0])
         hidden = len(feature.levels) - len(grid)
-        notes += [f"Not shown: {counted(hidden, 'rarer level')}."] if hidden > 0 else []
+        if hidden > 0:
+            notes.append(f"Not shown: {counted(hidden, 'rarer level')}.")
     else:
         body, legend = _curves(model, feature, grid, known, {output: means[:, output] for output in shown})
         notes.append("The ticks below divide the rows into tenths.")

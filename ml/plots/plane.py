@@ -62,7 +62,9 @@ def choose_axes(model: Model, ranked: list[int], x: str | None, y: str | None) -
             raise not_applicable(f"{role} names {quote(name)}, which is no number. Use one of {quote_some(numeric)}.")
     if x is not None and x == y:
         raise not_applicable(f"x and y both name {quote(x)}. Choose two different features.")
-    free = sorted([name for name in numeric if name not in (x, y)][: (x is None) + (y is None)], key=names.index)
+    unnamed = [name for name in numeric if name not in (x, y)]
+    most_important = unnamed[: [x, y].count(None)]
+    free = sorted(most_important, key=names.index)
     across, down = (names.index(free.pop(0) if name is None else name) for name in (x, y))
     return across, down
 

@@ -10,7 +10,7 @@ from ml.plots.svg import WHITE, tag
 
 def markers(x: Floats, y: Floats, labels: Ints, styles: Sequence[Style]) -> str:
     """At these pixels. The more there are, the smaller and fainter."""
-    scale, opacity = (1.3, 1.0) if len(x) <= 100 else (0.95, 0.85) if len(x) <= 600 else (0.7, 0.75)
+    scale, opacity = _scale_and_opacity(len(x))
     numbers = {style: number for number, style in enumerate(dict.fromkeys(styles))}
     shapes = [style.marker(0, 0, scale=scale, id=f"marker{number}") for style, number in numbers.items()]
     uses = [
@@ -18,6 +18,12 @@ def markers(x: Floats, y: Floats, labels: Ints, styles: Sequence[Style]) -> str:
         for across, down, label in zip(x.tolist(), y.tolist(), labels.tolist(), strict=True)
     ]
     return tag("g", tag("defs", *shapes), *uses, stroke=WHITE, stroke_width=0.7, fill_opacity=opacity, class_="points")
+
+
+def _scale_and_opacity(count: int) -> tuple[float, float]:
+    if count <= 100:
+        return 1.3, 1.0
+    return (0.95, 0.85) if count <= 600 else (0.7, 0.75)
 
 
 def rows_shown(drawn: int, sampled: int, rows: int) -> str:

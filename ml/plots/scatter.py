@@ -12,6 +12,7 @@ from ml.features.classes import encode_classes
 from ml.features.schema import Feature
 from ml.plots.axes import Axis, LevelAxis, axis_of
 from ml.plots.chart import Chart
+from ml.plots.lumping import lumped
 from ml.plots.palette import BLUE, GREY, MOST_STYLES, SHAPES, Key, Style, class_key, ramp
 from ml.plots.picture import picture
 from ml.plots.points import markers, rows_shown
@@ -34,23 +35,32 @@ def choose_columns(
         if name is not None and name not in by_name:
             raise unknown_column(name, role, list(by_name))
     if color is None:
-        likely = [p for p in profiles if _has_classes(p) and 2 <= p.distinct <= MOST_STYLES and not p.identifier]
-        ranked = sorted(likely, key=lambda p: (p.name.lower() in _TARGET_NAMES, p.name not in (x, y), p.position))
-        color = ranked[-1].name if ranked else None
-    free = sorted(
-        (profile for profile in profiles if profile.name not in (x, y)),
-        key=lambda p: (
-            p.distinct < 2,
-            p.name == color,
-            p.identifier or p.type == "text",
-            _has_classes(p),
-            p.type != "numeric",
-        ),
-    )
+        color = _likeliest_class(profiles, x, y)
+    free = [profile for profile in profiles if profile.name not in (x, y)]
+    free.sort(key=lambda profile: _drawbacks_as_axis(profile, color))
     if len(free) < (x is None) + (y is None):
         raise not_applicable("A scatter plot needs two columns, and this data set has one. See its histogram instead.")
     across, down = (free.pop(0) if name is None else by_name[name] for name in (x, y))
     return across, down, None if color is None else by_name[color]
+
+
+def _likeliest_class(profiles: Sequence[ColumnProfile], x: str | None, y: str | None) -> str | None:
+    def merits(profile: ColumnProfile) -> tuple[bool, bool, int]:
+        return profile.name.lower() in _TARGET_NAMES, profile.name not in (x, y), profile.position
+
+    likely = [one for one in profiles if _has_classes(one) and 2 <= one.distinct <= MOST_STYLES and not one.identifier]
+    return sorted(likely, key=merits)[-1].name if likely else None
+
+
+def _drawbacks_as_axis(profile: ColumnProfile, color: str | None) -> tuple[bool, ...]:
+    """The worst first."""
+    return (
+        profile.distinct < 2,
+        profile.name == color,
+        profile.identifier or profile.type == "text",
+        _has_classes(profile),
+        profile.type != "numeric",
+    )
 
 
 def scatter_plot(x: Column, y: Column, color: Column | None, rows: int, subtitle: str) -> str:
@@ -62,9 +72,7 @@ def scatter_plot(x: Column, y: Column, color: Column | None, rows: int, subtitle
         )
     random = np.random.default_rng(0)
     (x_axis, across), (y_axis, down) = (_placed(column.take(drawn), random) for column in (x, y))
-    labels, key = (
-        _colours(color) if color else (np.zeros(len(x.values), np.int64), Key([Style(BLUE)], [(Style(BLUE), "A row")]))
-    )
+    labels, key = _colours(color) if color else _one_colour(len(x.values))
     chart = Chart(x_axis, y_axis)
     body = chart.body(markers(chart.x(across), chart.y(down), labels[drawn], key.styles))
     note = rows_shown(len(drawn), len(x.values), rows)
@@ -82,13 +90,16 @@ def _placed(column: Column, random: np.random.Generator) -> tuple[Axis, Floats]:
     if column.type != "categorical":
         return axis_of(Feature.of(column), column.values), column.values
     codes = column.values.astype(np.int64)
-    room = _MOST_LEVELS - (len(column.levels) > _MOST_LEVELS)
-    kept = np.sort(np.argsort(-np.bincount(codes), kind="stable")[:room])
-    places = np.full(len(column.levels), len(kept))
-    places[kept] = np.arange(len(kept))
-    others = [f"{len(column.levels) - len(kept):,} others"] if len(kept) < len(column.levels) else []
-    axis = LevelAxis(column.name, [*(column.levels[code] for code in kept), *others])
+    # The others need a place too.
+    room = _MOST_LEVELS - 1 if len(column.levels) > _MOST_LEVELS else _MOST_LEVELS
+    places, names = lumped(column.levels, np.bincount(codes), room)
+    axis = LevelAxis(column.name, names)
     return axis, places[codes] + random.uniform(-0.28, 0.28, len(codes))
+
+
+def _one_colour(rows: int) -> tuple[Ints, Key]:
+    style = Style(BLUE)
+    return np.zeros(rows, np.int64), Key([style], [(style, "A row")])
 
 
 def _colours(column: Column) -> tuple[Ints, Key]:
@@ -104,7 +115,9 @@ def _colours(column: Column) -> tuple[Ints, Key]:
     else:
         labels[known], key = _bands(present)
     missing = Style(GREY, SHAPES[-1])
-    return labels, Key([*key.styles, missing], key.legend + [(missing, "(missing)")] * (len(known) < len(labels)))
+    legend = [*key.legend, (missing, "(missing)")] if len(known) < len(labels) else key.legend
+    # The label -1 picks the last style.
+    return labels, Key([*key.styles, missing], legend)
 
 
 def _bands(column: Column) -> tuple[Ints, Key]:

@@ -6,7 +6,8 @@ from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
-from itertools import accumulate, takewhile
+from itertools import accumulate
+from os.path import commonprefix
 from xml.sax.saxutils import escape, quoteattr
 
 SIZE, LINE = 12, 16
@@ -25,13 +26,13 @@ _CONTEXT = 2
 
 def tag(name: str, *children: str, **attributes: str | float | None) -> str:
     """`children` are markup. An underscore in an attribute's name stands for a hyphen."""
-    written = "".join(
-        f" {key.rstrip('_').replace('_', '-')}="
-        + (quoteattr(value) if isinstance(value, str) else f'"{pixels(value)}"')
-        for key, value in attributes.items()
-        if value is not None
-    )
+    written = "".join(_attribute(key, value) for key, value in attributes.items() if value is not None)
     return f"<{name}{written}>{''.join(children)}</{name}>" if children else f"<{name}{written}/>"
+
+
+def _attribute(key: str, value: str | float) -> str:
+    name = key.rstrip("_").replace("_", "-")
+    return f" {name}={quoteattr(value)}" if isinstance(value, str) else f' {name}="{pixels(value)}"'
 
 
 def pixels(value: float) -> str:
@@ -99,16 +100,12 @@ def told_apart(names: Sequence[str], room: float, size: float = SIZE, bold: bool
         alike[clipped].append(place)
     for places in alike.values():
         twins = [names[place] for place in places]
-        if len(set(twins)) > 1 and (first := _shared_length(twins) - _CONTEXT) > 1:
+        first = len(commonprefix(twins)) - _CONTEXT  # noqa: RUF071 (these are names, not paths)
+        if len(set(twins)) > 1 and first > 1:
             parts = [f"…{name[first:]}" for name in twins]
             for place, part in zip(places, told_apart(parts, room, size, bold), strict=True):
                 shown[place] = part
     return shown
-
-
-def _shared_length(names: list[str]) -> int:
-    """Of the start that they all have."""
-    return sum(1 for _ in takewhile(lambda letters: len(set(letters)) == 1, zip(*names, strict=False)))
 
 
 def wrap(words: str, room: float, most: int) -> list[str]:
@@ -153,4 +150,6 @@ def _character_width(character: str) -> float:
         return 1.3
     if unicodedata.east_asian_width(character) in "WF" or character in "…→∈—" or _UNPRINTABLE.match(character):
         return 1.0
-    return 0.74 if character.isupper() else 0.57 if character.isascii() else 0.64
+    if character.isupper():
+        return 0.74
+    return 0.57 if character.isascii() else 0.64

@@ -10,10 +10,16 @@ from ml.features.schema import Feature
 
 def figure(value: float, digits: int = 4) -> str:
     """So many significant digits, but all those before the point."""
-    whole, commas = 10 ** (digits - 1) <= abs(value) < 1e13, thousands(value)
-    return (f"{value:{commas}.0f}" if whole else f"{value + 0.0:{commas}.{digits}g}".replace("e+", "e")).replace(
-        "-", "−"
-    )
+    commas = thousands(value)
+    if 10 ** (digits - 1) <= abs(value) < 1e13:
+        return typeset(f"{value:{commas}.0f}")
+    # Adding 0 takes the sign off a negative zero.
+    return typeset(f"{value + 0.0:{commas}.{digits}g}")
+
+
+def typeset(number: str) -> str:
+    """With a true minus sign, and no plus in its exponent."""
+    return number.replace("e+", "e").replace("-", "−")
 
 
 def thousands(value: float) -> str:
@@ -30,7 +36,11 @@ def value_of(feature: Feature, value: float, digits: int = 4) -> str:
 
 def percent(share: float) -> str:
     """Never 0% or 100% for what is only nearly so."""
-    return "<1%" if 0 < share < 0.005 else ">99%" if 0.995 <= share < 1 - 1e-12 else f"{share:.0%}"
+    if 0 < share < 0.005:
+        return "<1%"
+    if 0.995 <= share < 1 - 1e-12:
+        return ">99%"
+    return f"{share:.0%}"
 
 
 def class_names(classes: Sequence[Label]) -> tuple[str, ...]:
