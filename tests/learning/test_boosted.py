@@ -246,3 +246,9 @@ def test_a_blend_is_the_mean_of_its_two_models_scores():
     additive, boosted, blend = (learn(data, name).outputs(rows) for name in ("additive", "boosted", "blend"))
     odds = np.sqrt(additive * boosted)
     np.testing.assert_allclose(blend, odds / odds.sum(axis=1, keepdims=True), atol=1e-12)
+
+
+def test_any_max_features_above_the_number_of_features_means_all():
+    data = mixed(100)
+    vast, every = (learn(data, "boosted", params={**PLAIN, "trees": 3, "max_features": n}) for n in (2**63, "all"))
+    assert vast.model.dump() == every.model.dump()

@@ -122,9 +122,9 @@ def count_tried(wanted: FeaturesTried, features: int) -> int:
 
 
 def tried_of_terms(count: FeaturesTried | None, inputs: int, terms: int) -> int:
-    """A node tries the same share of the terms as of the inputs."""
+    """A node tries the same share of the terms as of the inputs, and at most all."""
     assert isinstance(count, int)
-    return max(round(count * terms / inputs), 1)
+    return max(round(min(count, inputs) * terms / inputs), 1)
 
 
 def _unsuitable(cause: str, setting: str, default: str) -> InputError:
