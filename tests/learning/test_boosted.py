@@ -252,3 +252,11 @@ def test_any_max_features_above_the_number_of_features_means_all():
     data = mixed(100)
     vast, every = (learn(data, "boosted", params={**PLAIN, "trees": 3, "max_features": n}) for n in (2**63, "all"))
     assert vast.model.dump() == every.model.dump()
+
+
+def test_rows_of_next_to_no_weight_do_not_hide_a_rare_effect():
+    random = np.random.default_rng(0)
+    flag, is_light = np.arange(400) % 80 == 0, np.arange(400) % 2 == 1
+    target = np.where(is_light, random.normal(0, 100, 400), 10.0 * flag)
+    fit = fitted(flag[:, None] * 1.0, target, weights=np.where(is_light, 1e-9, 1.0), min_leaf_weight=0, l2=0)
+    assert fit.importances[0] > 0

@@ -12,7 +12,10 @@ _CHANCE, _PROOF = 2.0, 3.0
 
 
 def beyond_chance(by_row: Floats, rows: Ints, problem: Problem, impurity: float) -> Floats:
-    """Each term's mean gain, less the nearer it is to chance. All are 0 unless something was surely learned."""
+    """Each term's mean gain, less the nearer it is to chance. All are 0 unless something was surely learned.
+
+    `impurity` is a constant's loss, as a mean by the rows' weights.
+    """
     ties, weights = problem.ties.take(rows), problem.weights[rows]
     gains = np.maximum(np.average(by_row, axis=0, weights=weights), 0.0)
     helpful = np.flatnonzero(gains)
@@ -23,7 +26,9 @@ def beyond_chance(by_row: Floats, rows: Ints, problem: Problem, impurity: float)
     total = np.average(in_all, weights=weights)
     # The luckiest of many terms is luckier than one alone.
     proof_for_one = math.sqrt(_PROOF**2 + math.log(len(gains)))
-    if total <= _PROOF * ties.standard_error(in_all, weights) and np.all(proof_for_one * doubts >= 1.0):
+    all_may_be_luck = total <= _PROOF * ties.standard_error(in_all, weights)
+    each_may_be_luck = np.all(proof_for_one * doubts >= 1.0)
+    if all_may_be_luck and each_may_be_luck:
         # A handful of rows of a rare class prove little, but chance does not explain a large part of the target.
         return gains if total > impurity / 4 else np.zeros(len(gains))
     gains[helpful] *= np.maximum(1.0 - (_CHANCE * doubts) ** 2, 0.0)

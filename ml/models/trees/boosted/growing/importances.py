@@ -16,18 +16,28 @@ _MOST_TERMS = 100
 
 
 def importances(problem: Problem, flight: Flight, gains: Floats) -> Floats:
-    """`gains` are those of the final model's splits, which favour terms with many values, telling or not."""
+    """`gains` are those of the final model's splits, which favour terms with many values, telling or not.
+
+    The trees split on noise too, so being used proves nothing: a term gets 0 if these rows cannot tell it from noise.
+    """
     if sum(len(pilot.tested) for pilot in flight.pilots) < _FEWEST_ROWS:
         return gains
-    terms = [term for term in np.argsort(-gains, kind="stable")[:_MOST_TERMS].tolist() if gains[term] > 0]
-    size = int(np.clip(_MOST_CELLS // len(gains), _ROWS_OF_A_WIDE_TABLE, _MOST_ROWS))
+    strongest = np.argsort(-gains, kind="stable")[:_MOST_TERMS].tolist()
+    terms = [term for term in strongest if gains[term] > 0]
+    rows_a_pilot = int(np.clip(_MOST_CELLS // len(gains), _ROWS_OF_A_WIDE_TABLE, _MOST_ROWS))
     random, rows, rises = np.random.default_rng(problem.seed), [], []
     for booster, tested in flight.pilots:
-        rows.append(random.permutation(tested)[:size])
-        rises.append(_rises(problem, booster.model(flight.best_rounds)[0], rows[-1], terms))
+        model, _ = booster.model(flight.best_rounds)
+        sample = random.permutation(tested)[:rows_a_pilot]
+        rows.append(sample)
+        rises.append(_rises(problem, model, sample, terms))
     all_rows, by_row = np.concatenate(rows), np.concatenate(rises)
-    constant = np.tile(flight.pilots[0].booster.base, (len(all_rows), 1))
-    return beyond_chance(by_row, all_rows, problem, float(losses(problem, all_rows, constant).mean()))
+    return beyond_chance(by_row, all_rows, problem, _loss_of_constant(problem, all_rows, flight.pilots[0].booster.base))
+
+
+def _loss_of_constant(problem: Problem, rows: Ints, base: Floats) -> float:
+    by_row = losses(problem, rows, np.tile(base, (len(rows), 1)))
+    return float(np.average(by_row, weights=problem.weights[rows]))
 
 
 def _rises(problem: Problem, model: BoostedModel, rows: Ints, terms: list[int]) -> Floats:
