@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from ml.base.messages import InputError
 from ml.evaluation.ties import Ties
 from ml.features.schema import Feature, Schema
+from ml.models.blend import check as blend_check
 from ml.models.params import Shape
 from ml.models.problem import Problem
 from ml.models.trees.boosted.check import check_fitted
@@ -260,3 +261,9 @@ def test_rows_of_next_to_no_weight_do_not_hide_a_rare_effect():
     target = np.where(is_light, random.normal(0, 100, 400), 10.0 * flag)
     fit = fitted(flag[:, None] * 1.0, target, weights=np.where(is_light, 1e-9, 1.0), min_leaf_weight=0, l2=0)
     assert fit.importances[0] > 0
+
+
+def test_a_fault_in_a_blends_tables_is_reported_at_its_own_place():
+    stored = {"additive": {"tables": [], "base": [0.0, 0.0]}, "boosted": {}}
+    with pytest.raises(InputError, match=r"fitted\.additive\.base"):
+        blend_check.check_fitted(stored, Schema([Feature("x", "numeric")]), 2)

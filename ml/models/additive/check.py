@@ -31,19 +31,19 @@ class StoredAdditive(Shape):
     scale: Points | None = None
 
 
-def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
-    fitted, lines = parsed(StoredAdditive, stored, "fitted"), score_count(classes)
+def check_fitted(stored: dict[str, Any], schema: Schema, classes: int, place: str = "fitted") -> None:
+    fitted, lines = parsed(StoredAdditive, stored, place), score_count(classes)
     if fitted.scale:
         is_whole = fitted.scale.model_fields_set == Points.model_fields.keys()
-        require(is_whole and classes == 2 and fitted.tables, "fitted.scale", "needs its fields, two classes, a table")
+        require(is_whole and classes == 2 and fitted.tables, f"{place}.scale", "needs its fields, two classes, a table")
     else:
-        require(len(fitted.base or ()) == lines, "fitted.base", f"must have {lines:,} items")
+        require(len(fitted.base or ()) == lines, f"{place}.base", f"must have {lines:,} items")
     for index, table in enumerate(fitted.tables):
-        _check_shape(table, schema, lines, f"fitted.tables.{index}")
+        _check_shape(table, schema, lines, f"{place}.tables.{index}")
         if fitted.scale:
-            _check_points(table, f"fitted.tables.{index}")
+            _check_points(table, f"{place}.tables.{index}")
     terms = [frozenset(axis.term for axis in table.axes) for table in fitted.tables]
-    require(distinct(terms), "fitted.tables", "must each be of other terms")
+    require(distinct(terms), f"{place}.tables", "must each be of other terms")
 
 
 def _check_shape(table: StoredShape, schema: Schema, lines: int, place: str) -> None:

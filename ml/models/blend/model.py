@@ -4,15 +4,11 @@ from dataclasses import dataclass
 from typing import Any
 
 from ml.base.arrays import Floats, Ints
-from ml.export.file.faults import parsed, require
-from ml.export.file.shapes import Shape
 from ml.features.schema import Schema
-from ml.models.additive import check as additive_check
 from ml.models.additive.model import AdditiveExplainer, AdditiveModel
 from ml.models.links import IDENTITY, outputs_of
 from ml.models.model import Model
 from ml.models.problem import Parts
-from ml.models.trees.boosted import check as boosted_check
 from ml.models.trees.boosted.model import BoostedModel
 from ml.models.trees.boosted.shap import ShapExplainer
 
@@ -47,15 +43,3 @@ class BlendExplainer:
     def explain(self, matrix: Floats, classes: Ints) -> Parts:
         smooth, free = (half.explain(matrix, classes) for half in self._halves)
         return Parts((smooth.bases + free.bases) / 2, (smooth.contributions + free.contributions) / 2, None)
-
-
-class StoredBlend(Shape):
-    additive: dict[str, Any]
-    boosted: dict[str, Any]
-
-
-def check_fitted(stored: dict[str, Any], schema: Schema, classes: int) -> None:
-    fitted = parsed(StoredBlend, stored, "fitted")
-    require(not fitted.additive.get("scale"), "fitted.additive", "must not be a scorecard")
-    additive_check.check_fitted(fitted.additive, schema, classes)
-    boosted_check.check_fitted(fitted.boosted, schema, classes, "fitted.boosted")
