@@ -10,7 +10,8 @@ from ml.table.inference.profile import ColumnProfile
 from ml.training.candidates import candidates
 from ml.training.evaluation_plan import plan_evaluation
 from ml.training.options import Request, TrainingOptions
-from ml.training.target import check_target, choose_task
+from ml.training.target import check_target
+from ml.training.task import choose_task
 
 LARGEST_WEIGHT = 1e15
 

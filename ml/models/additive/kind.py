@@ -7,7 +7,8 @@ from ml.models.additive.export.card import NOT_A_SCORECARD, to_csv
 from ml.models.additive.facts import AdditiveFacts, facts_of
 from ml.models.additive.model import AdditiveExplainer, AdditiveModel, specimen
 from ml.models.additive.params import AdditiveParams, ScorecardParams
-from ml.models.additive.plots.shape import ShapeOptions, shape_plot, terrain
+from ml.models.additive.plots.shape import ShapeOptions, shape_plot
+from ml.models.additive.plots.terrain import terrain
 from ml.models.additive.shapes import Shapes, shapes_view
 from ml.models.additive.stretches import stretches_of
 from ml.models.kind import Algorithm, Export, Kind, Offer, Outline, View, lazily

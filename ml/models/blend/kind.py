@@ -4,8 +4,9 @@ from ml.export.formats import onnx_export, sql_export
 from ml.models.additive.kind import ADDITIVE
 from ml.models.blend import sql
 from ml.models.blend.check import check_fitted
+from ml.models.blend.facts import BlendFacts, facts_of
 from ml.models.blend.model import BlendExplainer, BlendModel
-from ml.models.blend.params import BlendFacts, BlendParams, facts_of
+from ml.models.blend.params import BlendParams
 from ml.models.kind import Algorithm, Kind, lazily
 from ml.models.trees.boosted.kind import BOOSTED
 from ml.models.trees.boosted.terrain import terrain

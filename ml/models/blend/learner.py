@@ -13,8 +13,9 @@ from ml.models.additive.facts import AdditiveFacts
 from ml.models.additive.model import AdditiveModel
 from ml.models.additive.params import AdditiveParams
 from ml.models.additive.smoothing import learner as additive_learner
+from ml.models.blend.facts import BlendFacts
 from ml.models.blend.model import BlendModel
-from ml.models.blend.params import BlendFacts, BlendParams
+from ml.models.blend.params import BlendParams
 from ml.models.params import Shape
 from ml.models.problem import Fit, Problem, no_progress, stage
 from ml.models.trees.boosted.growing import learner as boosted_learner
@@ -32,10 +33,9 @@ def fit(problem: Problem, params: BlendParams) -> Fit:
         replace(problem, progress=no_progress if side_by_side else stage(problem.progress, start, start + 0.5))
         for start in (0.0, 0.5)
     )
-    halves = [
-        partial(additive_learner.fit, first, AdditiveParams(monotone=params.monotone)),
-        partial(boosted_learner.fit, second, BoostedParams().filled(shape).model_copy(update=dict(params))),
-    ]
+    of_tables = AdditiveParams(monotone=params.monotone)
+    of_trees = BoostedParams().filled(shape).model_copy(update=dict(params))
+    halves = [partial(additive_learner.fit, first, of_tables), partial(boosted_learner.fit, second, of_trees)]
     smooth, free = each_that_fits(operator.call, halves, side_by_side)
     model = BlendModel(cast(AdditiveModel, smooth.predictor), cast(BoostedModel, free.predictor))
     if smooth.importances is None or free.importances is None:

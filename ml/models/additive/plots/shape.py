@@ -9,7 +9,7 @@ from ml.models.additive.plots.curve import curve_plot
 from ml.models.additive.plots.heat_map import heat_map
 from ml.models.additive.plots.slots import slots_plot
 from ml.models.additive.plots.subject import Subject
-from ml.models.kind import Outline, Terrain
+from ml.models.kind import Outline
 from ml.models.model import Model
 from ml.models.params import QueryOptions
 from ml.plots.wording import class_names, not_applicable
@@ -65,22 +65,3 @@ def _terms_named(model: Model, name: str) -> set[int]:
             name, "feature", list(dict.fromkeys([*model.inputs.names, *terms.schema.names])), "feature"
         )
     return set(np.flatnonzero(terms.input_of == model.inputs.positions[name]).tolist())
-
-
-def terrain(fitted: AdditiveModel) -> Terrain:
-    """A term that is in no table has no mean, and needs none."""
-    means, influence = np.zeros((2, len(fitted.schema.names)))
-    scales, cuts = np.ones(len(means)), dict[int, np.ndarray]()
-    for (table, support), variance in zip(fitted.parts(), fitted.variances(), strict=True):
-        influence[list(table.terms)] += np.sqrt(variance)
-        for place, axis in enumerate(table.axes):
-            mass = np.moveaxis(support.rows, place, 0).reshape(axis.size, -1).sum(axis=1)[: len(axis.points)]
-            if axis.kind != "groups" and mass.any() and axis.term not in cuts:
-                shares, cuts[axis.term] = mass / mass.sum(), axis.points
-                means[axis.term] = shares @ axis.points
-                scales[axis.term] = shares @ np.abs(axis.points / 2 - means[axis.term] / 2) * 2.5 or 1.0
-    lines = len(fitted.sum.base)
-    nanoseconds = 12 * lines + len(fitted.sum.tables) * (25 + 2 * lines)
-    if fitted.scale is None:
-        return Terrain(nanoseconds, means, influence, scales)
-    return Terrain(nanoseconds, means, influence, scales, lambda term: cuts.get(term, np.empty(0)), True)
