@@ -20,7 +20,7 @@ def plan_evaluation(asked: Evaluation, profiles: Mapping[str, ColumnProfile], ta
     _check_method(asked, rows)
     named = {"group_by": asked.group_by, "order_by": asked.order_by}
     columns = {
-        option: _column(profiles, name, option, target) for option, name in named.items() if isinstance(name, str)
+        option: _tying_column(profiles, name, option, target) for option, name in named.items() if isinstance(name, str)
     }
     if "order_by" in columns and columns["order_by"].type in LEVELLED:
         raise invalid_order(f"{quote(columns['order_by'].name)} holds text.", "Order by a column of times or numbers.")
@@ -31,13 +31,19 @@ def plan_evaluation(asked: Evaluation, profiles: Mapping[str, ColumnProfile], ta
     return asked.model_copy(update={option: column.name for option, column in columns.items()})
 
 
-def _column(profiles: Mapping[str, ColumnProfile], name: str, option: str, target: str) -> ColumnProfile:
+def named_column(profiles: Mapping[str, ColumnProfile], name: str, option: str) -> ColumnProfile:
+    """The column that this option of a request names."""
     if tidy(name) not in profiles:
         raise unknown_column(name, option, list(profiles))
-    if tidy(name) == target:
+    return profiles[tidy(name)]
+
+
+def _tying_column(profiles: Mapping[str, ColumnProfile], name: str, option: str, target: str) -> ColumnProfile:
+    column = named_column(profiles, name, option)
+    if column.name == target:
         advice = advise("Name another column.", **{f"evaluation.{option}": None})
         raise InputError("invalid_evaluation", f"{option} cannot be the target.", advice=advice)
-    return profiles[tidy(name)]
+    return column
 
 
 def _check_method(asked: Evaluation, rows: int) -> None:

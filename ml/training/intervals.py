@@ -17,6 +17,7 @@ from ml.models.problem import Problem
 from ml.models.tables import Sum, Table
 from ml.training.examples import Examples
 from ml.training.held_out import HeldOut
+from ml.training.sampling import sampled_rows
 
 _MOST_ROWS, _MOST_FITTED_ROWS, _FEWEST_FITTED_ROWS = 50_000, 5000, 50
 _MOST_TERMS, _BINS = 8, 8
@@ -27,7 +28,7 @@ _EVEN_LEVELS, _HIGHEST_LEVELS = 500, 50
 
 
 def fit_intervals(model: Model, examples: Examples, held: HeldOut, seed: int) -> Intervals:
-    chosen = np.sort(np.random.default_rng(seed).permutation(len(held.rows))[:_MOST_ROWS])
+    chosen = sampled_rows(len(held.rows), _MOST_ROWS, seed)
     tested, predictions = examples.take(held.rows[chosen]), held.outputs[chosen]
     matrix = np.hstack([model.terms.matrix(tested.matrix(model.inputs)), predictions])
     errors = np.abs(tested.target - predictions[:, 0])

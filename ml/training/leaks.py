@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator
 
-import numpy as np
-
 from ml.base.messages import Notice, advise, notice, quote
 from ml.evaluation.metrics import Metrics
 from ml.models.params import Shape
@@ -12,6 +10,7 @@ from ml.training.candidates import probe
 from ml.training.examples import Examples
 from ml.training.options import TrainingOptions
 from ml.training.pipeline import Recipe, predict_held_out
+from ml.training.sampling import sampled_rows
 
 # Shares of the baseline's error. A feature leaks if alone it leaves less, and only a model this good is suspected.
 _LEAK_ERRORS, _LEAK_VARIANCE, _SUSPICIOUS_MODEL = 0.05, 0.01, 0.2
@@ -25,14 +24,13 @@ def leaks(request: TrainingOptions, examples: Examples, training: Metrics, ranke
     if len(ranked) < 2 or rows < _FEWEST_ROWS or _error_left(training) > _SUSPICIOUS_MODEL:
         return
     suspects = ranked[:_SUSPECTS]
-    sampled_rows = np.sort(np.random.default_rng(request.seed).permutation(rows)[:_MOST_ROWS])
-    sample = examples.only(suspects).take(sampled_rows)
+    sample = examples.only(suspects).take(sampled_rows(rows, _MOST_ROWS, request.seed))
     tested = sample.ties.hold_out(sample.target, _TESTED_SHARE, request.seed, bool(sample.classes))
     if not len(tested):
         return
     # The calendar is known beforehand, so a target that follows it has not leaked.
     options = TrainingOptions(target=request.target, calendar=False)
-    recipe = Recipe(*probe(Shape(sample.task, len(sampled_rows), suspects[:1])), options)
+    recipe = Recipe(*probe(Shape(sample.task, len(sample.target), suspects[:1])), options)
     for name in suspects:
         alone = predict_held_out(recipe, sample.only([name]), [tested], no_progress).measured(sample)
         if _error_left(alone) < (_LEAK_ERRORS if sample.classes else _LEAK_VARIANCE):

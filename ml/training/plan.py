@@ -3,12 +3,11 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from ml.base.messages import InputError, Notice, advise, notice, quote, unknown_column
+from ml.base.messages import InputError, Notice, advise, notice, quote
 from ml.models.params import Shape
-from ml.table.cells.levels import tidy
 from ml.table.inference.profile import ColumnProfile
 from ml.training.candidates import candidates
-from ml.training.evaluation_plan import plan_evaluation
+from ml.training.evaluation_plan import named_column, plan_evaluation
 from ml.training.options import Request, TrainingOptions
 from ml.training.target import check_target
 from ml.training.task import choose_task
@@ -20,8 +19,8 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
     """The request with its task and features made explicit."""
     profiles = {column.name: column for column in columns}
     notices: list[Notice] = []
-    target = _column(profiles, request.target, "target")
-    weight = _column(profiles, request.weight, "weight") if request.weight is not None else None
+    target = named_column(profiles, request.target, "target")
+    weight = named_column(profiles, request.weight, "weight") if request.weight is not None else None
     if weight:
         _check_weight(weight, target)
     task = choose_task(request, target, rows, notices)
@@ -46,12 +45,6 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
         "evaluation": evaluation,
     }
     return request.model_copy(update=settled), notices
-
-
-def _column(profiles: dict[str, ColumnProfile], name: str, role: str) -> ColumnProfile:
-    if tidy(name) not in profiles:
-        raise unknown_column(name, role, list(profiles))
-    return profiles[tidy(name)]
 
 
 def _check_weight(weight: ColumnProfile, target: ColumnProfile) -> None:
@@ -79,10 +72,10 @@ def _choose_features(
         raise InputError("invalid_features", "features and ignore cannot be used together.", advice=advice)
     excluded = {column.name for column in taken}
     if request.features is None:
-        excluded |= {_column(profiles, name, "ignore").name for name in request.ignore or ()}
+        excluded |= {named_column(profiles, name, "ignore").name for name in request.ignore or ()}
         chosen = [profile for name, profile in profiles.items() if name not in excluded]
     else:
-        chosen = [_column(profiles, name, "features") for name in request.features]
+        chosen = [named_column(profiles, name, "features") for name in request.features]
         _check_named_features(chosen, excluded)
     varied = [column for column in chosen if _varies(column)]
     if not varied:

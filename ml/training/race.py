@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from ml.base.arrays import Floats, Ints
+from ml.base.arrays import Floats
 from ml.base.memory import each_that_fits
 from ml.base.messages import InputError, Notice, notice
 from ml.models.decision import decide
@@ -13,6 +13,7 @@ from ml.models.problem import Progress, stage
 from ml.training.contest import Contest
 from ml.training.held_out import HeldOut
 from ml.training.pipeline import Recipe, predict_fold, predict_held_out
+from ml.training.sampling import sampled_rows
 from ml.training.split import Split
 
 # The heat is the last fold. From twice this many rows on, it is a sample: of this size, or this share if that is more.
@@ -85,7 +86,8 @@ def _heat(recipes: list[Recipe], split: Split) -> tuple[dict[str, HeldOut], bool
         return {}, False
     if not is_whole_fold:
         size, seed = max(_SAMPLED_ROWS, round(_SAMPLED_SHARE * len(learned))), recipes[0].request.seed
-        learned, tested = _sample(learned, size, seed), _sample(tested, size, seed)
+        learned = learned[sampled_rows(len(learned), size, seed)]
+        tested = np.sort(tested[sampled_rows(len(tested), size, seed)])
 
     def run(recipe: Recipe) -> HeldOut | None:
         try:
@@ -96,10 +98,6 @@ def _heat(recipes: list[Recipe], split: Split) -> tuple[dict[str, HeldOut], bool
 
     results = zip(recipes, each_that_fits(run, recipes, parallel=True), strict=True)
     return {recipe.name: held for recipe, held in results if held}, is_whole_fold
-
-
-def _sample(rows: Ints, size: int, seed: int) -> Ints:
-    return np.sort(np.random.default_rng(seed).permutation(rows)[:size])
 
 
 def _hopeless(recipes: list[Recipe], heat: dict[str, HeldOut], split: Split) -> set[str]:

@@ -102,23 +102,27 @@ def readable_nodes(
             _add_classes(node, totals, probabilities)
         else:
             node["variance"] = totals[VARIANCE]
-    candidates = [_candidate(stored, schema, bool(classes)) for stored in _as_dicts(tree.candidates)]
+    _add_branches(nodes, tree, schema, bool(classes))
+    return nodes
+
+
+def _add_branches(nodes: list[Node], tree: Tree, schema: Schema, classification: bool) -> None:
+    """To each inner node its split and the splits that lost, and to its children what leads to them."""
+    candidates = [_candidate(stored, schema, classification) for stored in _as_dicts(tree.candidates)]
     inner = np.flatnonzero(tree.inner)
     for index, stored in zip(inner.tolist(), _as_dicts(tree.nodes[inner]), strict=True):
         node, first = nodes[index], stored["first_child"]
         node["children"] = list(range(first, first + stored["children"]))
         node["missing_child"] = None if stored["missing_branch"] == SPREAD else first + stored["missing_branch"]
         if stored["candidates"]:
-            node["candidates"] = candidates[
-                stored["first_candidate"] : stored["first_candidate"] + stored["candidates"]
-            ]
+            start = stored["first_candidate"]
+            node["candidates"] = candidates[start : start + stored["candidates"]]
             node["score"] = node["candidates"][0]["score"]
         _add_split(node, stored, tree, schema)
         for child, branch in zip(node["children"], describe_branches(tree, index, schema), strict=True):
             nodes[child]["condition"] = branch.condition
             if branch.levels is not None:
                 nodes[child]["levels"] = branch.levels
-    return nodes
 
 
 def _as_dicts(records: Records) -> list[dict[str, Any]]:

@@ -13,7 +13,6 @@ LABEL_BITS = 10
 RANK_SHIFT = ROW_BITS + LABEL_BITS
 ROW_MASK = (1 << ROW_BITS) - 1
 LABEL_MASK = (1 << LABEL_BITS) - 1
-TAG_MASK = (1 << RANK_SHIFT) - 1
 # The highest rank, so missing values come last.
 MISSING_RANK = (1 << 27) - 1
 

@@ -10,9 +10,11 @@ from ml.base.arrays import Flags, Floats, Ints
 from ml.base.kernels import kernel
 from ml.models.trees.branching import starts_of
 from ml.models.trees.layout import LEAF
-from ml.models.trees.tree import compact
+from ml.models.trees.tree import compact, sum_upwards
 
 _FRACTIONAL = ("number", "leaf_weights")
+# What `sum_upwards` reads of a node.
+_LINK = np.dtype([("first_child", "i4"), ("children", "i4")])
 
 
 @dataclass(frozen=True)
@@ -61,9 +63,11 @@ class Grove:
     @property
     def weights(self) -> Floats:
         """Of the training rows at each node."""
-        weights = np.zeros(len(self.feature))
-        weights[~self.inner] = self.leaf_weights
-        _sum_upwards(self.first_children, weights)
+        inner = self.inner
+        links, weights = np.empty(len(inner), _LINK), np.zeros(len(inner))
+        links["first_child"], links["children"] = self.first_children, 2 * inner
+        weights[~inner] = self.leaf_weights
+        sum_upwards(links, weights.reshape(-1, 1))
         return weights
 
     @property
@@ -87,14 +91,6 @@ class Grove:
         types = {field.name: np.float64 if field.name in _FRACTIONAL else np.int64 for field in fields(cls)}
         arrays: dict[str, Any] = {name: np.array(stored[name], own) for name, own in types.items()}
         return cls(**arrays)
-
-
-@kernel
-def _sum_upwards(first_children: Ints, amounts: Floats) -> None:
-    for node in range(len(amounts) - 1, -1, -1):
-        child = first_children[node]
-        if child != node:
-            amounts[node] = amounts[child] + amounts[child + 1]
 
 
 @kernel
