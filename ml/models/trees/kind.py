@@ -20,6 +20,8 @@ from ml.models.trees.stretches import stretches_of
 
 _NOT_A_TREE = "This version is not a tree."
 _NO_RULES = "Only a tree has rules and a graph."
+# For `auto`.
+_FEWEST_FOREST_ROWS, _MOST_FOREST_CELLS = 100, 1_000_000
 
 _one_tree = partial(
     Algorithm,
@@ -29,8 +31,8 @@ _one_tree = partial(
 )
 
 
-def _cells(shape: Shape) -> int:
-    return shape.rows * len(shape.features)
+def _forest_enters(shape: Shape) -> bool:
+    return shape.rows >= _FEWEST_FOREST_ROWS and shape.rows * len(shape.features) <= _MOST_FOREST_CELLS
 
 
 TREES = Kind(
@@ -65,7 +67,7 @@ TREES = Kind(
             lazily("ml.models.trees.exact.forest:fit"),
             ForestFacts,
             readable=False,
-            enters=lambda shape: shape.rows >= 100 and _cells(shape) <= 1_000_000,
+            enters=_forest_enters,
             warm_up={"trees": 1},
             probe={"trees": 10, "min_leaf_weight": 2.0, "max_features": 0.5, "max_depth": 12},
         ),

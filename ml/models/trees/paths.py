@@ -49,10 +49,11 @@ class PathWriter:
         path, doubts = self._way_to(end)
         for step, index, listed, is_long in doubts:
             value = matrix.item(row, index)
-            is_stray = value != value or (listed is not None and value not in listed)
+            is_gap = value != value
+            is_stray = is_gap or (listed is not None and value not in listed)
             if is_stray or is_long:
                 feature = self._schema.features[index]
-                fact = f"{feature.name} " + (feature.absence if value != value else f"= {feature.show(value)}")
+                fact = f"{feature.name} " + (feature.absence if is_gap else f"= {feature.show(value)}")
                 if fact != path[step]:
                     told = f"{fact} ({'taken as' if is_stray else 'so'} {path[step]})"
                     path = [*path[:step], told, *path[step + 1 :]]

@@ -77,7 +77,9 @@ def _check_splits(grove: Grove, levels: Ints, place: str) -> None:
 
     by_number = grove.inner & ~by_level
     features = np.concatenate([grove.feature[by_number], grove.feature[owners]])
-    distinct = np.unique(features + 1j * np.concatenate([grove.number[by_number], grove.levels]))
+    values = np.concatenate([grove.number[by_number], grove.levels])
+    # As complex numbers, the pairs of a feature and a value are told apart in one pass.
+    distinct = np.unique(features + 1j * values)
     points = np.bincount(distinct.real.astype(np.int64), minlength=len(levels))
     require(np.count_nonzero(points) <= MOST_COLUMNS, place, f"must ask for at most {MOST_COLUMNS:,} features")
     require(points.max() <= MOST_POINTS, place, f"must ask a feature for at most {MOST_POINTS:,} different values")

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Callable
-from operator import methodcaller
 from typing import Any
 
 from ml.base.arrays import Floats
@@ -33,8 +32,12 @@ def cases_of(dialect: Dialect, ensemble: Ensemble[Any]) -> list["Cases"]:
 def sums_of_trees(trees: list["Cases"], characters: int = MOST_CHARACTERS) -> list[str]:
     """An expression for each column of the values."""
     width = trees[0].values.shape[1]
-    parts = (within(characters // width, map(methodcaller("to_values", place), trees)) for place in range(width))
-    return [chain("\n  + ", list(own)) for own in parts]
+
+    def total(place: int) -> str:
+        cases = (tree.to_values(place) for tree in trees)
+        return chain("\n  + ", list(within(characters // width, cases)))
+
+    return [total(place) for place in range(width)]
 
 
 class Cases:

@@ -124,10 +124,9 @@ class TreeView:
         nodes["first_child"], nodes["candidates"] = 1, 0
         stump = Tree(nodes, tree.entries, tree.totals[members], tree.candidates[:0])
         family = readable_nodes(self._fitted, stump, model.terms.schema, model.classes, model.tie_order)
+        if family[0].get("split") == "linear":
+            _round_threshold(family[0], family[1:])
         feature, missing = nodes["feature"][0], family[0].get("missing_child")
-        for child in family[1:] if family[0].get("split") == "linear" else ():
-            # The terms are rounded, so more digits of their threshold would only be clutter.
-            child["condition"] = f"{(child['condition'] or '').rpartition(' ')[0]} {figure(family[0]['threshold'])}"
         if missing and feature >= 0 and model.terms.schema.had_missing[feature]:
             condition = family[missing]["condition"] or ""
             family[missing]["condition"] = condition + ("" if condition.endswith(" is missing") else " or missing")
@@ -140,3 +139,10 @@ class TreeView:
         for node, member in zip(family, members.tolist(), strict=True):
             node["id"] = member
         return family
+
+
+def _round_threshold(parent: Node, children: list[Node]) -> None:
+    """A combination's terms are rounded, so more digits of its threshold would only be clutter."""
+    for child in children:
+        comparison, _, _ = (child["condition"] or "").rpartition(" ")
+        child["condition"] = f"{comparison} {figure(parent['threshold'])}"

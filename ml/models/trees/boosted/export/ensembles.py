@@ -23,9 +23,10 @@ def ensembles_by_score(fitted: BoostedModel) -> list[Ensemble[Branching]]:
     lone_leaf = Branching(np.zeros(1, NODE), entries[:0])
     lone_leaf.nodes["feature"] = LEAF
 
+    leaf_values, score_of_node = ~inner * grove.number, grove.scores[tree_of]
     found = []
     for score, base in enumerate(fitted.base):
         own = [lone_leaf, *(trees[index] for index in np.flatnonzero(grove.scores == score))]
-        values = np.append(base, (~inner * grove.number)[grove.scores[tree_of] == score])
+        values = np.append(base, leaf_values[score_of_node == score])
         found.append(Ensemble(fitted.schema, fitted.means, own, values[:, None], combine="sum"))
     return found

@@ -93,7 +93,10 @@ def _lay_out(problem: Problem, term: int, sample: slice | Ints) -> tuple[list[_C
     known = known[: np.searchsorted(known, np.nan)]
     affordable = max(problem.rows // _ROWS_FOR_A_BIN, _BINS_IN_ALL // len(problem.columns))
     edges = np.empty(min(max(affordable, _FEWEST_BINS), MOST_BINS - 1))
-    return [_Column(term, edges[: _find_edges(known, edges)])], float((known / max(len(known), 1)).sum())
+    found = _find_edges(known, edges)
+    # Divided first, since the sum may overflow.
+    mean = float((known / max(len(known), 1)).sum())
+    return [_Column(term, edges[:found])], mean
 
 
 def _level_groups(counts: Ints) -> list[Floats]:

@@ -35,7 +35,7 @@ _USUAL_ROUNDS, _USUAL_NODES = 2000, 600_000
 _LEAST_L2 = 1e-9
 # A deeper split is the best of more that could have been made.
 _DEPTH_COST = 0.5
-_CELLS_BETWEEN_REPORTS = 50_000_000
+_CELLS_BETWEEN_REPORTS, _MOST_ROUNDS_BETWEEN_REPORTS = 50_000_000, 100
 _CHARACTERS_A_NODE, _CHARACTERS_A_LEVEL = 32, 4
 
 
@@ -101,16 +101,16 @@ class _Boosting:
             return self._on_all_rows(params.trees or 1, rate, problem.progress)
         # Forward in time, the rows that the pilot lacks are those that matter most.
         is_final = problem.rows > _ROWS_WITHOUT_REFIT and problem.ties.times is None
-        flown = 1.0 if is_final else 0.4
+        pilots_share = 1.0 if is_final else 0.4
         pilots = [
             Pilot(self._booster(problem.weights * problem.ties.learnable(rows, problem.rows), rate, place), rows)
             for place, rows in enumerate(self._folds, 1)
         ]
-        flight = fly(problem, pilots, rate, self._rounds_left, stage(problem.progress, 0.0, flown))
+        flight = fly(problem, pilots, rate, self._rounds_left, stage(problem.progress, 0.0, pilots_share))
         if is_final:
             return _Run(pilots[0].booster, flight.best_rounds, rate, flight)
         rounds, rate = self._schedule(flight, rate)
-        return self._on_all_rows(rounds, rate, stage(problem.progress, flown, 1.0))._replace(flight=flight)
+        return self._on_all_rows(rounds, rate, stage(problem.progress, pilots_share, 1.0))._replace(flight=flight)
 
     def _rounds_left(self, booster: Booster) -> int:
         if self._params.trees:
@@ -119,15 +119,18 @@ class _Boosting:
 
     def _schedule(self, flight: Flight, pilot_rate: float) -> tuple[int, float]:
         """The more there is to learn, the more rounds it is spread over, but not in proportion."""
-        learning, pilot = _MORE_FROM_ALL_ROWS * flight.best_rounds * pilot_rate, flight.pilots[0].booster
-        most = self._params.trees or max(min(_USUAL_ROUNDS, _USUAL_NODES * pilot.rounds // pilot.nodes), 1)
+        learning = _MORE_FROM_ALL_ROWS * flight.best_rounds * pilot_rate
+        pilot = flight.pilots[0].booster
+        rounds_of_usual_size = _USUAL_NODES * pilot.rounds // pilot.nodes
+        most = self._params.trees or max(min(_USUAL_ROUNDS, rounds_of_usual_size), 1)
         gentle = max(_PILOT_RATE * math.sqrt(learning / 100), _LEAST_RATE, learning / most)
         rate = self._params.learning_rate or float(f"{min(gentle, _PILOT_RATE):.2g}")
         return min(math.ceil(learning / rate), most), rate
 
     def _on_all_rows(self, rounds: int, rate: float, progress: Progress) -> _Run:
         booster = self._booster(self._problem.weights, rate, 0)
-        at_once = min(max(_CELLS_BETWEEN_REPORTS // (self._binned.by_row.size * len(booster.base)), 1), 100)
+        cells_a_round = self._binned.by_row.size * len(booster.base)
+        at_once = min(max(_CELLS_BETWEEN_REPORTS // cells_a_round, 1), _MOST_ROUNDS_BETWEEN_REPORTS)
         while booster.rounds < rounds:
             booster.grow(min(at_once, rounds - booster.rounds))
             progress(booster.rounds / rounds)

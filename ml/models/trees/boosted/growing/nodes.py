@@ -14,9 +14,7 @@ from ml.models.trees.boosted.growing.state import (
     Singles,
     curvature_of,
 )
-from ml.models.trees.boosted.growing.steps import (
-    NO_NODE,
-)
+from ml.models.trees.boosted.growing.steps import NO_NODE
 
 # Where a class is rare, Newton's step in log-odds is far too long. A value's, which lies within ±1, never is.
 _LARGEST_VALUE = 4.0
