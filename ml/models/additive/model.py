@@ -106,8 +106,9 @@ class AdditiveExplainer:
         self._sum = model.sum
         self._means = np.zeros((len(model.sum.base), len(model.schema.names)))
         # An additive model's tables are centred already, and its explanation is to be exactly their values.
-        for table, mean in zip(model.sum.tables, model.means(), strict=True) if model.scale else ():
-            self._means[:, table.terms[0]] += mean
+        if model.scale:
+            for table, mean in zip(model.sum.tables, model.means(), strict=True):
+                self._means[:, table.terms[0]] += mean
         self._bases = model.sum.base + model.sum.unit * self._means.sum(axis=1)
 
     def explain(self, matrix: Floats, classes: Ints) -> Parts:

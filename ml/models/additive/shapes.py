@@ -121,6 +121,8 @@ def bins_of(table: Table, support: Support, feature: Feature) -> tuple[list[Scor
         contents = [{"levels": levels} for levels in levels_by_slot(axis, feature)]
     else:
         contents = [{"low": _bound(feature, low), "high": _bound(feature, high)} for low, high in bounds_by_slot(axis)]
+    contents.append({"missing": True})
+    labels = slot_labels(axis, feature)
     bins = [
         ScorecardBin(
             label=label,
@@ -130,9 +132,7 @@ def bins_of(table: Table, support: Support, feature: Feature) -> tuple[list[Scor
             points=int(table.values[slot, 0]),
             **held,
         )
-        for slot, (label, held) in enumerate(
-            zip(slot_labels(axis, feature), [*contents, {"missing": True}], strict=True)
-        )
+        for slot, (label, held) in enumerate(zip(labels, contents, strict=True))
     ]
     return bins, information
 

@@ -9,7 +9,7 @@ from ml.models.model import Model
 from ml.models.params import QueryOptions
 
 NOT_A_SCORECARD = "Only a scorecard is exported as CSV."
-_FIELDS = ("low", "high", "rows", "event_rate", "weight_of_evidence")
+_FIELDS = ("points", "low", "high", "rows", "event_rate", "weight_of_evidence")
 
 
 def to_csv(model: Model, outline: Outline, options: QueryOptions) -> bytes:
@@ -26,14 +26,6 @@ def to_csv(model: Model, outline: Outline, options: QueryOptions) -> bytes:
         bins, information = bins_of(table, support, feature)
         for label, one in zip(slot_labels(table.axes[0], feature, most_levels=None), bins, strict=True):
             figures = {field: getattr(one, field) for field in _FIELDS}
-            rows.append(
-                {
-                    "feature": feature.name,
-                    "bin": label,
-                    "points": one.points,
-                    **figures,
-                    "information_value": information,
-                }
-            )
+            rows.append({"feature": feature.name, "bin": label, **figures, "information_value": information})
     bounds = dict.fromkeys(("low", "high"), pl.String)
     return write_file(pl.DataFrame(rows, schema_overrides=bounds, infer_schema_length=None), "csv", spreadsheet=True)

@@ -50,8 +50,9 @@ def _without_long_tails(knots: Floats, rows: Floats) -> slice:
     reached = np.cumsum(rows) / (rows.sum() or 1.0)
     first, last = np.searchsorted(reached, [_TAIL, 1 - _TAIL]).clip(max=len(knots) - 1).tolist()
     widest = _WIDEST_TAIL * (knots[-1] - knots[0])
-    first, last = first if knots[first] - knots[0] > widest else 0, last if knots[-1] - knots[last] > widest else -1
-    shown = slice(first, last % len(knots) + 1)
+    start = first if knots[first] - knots[0] > widest else 0
+    stop = last + 1 if knots[-1] - knots[last] > widest else len(knots)
+    shown = slice(start, stop)
     return shown if len(knots[shown]) > 2 else slice(0, len(knots))
 
 

@@ -47,12 +47,18 @@ def _chosen_table(model: Model, names: list[str] | None) -> int:
         raise not_applicable("No feature adds anything to this model, so it has no shape.")
     wanted = [_terms_named(model, name) for name in names or ()]
     for place in ranked:
-        terms = fitted.sum.tables[place].terms
-        orders = (terms, terms[::-1]) if len(terms) == len(wanted) else ()
-        if not wanted or any(all(map(set.__contains__, wanted, order)) for order in orders):
+        if not wanted or _matches(fitted.sum.tables[place].terms, wanted):
             return place
     shapes = [" × ".join(fitted.schema.names[term] for term in fitted.sum.tables[place].terms) for place in ranked]
     raise not_applicable(f"The model has no shape of {quote_some(names or [])}. It has {quote_some(shapes, 30)}.")
+
+
+def _matches(terms: tuple[int, ...], wanted: list[set[int]]) -> bool:
+    """Whether there is a term from each of the wanted sets, in either order."""
+    if len(terms) != len(wanted):
+        return False
+    orders = terms, terms[::-1]
+    return any(all(term in named for term, named in zip(order, wanted, strict=True)) for order in orders)
 
 
 def _terms_named(model: Model, name: str) -> set[int]:
@@ -61,7 +67,6 @@ def _terms_named(model: Model, name: str) -> set[int]:
     if name in terms.schema.positions:
         return {terms.schema.positions[name]}
     if name not in model.inputs.positions:
-        raise unknown_column(
-            name, "feature", list(dict.fromkeys([*model.inputs.names, *terms.schema.names])), "feature"
-        )
+        known = list(dict.fromkeys([*model.inputs.names, *terms.schema.names]))
+        raise unknown_column(name, "feature", known, "feature")
     return set(np.flatnonzero(terms.input_of == model.inputs.positions[name]).tolist())

@@ -57,13 +57,17 @@ def bins_of_levels(levels: Counts, rules: Rules) -> Ints:
     return bins_of_numbers(levels.joined(piece_of), rules._replace(sign=1.0))[piece_of]
 
 
+def _sums_of_runs(amounts: Floats) -> Floats:
+    """By a run's start and its end."""
+    running = np.append(0.0, np.cumsum(amounts))
+    return np.maximum(running - running[:, None], 0.0)
+
+
 class _Spans:
     """Every run of pieces, as a matrix by its start and its end."""
 
     def __init__(self, pieces: Counts, least_rows: float) -> None:
-        rows, events = (
-            np.maximum(ends - ends[:, None], 0.0) for ends in (np.append(0.0, np.cumsum(s)) for s in pieces)
-        )
+        rows, events = _sums_of_runs(pieces.rows), _sums_of_runs(pieces.events)
         others, rates = np.maximum(rows - events, 0.0), events / np.where(rows > 0, rows, 1.0)
         likelihoods = xlogy(events, rates) + xlogy(others, np.maximum(1 - rates, 1e-300)) - _COST_OF_A_BIN
         self._gains = np.where(rows >= least_rows * (1 - 1e-12), likelihoods, -np.inf)

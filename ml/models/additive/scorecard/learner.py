@@ -93,15 +93,14 @@ def _binned(problem: Problem, term: int, weights: Floats, fold_of: Ints, rules: 
         others = Counts(np.maximum(whole.rows - rows[fold], 0.0), np.maximum(whole.events - events[fold], 0.0))
         bin_of, ratios = _bins_and_ratios(pieces, others, rules)
         by_fold.append(ratios[bin_of])
-    return _Feature(pieces, piece_of, *_bins_and_ratios(pieces, whole, rules), np.array(by_fold)[fold_of, piece_of])
+    bin_of, ratios = _bins_and_ratios(pieces, whole, rules)
+    return _Feature(pieces, piece_of, bin_of, ratios, unseen=np.array(by_fold)[fold_of, piece_of])
 
 
 def _bins_and_ratios(pieces: Axis, counts: Counts, rules: Rules) -> tuple[Ints, Floats]:
     """Here `least_rows` is a share of all the rows."""
-    known, rules = (
-        Counts(counts.rows[:-1], counts.events[:-1]),
-        rules._replace(least_rows=rules.least_rows * counts.rows.sum()),
-    )
+    known = Counts(counts.rows[:-1], counts.events[:-1])
+    rules = rules._replace(least_rows=rules.least_rows * counts.rows.sum())
     bin_of = (bins_of_levels if pieces.kind == "groups" else bins_of_numbers)(known, rules)
     bin_of = np.append(bin_of, bin_of.max() + 1)
     overall = counts.joined(np.zeros_like(bin_of)).log_odds()
@@ -156,7 +155,9 @@ def _with_base_points(problem: Problem, card: list[tuple[_Feature, Floats]], sca
     each, left_over = divmod(round((intercept - scale.at_no_points) / scale.unit), len(card))
     tables, supports = [], []
     for place, ((feature, points), own) in enumerate(zip(card, bins, strict=True)):
-        tables.append(Table((feature.axis,), (points + each + (place < left_over))[:, None] + 0.0))
+        base_points = each + (place < left_over)
+        # Adding 0 turns -0.0 into 0.0.
+        tables.append(Table((feature.axis,), (points + base_points)[:, None] + 0.0))
         rows, events = Counts(problem.counts, problem.counts * problem.target).joined(own)
         padding = 0, len(points) - len(rows)
         supports.append(Support(np.pad(rows, padding), events=np.pad(events, padding)))

@@ -127,11 +127,7 @@ def _final_tables(posterior: Posterior, signs: dict[int, float]) -> dict[Effect,
     effects = [effect for effect in posterior.effects if not is_of_entities(effect)]
     bound = {effect: posterior.table_of(effect).copy() for effect in effects if signs.keys() & set(effect.terms)}
     if bound:
-        weighed = {
-            effect.terms: Weighed(effect.grid.axes, *(one.reshape(effect.grid.shape) for one in (table, mass)))
-            for effect, table in bound.items()
-            for mass in [effect.grid.sums(posterior.weights)]
-        }
+        weighed = {effect.terms: _weighed(effect.grid, table, posterior.weights) for effect, table in bound.items()}
         make_monotone(weighed, signs)
         for effect, table in bound.items():
             posterior.freeze(effect, table)
@@ -140,6 +136,11 @@ def _final_tables(posterior: Posterior, signs: dict[int, float]) -> dict[Effect,
     for pair in (effect for effect in effects if len(effect.terms) == 2 and effect not in bound):
         purify(pair, posterior.weights, tables)
     return tables
+
+
+def _weighed(grid: Grid, table: Floats, weights: Floats) -> Weighed:
+    """Its values are a view of the table, which changes with them."""
+    return Weighed(grid.axes, table.reshape(grid.shape), grid.sums(weights).reshape(grid.shape))
 
 
 def _without_entities(posterior: Posterior) -> float:

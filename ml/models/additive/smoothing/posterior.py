@@ -16,6 +16,7 @@ from ml.models.linear.losses import Loss
 _DRAWN_LINES = 3
 _HALVINGS = 8
 _FIRST_NOISE, _LEAST_NOISE = 0.3, 1e-10
+# The base's prior variance, which leaves it free.
 _FREE = 1e3
 # In standard deviations of the residuals. Nearer rows are never outliers.
 _NEAREST_OUTLIER = 3.0
@@ -87,7 +88,8 @@ class Posterior:
         change = step.change(pulls, self._errors, most_passes)
         moves, before = step.scores_of(change), self.loss_at(self.scores) + step.penalty(step.amounts)
         for _ in range(_HALVINGS):
-            if (gain := before - self.loss_at(self.scores + moves) - step.penalty(step.amounts + change)) >= 0:
+            gain = before - self.loss_at(self.scores + moves) - step.penalty(step.amounts + change)
+            if gain >= 0:
                 break
             moves /= 2
             change[:, : self.lines] /= 2

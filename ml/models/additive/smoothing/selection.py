@@ -85,13 +85,13 @@ def _curve(grid: Grid, weights: Floats, share: float) -> Effect:
 def _entity_effects(problem: Problem, scale: float) -> list[Effect]:
     """Each entity gets a level of its own during the fit, or the curves would bend to tell the entities apart."""
     entities = problem.ties.entities
-    if entities is None or any(_names(entities, column) for column in problem.columns):
+    if entities is None or any(_identifies(entities, column) for column in problem.columns):
         return []
     grid = Grid.of_codes(entities)
     return [Effect(grid, levels_prior(grid.size, "entities"), np.array([scale * _OF_ENTITIES]))]
 
 
-def _names(entities: Ints, column: Floats) -> bool:
+def _identifies(entities: Ints, column: Floats) -> bool:
     """Whether the entities' own column is a term. It was kept so that the model may learn their levels."""
     known = ~np.isnan(column)
     distinct, firsts, entity_of = np.unique(entities[known], return_index=True, return_inverse=True)
