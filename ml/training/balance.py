@@ -22,7 +22,8 @@ def rebalance(examples: Examples, request: TrainingOptions) -> tuple[Floats, lis
             copies = round(min(len(rows) * (totals.max() / total - 1), 1e15))
             weights[rows] *= 1 + random.multinomial(copies, np.full(len(rows), 1 / len(rows)))
     if request.class_weight == "balanced":
-        weights *= (weights.mean() * len(weights) / len(totals) / np.bincount(labels, weights))[labels]
+        even_total = weights.mean() * len(weights) / len(totals)
+        weights *= (even_total / np.bincount(labels, weights))[labels]
     elif request.class_weight is not None:
         reader = label_feature("", examples.classes)
         for name, factor in request.class_weight.items():

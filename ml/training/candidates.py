@@ -64,7 +64,8 @@ def candidates(request: TrainingOptions, shape: Shape, narrow: bool = True) -> l
         and (algorithm.readable or not request.readable)
     }
     if not able:
-        cause = f"No {'readable ' * request.readable}algorithm for {shape.task} takes all of {quote_some(list(given))}."
+        sort = "readable algorithm" if request.readable else "algorithm"
+        cause = f"No {sort} for {shape.task} takes all of {quote_some(list(given))}."
         raise InputError("invalid_params", cause, advice=advise("Name one in algorithm.", algorithm=None))
     if entering := {name: algorithm for name, algorithm in able.items() if algorithm.enters(shape)}:
         return _accepting(entering, given, shape, narrow)

@@ -39,7 +39,8 @@ def with_codes(table: Table, request: TrainingOptions, notices: list[Notice]) ->
 
 def with_codes_like(table: Table, features: list[Feature]) -> Table:
     """For other rows that were read before the features were known."""
-    codes = [feature.name for feature in features if feature.type == "categorical" != table[feature.name].type]
+    categories = [feature.name for feature in features if feature.type == "categorical"]
+    codes = [name for name in categories if table[name].type != "categorical"]
     return table | {name: _as_categories(table[name]) for name in codes}
 
 

@@ -62,7 +62,8 @@ class Contest:
         means = self._losses @ self._yardstick.weights
         found = []
         for index, is_readable in enumerate(self._is_readable):
-            best = min((other for other, sort in enumerate(self._is_readable) if sort == is_readable), key=means.item)
+            peers = [other for other, sort in enumerate(self._is_readable) if sort == is_readable]
+            best = min(peers, key=means.item)
             if self._yardstick.lead(self._losses[best], self._losses[index]) > _HOPELESS_LEAD:
                 found.append(index)
         return found

@@ -88,7 +88,8 @@ def overfitting(algorithm: Algorithm, examples: Examples, training: Metrics, uns
         cause = f"The Brier score is {own:.3g} on the training rows but {other:.3g} on unseen ones."
     else:
         error, spread = unseen["rmse"], training["baseline_rmse"]
-        overfits = (training["r2"] or 0.0) - (1.0 - (error / spread) ** 2 if error < spread else 0.0) > _OVERFIT_R2
+        unseen_r2 = 1.0 - (error / spread) ** 2 if error < spread else 0.0
+        overfits = (training["r2"] or 0.0) - unseen_r2 > _OVERFIT_R2
         cause = f"RMSE is {training['rmse']:.4g} on the training rows but {error:.4g} on unseen ones."
     if overfits and algorithm.against_overfitting:
         words = f"{algorithm.against_overfitting}, use fewer features, or add rows."

@@ -33,9 +33,9 @@ def plan(request: Request, columns: Sequence[ColumnProfile], rows: int) -> tuple
     if evaluation.group_by and request.features is None:
         taken.append(profiles[evaluation.group_by])
     features = _choose_features(request, profiles, taken, notices)
-    candidates(
-        request, Shape(task, rows, features, classes=target.distinct if task == "classification" else 0), narrow=False
-    )
+    classes = target.distinct if task == "classification" else 0
+    # Only for its refusal of params that no algorithm takes.
+    candidates(request, Shape(task, rows, features, classes=classes), narrow=False)
     settled = {
         "target": target.name,
         "weight": weight and weight.name,

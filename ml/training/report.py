@@ -89,9 +89,8 @@ def _texts_left_out(prepared: Prepared, model: Model) -> Iterator[Notice]:
     for feature in prepared.features:
         if feature.name not in model.inputs.positions:
             cause = f"Left out the text {quote(feature.name)}, whose words tell nothing of the target."
-            yield notice(
-                "text_unused", cause, feature.name, advice=advise("To use it, name it in features.", features=None)
-            )
+            advice = advise("To use it, name it in features.", features=None)
+            yield notice("text_unused", cause, feature.name, advice=advice)
 
 
 def _settled(request: Request, evaluation: Evaluation, recipe: Recipe, model: Model) -> Request:

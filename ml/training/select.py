@@ -56,20 +56,20 @@ def select(recipes: list[Recipe], split: Split, progress: Progress, notices: lis
         return Selection(recipes[0], [])
     request = recipes[0].request
     field = race(recipes, split, progress, notices)
-    entered, held = field.entered, field.held
-    contest = Contest(entered, held, split.examples)
+    contest = Contest(field.entered, field.held, split.examples)
     is_free_choice = request.algorithm == AUTO and not request.params.model_dump(exclude_none=True)
     if is_free_choice and contest.all_lose_to_constant():
         constant = Recipe(*featureless(Shape(split.examples.task, len(split.examples.target), [])), request)
         field.add(constant, predict_held_out(constant, split.examples, split.folds, no_progress))
-        contest = Contest(entered, held, split.examples)
-    ranking = contest.ranking()
+        contest = Contest(field.entered, field.held, split.examples)
+
+    entered, held, ranking = field.entered, field.held, contest.ranking()
     winner = entered[ranking[0]]
     fair = None if request.evaluation.method == "none" else contest.fair_predictions(request.seed)
     leaderboard = None
     if request.algorithm == AUTO:
         leaderboard = [_entrant(entered[index], _measure(held[index], split), winner) for index in ranking]
-        leaderboard += [_entrant(recipe, _measure(heat, split), winner, True) for recipe, heat in field.dropped]
+        leaderboard += [_entrant(recipe, _measure(heat, split), winner, dropped=True) for recipe, heat in field.dropped]
     able = [*entered, *(recipe for recipe, _ in field.dropped)]
     return Selection(
         winner,

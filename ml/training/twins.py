@@ -9,7 +9,9 @@ from ml.table.inference.repeats import alike_by_chance, row_hashes
 from ml.training.examples import Examples
 
 _MOST_COUNTED_ROWS, _PIECES = 5000, 40
-_FIRST_COLUMNS = 4
+# Shares of the rows: the most that are distinct in a table of counts, and the copies that are worth a warning.
+_MOST_DISTINCT, _NOTABLE_COPIES = 0.75, 0.05
+_FIRST_COLUMNS, _FEWEST_GROUPS = 4, 10
 
 
 def unfold_counts(examples: Examples, features: list[str]) -> Examples:
@@ -21,7 +23,7 @@ def unfold_counts(examples: Examples, features: list[str]) -> Examples:
     if not examples.classes or len(weights) > _MOST_COUNTED_ROWS or weights.mean() < 2 or np.any(weights % 1):
         return examples
     hashes = row_hashes([examples.features[name].values for name in features])
-    if len(np.unique(hashes)) > 0.75 * len(hashes):
+    if len(np.unique(hashes)) > _MOST_DISTINCT * len(hashes):
         return examples
     pieces = np.minimum(weights, _PIECES).astype(np.int64)
     rows = np.repeat(np.arange(len(weights)), pieces)
@@ -41,9 +43,9 @@ def mark_copies(examples: Examples, notices: list[Notice]) -> Examples:
         return examples
     hashes = row_hashes(columns)
     distinct, groups = np.unique(hashes, return_inverse=True)
-    if len(distinct) == len(hashes) or len(distinct) < 10 or alike_by_chance(columns):
+    if len(distinct) == len(hashes) or len(distinct) < _FEWEST_GROUPS or alike_by_chance(columns):
         return examples
-    if (copies := len(hashes) - len(distinct)) > 0.05 * len(hashes):
+    if (copies := len(hashes) - len(distinct)) > _NOTABLE_COPIES * len(hashes):
         repeated = f"{counted(copies, 'row')} repeat the features of others."
         message = f"{repeated} They count in training, and are held out with their like."
         notices.append(notice("duplicate_rows", message, count=copies))

@@ -1,5 +1,6 @@
 """Choosing the terms of each date, by quick tests on what the other columns leave unexplained."""
 
+import math
 from dataclasses import dataclass, replace
 from itertools import combinations
 
@@ -109,6 +110,7 @@ class _Chooser:
     def choose(self, remainder: Remainder) -> tuple[Calendar | None, Remainder]:
         """Also gives what the date's parts leave for the next date, which may well have the same weekday."""
         column, days = self.column, self.column.values[remainder.rows]
+        # Gaps sort last.
         places = np.argsort(days, kind="stable")[: np.count_nonzero(~np.isnan(days))]
         if len(places) < _FEWEST_ROWS:
             return None, remainder
@@ -162,7 +164,7 @@ class _Chooser:
 def _periods(found: Forecast, last_alone: bool) -> tuple[float, ...]:
     """Their starts. `last_alone` makes the last one the window of the recent level, and the others about as long."""
     count = len(found.starts)
-    width = -(-count // _MOST_PERIODS)
+    width = math.ceil(count / _MOST_PERIODS)
     if last_alone:
         width = max(width, min(found.window, count // _FEWEST_PERIODS))
     last = count - (found.window if last_alone else width)

@@ -43,7 +43,7 @@ def slopes(lines: Floats, values: Floats, weights: Floats) -> Floats:
     return np.asarray(lines @ (values * weights) / (squares(values, weights) + NOTHING))[:, None]
 
 
-def f_ratio(explained: Floats, degrees: float, left: Floats, degrees_left: float) -> Floats:
+def _f_ratio(explained: Floats, degrees: float, left: Floats, degrees_left: float) -> Floats:
     return explained / max(degrees, 1) / (np.maximum(left, 0.0) / max(degrees_left, 1) + NOTHING)
 
 
@@ -51,7 +51,8 @@ def chance(explained: Floats, degrees: float, left: Floats, degrees_left: float)
     """For each line, that noise would explain so great a sum of squares."""
     if min(degrees, degrees_left) < 1:
         return np.ones(len(explained))
-    return np.asarray(fdtrc(degrees, degrees_left, f_ratio(np.maximum(explained, 0.0), degrees, left, degrees_left)))
+    ratios = _f_ratio(np.maximum(explained, 0.0), degrees, left, degrees_left)
+    return np.asarray(fdtrc(degrees, degrees_left, ratios))
 
 
 def chance_of_slope(lines: Floats, values: Floats, weights: Floats) -> Floats:
