@@ -60,7 +60,7 @@ def bins_of_levels(levels: Counts, rules: Rules) -> Ints:
 def _sums_of_runs(amounts: Floats) -> Floats:
     """By a run's start and its end."""
     running = np.append(0.0, np.cumsum(amounts))
-    return np.maximum(running - running[:, None], 0.0)
+    return np.asarray(np.maximum(running - running[:, None], 0.0))
 
 
 class _Spans:
