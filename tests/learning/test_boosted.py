@@ -14,6 +14,7 @@ from sklearn.metrics import log_loss, roc_auc_score
 from ml.base.messages import InputError
 from ml.evaluation.ties import Ties
 from ml.features.schema import Feature, Schema
+from ml.models.blend import check as blend_check
 from ml.models.params import Shape
 from ml.models.problem import Problem
 from ml.models.trees.boosted.check import check_fitted
@@ -246,3 +247,23 @@ def test_a_blend_is_the_mean_of_its_two_models_scores():
     additive, boosted, blend = (learn(data, name).outputs(rows) for name in ("additive", "boosted", "blend"))
     odds = np.sqrt(additive * boosted)
     np.testing.assert_allclose(blend, odds / odds.sum(axis=1, keepdims=True), atol=1e-12)
+
+
+def test_any_max_features_above_the_number_of_features_means_all():
+    data = mixed(100)
+    vast, every = (learn(data, "boosted", params={**PLAIN, "trees": 3, "max_features": n}) for n in (2**63, "all"))
+    assert vast.model.dump() == every.model.dump()
+
+
+def test_rows_of_next_to_no_weight_do_not_hide_a_rare_effect():
+    random = np.random.default_rng(0)
+    flag, is_light = np.arange(400) % 80 == 0, np.arange(400) % 2 == 1
+    target = np.where(is_light, random.normal(0, 100, 400), 10.0 * flag)
+    fit = fitted(flag[:, None] * 1.0, target, weights=np.where(is_light, 1e-9, 1.0), min_leaf_weight=0, l2=0)
+    assert fit.importances[0] > 0
+
+
+def test_a_fault_in_a_blends_tables_is_reported_at_its_own_place():
+    stored = {"additive": {"tables": [], "base": [0.0, 0.0]}, "boosted": {}}
+    with pytest.raises(InputError, match=r"fitted\.additive\.base"):
+        blend_check.check_fitted(stored, Schema([Feature("x", "numeric")]), 2)
