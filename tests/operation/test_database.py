@@ -10,6 +10,7 @@ from contextlib import closing
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.runtime.migration import MigrationContext
+from sqlalchemy import delete
 
 from app.auth.callers import ADMIN
 from app.base.settings import Settings
@@ -191,6 +192,27 @@ def test_the_wal_is_emptied_under_readers_that_always_overlap(database):
         done.set()
     assert [reader.result() for reader in readers] == [None] * 3
     assert any(after < before for before, after in itertools.pairwise(sizes))
+
+
+@pytest.mark.skipif(JOURNAL_MODE != "WAL", reason="this SQLite has no safe WAL")
+def test_space_that_a_reader_held_is_given_back_without_another_write(database):
+    def size_on_disk():
+        return sum(map(size_of, files_of(database.path).values()))
+
+    with database.write() as session:
+        session.add(KeyRow(id="large", name="x" * 3_000_000, scope="", sha256="", created_by=""))
+    database.checkpoint()
+    full = size_on_disk()
+    with database.read() as reader:
+        reader.get(GenerationRow, 1)
+        with database.freeing() as session:
+            session.execute(delete(KeyRow))
+        list(database.shrinking())
+        assert size_on_disk() >= full
+    # No free pages are left, so only the checkpoint that the reader blocked can shorten the file.
+    assert query(database.path, "PRAGMA freelist_count") == [(0,)]
+    list(database.shrinking())
+    assert size_on_disk() < full - 2_500_000
 
 
 def test_the_migrate_command_follows_the_database_url(tmp_path):
