@@ -29,8 +29,9 @@ def submit(database: Database, sender: jobs.Sender, model: str, request: Compare
             detail = "The versions differ in their target or their task. Compare two that predict the same thing."
             raise ServiceError(422, "not_comparable", detail)
         metric = metric_for(first.task, request.metric)
-        needed = [*(feature.name for feature in first.features + second.features), first.target]
-        datasets.aligned(datasets.get(database, request.dataset, sender.caller), needed)
+        dataset = datasets.get(database, request.dataset, sender.caller)
+        for version in (first, second):
+            datasets.aligned(dataset, version.labelled_columns)
         plan = {"versions": [first.version, second.version], "metric": metric}
         return jobs.Order(request.dataset, plan, [])
 

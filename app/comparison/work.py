@@ -29,8 +29,8 @@ def run_comparison(attempt: Attempt) -> None:
     numbers = job.request["versions"]
     versions = [registry.get_version(database, job.model, str(number)) for number in numbers]
     sides = [Side(f"version {one.version}", one, load_model(database, job.model, one.version)) for one in versions]
-    used = {name for side in sides for name in (*side.model.inputs.names, side.model.target)}
-    dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), used)
+    used = {name for version in versions for name in version.labelled_columns}
+    dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), (), optional=used)
     seen = rows_seen(database, dataset, versions[0].seen_datasets + versions[1].seen_datasets, used, notices)
     attempt.report(0.4)
     group_by = next((name for version in versions if (name := entity_column(database, version, dataset))), None)
@@ -49,7 +49,8 @@ def compare_unseen(
     notices: list[Notice],
 ) -> Verdict:
     tables = [table_for(database, dataset, side.model) for side in sides]
-    labelled = ~np.isnan(tables[0][sides[0].model.target].values + tables[1][sides[1].model.target].values)
+    first, second = (table[side.model.target].values for table, side in zip(tables, sides, strict=True))
+    labelled = ~(np.isnan(first) | np.isnan(second))
     fresh = np.flatnonzero(labelled & ~seen)
     if len(fresh) < 2:
         detail = (
@@ -64,13 +65,15 @@ def compare_unseen(
         notices += [gap for gap in examples.gap_notices(model.inputs) if gap not in notices]
         answers.append(Answers(examples.target, outputs, model.decide(outputs) if model.classes else None))
     entities = _entities(database, dataset, group_by, fresh) if group_by else None
-    return Verdict(metric, verdict(metric, sides, answers, entities, notices), len(fresh), int(seen.sum()), group_by)
+    difference = verdict(metric, sides, answers, entities, notices)
+    return Verdict(metric, difference, rows=len(fresh), rows_excluded=int(seen.sum()), group_by=group_by)
 
 
 def table_for(database: Database, dataset: Dataset, model: Model) -> Table:
-    """The model's features and its target, read as it reads them."""
+    """The model's features and its target, spelt and read as it has them."""
     readings = [*model.inputs.features, target_reading(model)]
-    return load_table(database, dataset, [reading.name for reading in readings], readings)
+    names = [reading.name for reading in readings]
+    return load_table(database, datasets.aligned(dataset, names), names, readings)
 
 
 def entity_column(database: Database, version: Version, dataset: Dataset) -> str | None:

@@ -8,6 +8,7 @@ from app.datasets import service as datasets
 from app.datasets.schemas import Dataset
 from app.db.database import Database
 from app.evaluation.schemas import Evaluated
+from app.evaluation.service import spelt_for
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_model, load_table
 from app.registry import service as registry
@@ -26,19 +27,21 @@ def run_evaluation(attempt: Attempt) -> None:
     database, job, notices = attempt.database, attempt.job(), list[Notice]()
     version = registry.get_version(database, job.model, str(job.request["version"]))
     model = load_model(database, job.model, version.version)
-    dataset = datasets.aligned(datasets.get(database, job.dataset, ADMIN), [*model.inputs.names, model.target])
+    dataset = spelt_for(version, datasets.get(database, job.dataset, ADMIN))
     seen = _count_seen(database, dataset, version, notices)
     attempt.report(0.4)
 
     table = table_for(database, dataset, model)
     weights = [Feature(version.weight, "numeric")] if version.weight else []
     others = [name for name in (*job.request["by"], version.weight) if name and name not in table]
-    table |= load_table(database, dataset, others, weights) if others else {}
+    if others:
+        table |= load_table(database, dataset, others, weights)
     examples = gather_unseen(table, model.target, version.weight, model.classes, notices, "row")
     outputs = examples.outputs(model)
     notices += examples.gap_notices(model.inputs)
     scored = Scored(examples.target, examples.weights, outputs, model.decide(outputs) if model.classes else None)
-    metrics, columns = scores(scored), [examples.features[name].as_categories() for name in job.request["by"]]
+    metrics = scores(scored)
+    columns = [examples.features[name].as_categories() for name in job.request["by"]]
     result = Evaluated(
         version=version.version,
         dataset=dataset.id,
@@ -58,7 +61,7 @@ def run_evaluation(attempt: Attempt) -> None:
 
 
 def _count_seen(database: Database, dataset: Dataset, version: Version, notices: list[Notice]) -> int | None:
-    used = {*(feature.name for feature in version.features), version.target}
+    used = set(version.labelled_columns)
     try:
         count = int(rows_seen(database, dataset, version.seen_datasets, used, notices).sum())
     except ServiceError as error:

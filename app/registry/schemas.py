@@ -111,6 +111,11 @@ class VersionRecord(_AnyFacts):
     """From the table in memory to the fitted model, without evaluation."""
     warnings: list[Notice]
 
+    @property
+    def labelled_columns(self) -> list[str]:
+        """What rows need in order to measure it: its features and its target."""
+        return [*(feature.name for feature in self.features), self.target]
+
     @classmethod
     def of(cls, model: Model, **facts: Any) -> Self:
         """`facts` are the fields that the model does not hold."""

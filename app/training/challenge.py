@@ -30,10 +30,9 @@ class Duel:
         self._group_by = entity_column(database, self.rival, dataset)
         self.notices = list[Notice]()
 
-        used = {*self._model.inputs.names, self._model.target}
-        as_it_spells = datasets.aligned(dataset, used)
-        seen = rows_seen(database, as_it_spells, self.rival.seen_datasets, used, self.notices)
-        labelled = ~np.isnan(table_for(database, as_it_spells, self._model)[self._model.target].values)
+        used = set(self.rival.labelled_columns)
+        seen = rows_seen(database, datasets.aligned(dataset, used), self.rival.seen_datasets, used, self.notices)
+        labelled = ~np.isnan(table_for(database, dataset, self._model)[self._model.target].values)
         order_by = self._order_by(request)
         times = self._values(order_by) if order_by else np.arange(dataset.rows, dtype=np.float64)
         self.held = latest_unseen(labelled & ~seen, times, self._values(self._group_by) if self._group_by else None)
@@ -51,9 +50,9 @@ class Duel:
     def judge(self, record: VersionRecord, model: Model) -> tuple[Verdict, list[Notice]]:
         assert self._challenge.metric
         sides = Side(f"version {self.rival.version}", self.rival, self._model), Side("the new version", record, model)
-        dataset, notices = datasets.aligned(self._dataset, self._model.inputs.names), list[Notice]()
-        metric = self._challenge.metric
-        return compare_unseen(self._database, dataset, sides, ~self.held, metric, self._group_by, notices), notices
+        metric, notices = self._challenge.metric, list[Notice]()
+        verdict = compare_unseen(self._database, self._dataset, sides, ~self.held, metric, self._group_by, notices)
+        return verdict, notices
 
     def _order_by(self, request: TrainRequest) -> str | None:
         if self._challenge.order_by is not None:

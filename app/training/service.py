@@ -72,4 +72,4 @@ def update_columns(parent: Version) -> list[str]:
             "Train a new version on all the rows."
         )
         raise ServiceError(422, "not_updatable", detail)
-    return [*(feature.name for feature in parent.features), parent.target, *filter(None, [parent.weight])]
+    return [*parent.labelled_columns, *filter(None, [parent.weight])]

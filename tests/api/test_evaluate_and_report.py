@@ -133,3 +133,13 @@ def test_the_report_stands_alone_and_users_text_stays_text(on_sqlite, name, algo
         drawing = ElementTree.fromstring(b64decode(link.removeprefix("data:image/svg+xml;base64,")))
         assert not any(element.tag.endswith("script") for element in drawing.iter())
     assert len(page.links) >= 2
+
+
+def test_row_weights_are_found_in_another_case(api, name):
+    weights = [1 + row % 7 for row in range(100)]
+    api.train(name, mixed(100) | {"weight": weights}, algorithm="logistic", weight="weight")
+    same, other, unweighted = (
+        expect(submit(api, name, mixed(100, 1) | column), 201)["result"]["metrics"]["log_loss"]
+        for column in ({"weight": weights}, {"Weight": weights}, {})
+    )
+    assert other == same != unweighted

@@ -131,3 +131,16 @@ def test_rows_that_cannot_be_told_apart_are_not_taken_for_seen_ones(api, name):
 def test_an_update_names_a_column_that_the_model_lacks(api, name):
     api.train(name, {**mixed(), "z": [0] * 300})
     assert "column_not_in_model" in codes(expect(update(api, name, {**mixed(seed=1), "z": [0, 1] * 150}), 201))
+
+
+def test_versions_that_spell_a_column_differently_are_compared(api, name):
+    def capitalised(table):
+        return {"Age" if column == "age" else column: cells for column, cells in table.items()}
+
+    api.train(name, mixed(100), algorithm="logistic")
+    job = expect(api.submit(name, capitalised(mixed(200, 1)), algorithm="logistic", challenge={}), 201)
+    assert job["result"]["comparison"]["versions"] == [1, 2]
+    results = [expect(compare(api, name, table), 201)["result"] for table in (mixed(80, 2), capitalised(mixed(80, 2)))]
+    assert results[0] == results[1]
+    seen = expect(compare(api, name, joined(mixed(100), mixed(200, 1), mixed(80, 2))), 201)["result"]
+    assert seen["rows_excluded"] == 300
