@@ -58,9 +58,8 @@ def _state(client: "Client", model: str) -> str:
     if (settings := client.model(model).logging) is None:
         return f"The log of {model} is off."
     ids = f"with their {settings['id_column']}" if "id_column" in settings else "with no ids of yours (see --id-column)"
-    return (
-        f"The log of {model} keeps {settings['sample']:.0%} of requests for {settings['retention_days']:g} days, {ids}."
-    )
+    share = f"{settings['sample'] * 100:g}%"
+    return f"The log of {model} keeps {share} of requests for {settings['retention_days']:g} days, {ids}."
 
 
 def _list(client: "Client", model: str, limit: int, as_json: bool) -> None:

@@ -117,7 +117,9 @@ def _reasons(
     faults: dict[Cause, Flags], ids: list[str], model: ModelRow, classes: list[Label] | None
 ) -> Iterator[Unmatched]:
     """Each row is counted under the first that applies."""
-    sampling = f", or was not among the {model.log_sample_when_on:.0%} that it takes" * (model.log_sample_when_on < 1)
+    sample = model.log_sample_when_on
+    sampling = f", or was not among the {sample * 100:g}% that it takes" if sample < 1 else ""
+    invalid = f"The outcome is not one of {quote_some(classes)}." if classes else "The outcome is too large."
     words: dict[Cause, str] = {
         "no_id": "The row has no id.",
         "no_outcome": "The outcome is empty.",
@@ -126,9 +128,7 @@ def _reasons(
             "The log has no prediction with this id. It is spelt otherwise there, or was not sent while the log kept "
             f"ids, or is older than the {model.log_retention_days:g} days that the log keeps{sampling}."
         ),
-        "invalid_outcome": f"The outcome is not one of {quote_some(classes)}."
-        if classes
-        else "The outcome is too large.",
+        "invalid_outcome": invalid,
     }
     left = np.ones(len(ids), bool)
     for cause in get_args(Cause):

@@ -277,3 +277,9 @@ def test_the_admin_key_is_only_for_this_machine(run, host, elsewhere):
     Path("melonserve-data/admin.key").write_text(KEY)
     keys = [find_key(transport.is_loopback(transport.server_url(f"http://{at}")))[0] for at in (host, elsewhere)]
     assert keys == [KEY, None]
+
+
+def test_a_small_sample_is_not_shown_as_none(run, name):
+    write("rows.csv", mixed(60))
+    run(f"train rows.csv --model {name} --algorithm logistic {QUICK}")
+    assert "keeps 0.1% of requests" in run(f"log {name} --sample 0.001").stdout
