@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import Generic, TypeVar
 
 from pydantic import BaseModel, Field
+from sqlalchemy import Select
+from sqlalchemy.orm import InstrumentedAttribute, Session
 
 from app.base.errors import ServiceError
 
@@ -31,7 +33,18 @@ class Paging(BaseModel, use_attribute_docstrings=True):
 
     def split(self, rows: Sequence[Row], key: Callable[[Row], object]) -> tuple[Sequence[Row], str | None]:
         """From up to `limit + 1` rows, this page's and the next cursor."""
-        return rows[: self.limit], str(key(rows[self.limit - 1])) if len(rows) > self.limit else None
+        if len(rows) <= self.limit:
+            return rows, None
+        return rows[: self.limit], str(key(rows[self.limit - 1]))
+
+    def fetch(
+        self, session: Session, query: Select[Row], by: InstrumentedAttribute[int], newest_first: bool = False
+    ) -> tuple[Sequence[Row], str | None]:
+        """This page of the query's rows, in the order of a column that numbers them, and the next cursor."""
+        if (cursor := self.number()) is not None:
+            query = query.where(by < cursor if newest_first else by > cursor)
+        found = session.scalars(query.order_by(by.desc() if newest_first else by).limit(self.limit + 1)).all()
+        return self.split(found, lambda row: getattr(row, by.key))
 
 
 class Page(BaseModel, Generic[Item]):

@@ -74,13 +74,9 @@ def get(database: Database, dataset_id: str, caller: Caller) -> Dataset:
 
 
 def page(database: Database, paging: Paging, caller: Caller) -> DatasetPage:
-    query = (
-        select(DatasetRow).filter_by(**caller.only_owner).order_by(DatasetRow.sequence.desc()).limit(paging.limit + 1)
-    )
-    if (before := paging.number()) is not None:
-        query = query.where(DatasetRow.sequence < before)
+    query = select(DatasetRow).filter_by(**caller.only_owner)
     with database.read() as session:
-        rows, cursor = paging.split(session.scalars(query).all(), lambda row: row.sequence)
+        rows, cursor = paging.fetch(session, query, DatasetRow.sequence, newest_first=True)
     return DatasetPage(items=[Dataset.model_validate(row) for row in rows], next=cursor)
 
 

@@ -26,9 +26,8 @@ def create(database: Database, request: KeyRequest, caller: Caller) -> NewKey:
 
 
 def page(database: Database, paging: Paging) -> KeyPage:
-    query = _LIVE.where(KeyRow.sequence > (paging.number() or 0)).order_by(KeyRow.sequence).limit(paging.limit + 1)
     with database.read() as session:
-        rows, cursor = paging.split(session.scalars(query).all(), lambda row: row.sequence)
+        rows, cursor = paging.fetch(session, _LIVE, KeyRow.sequence)
     return KeyPage(items=[Key.model_validate(row) for row in rows], next=cursor)
 
 

@@ -123,11 +123,9 @@ def load_model(database: Database, name: str, number: int) -> Model:
 
 
 def version_page(database: Database, name: str, paging: Paging) -> VersionPage:
-    query = select(VersionRow).where(VersionRow.model == name, VersionRow.number > (paging.number() or 0))
     with database.read() as session:
         require_model(session, name)
-        found = session.scalars(query.order_by(VersionRow.number).limit(paging.limit + 1)).all()
-        rows, cursor = paging.split(found, lambda row: row.number)
+        rows, cursor = paging.fetch(session, select(VersionRow).filter_by(model=name), VersionRow.number)
         return VersionPage(items=_versions(session, name, rows), next=cursor)
 
 
@@ -178,9 +176,8 @@ def model_page(database: Database, paging: Paging, caller: Caller) -> ModelPage:
     if caller.models is not None:
         query = query.where(VersionRow.model.in_(caller.models))
     with database.read() as session:
-        names, cursor = paging.split(
-            session.scalars(query.order_by(VersionRow.model).limit(paging.limit + 1)).all(), str
-        )
+        found = session.scalars(query.order_by(VersionRow.model).limit(paging.limit + 1)).all()
+        names, cursor = paging.split(found, str)
         return ModelPage(items=_summaries(session, names), next=cursor)
 
 

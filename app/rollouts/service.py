@@ -138,13 +138,11 @@ def remove(database: Database, name: str, alias: str, caller: Caller, expected_r
 
 
 def history(database: Database, name: str, alias: str, paging: Paging) -> MovePage:
-    query = select(MoveRow).filter_by(model=name, alias=alias).order_by(MoveRow.sequence.desc())
-    if (before := paging.number()) is not None:
-        query = query.where(MoveRow.sequence < before)
+    query = select(MoveRow).filter_by(model=name, alias=alias)
     with database.read() as session:
         if last_move(session, name, alias) is None:
             registry.require_alias(session, name, alias)
-        rows, cursor = paging.split(session.scalars(query.limit(paging.limit + 1)).all(), lambda row: row.sequence)
+        rows, cursor = paging.fetch(session, query, MoveRow.sequence, newest_first=True)
         newest = revision_after(session, rows[0]) if rows else 0
     moves = [Move(**_shown(row), revision=newest - age) for age, row in enumerate(rows)]
     return MovePage(items=moves, next=cursor)
