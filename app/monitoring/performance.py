@@ -9,13 +9,14 @@ from sqlalchemy import select
 
 from app.base.errors import ServiceError
 from app.db.database import Database
-from app.db.tables import ShadowRow, VersionRow
+from app.db.tables import ShadowRow
 from app.monitoring import log, trials
 from app.monitoring.labelled import Labelled, Rows
 from app.monitoring.schemas import LiveSegment, Performance, PerformanceQuery, ShadowAgreement, VersionPerformance
 from app.monitoring.stretches import kept, read
 from app.registry.cache import ModelCache
 from app.registry.schemas import VersionRecord
+from app.registry.service import stored_records
 from ml.base.messages import advise, notice, quote, unknown_column
 from ml.evaluation.metrics import Metrics
 from ml.evaluation.scores import Scored, intervals_of, is_as_foretold, scores, shortfalls
@@ -31,10 +32,9 @@ _MOST_SEGMENTS = 400
 def performance(database: Database, models: ModelCache, name: str, query: PerformanceQuery) -> Performance:
     with database.read() as session:
         row = log.model_row(session, name)
-        stored = session.execute(select(VersionRow.number, VersionRow.record).filter_by(model=name)).all()
+        records = stored_records(session, name)
         totals = select(ShadowRow).filter_by(model=name).order_by(ShadowRow.version, ShadowRow.shadow)
         shadows = session.scalars(totals).all()
-    records = dict(stored)
     feature = None if query.by is None or query.by in _PERIODS else query.by.removeprefix(_FEATURE)
     positions = {} if feature is None else _positions_of(feature, records)
     logged, labelled, tried = Counter[int](), Labelled(positions), trials.latest_trials(database, name)

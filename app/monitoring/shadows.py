@@ -6,16 +6,16 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 import numpy as np
-from sqlalchemy import select
 from sqlalchemy.exc import OperationalError
 
 from app.base.errors import ServiceError
 from app.db.database import Database
-from app.db.tables import ShadowRow, VersionRow
+from app.db.tables import ShadowRow
 from app.monitoring.backlog import Backlog
 from app.monitoring.metrics import Meters
 from app.registry.cache import ModelCache
 from app.registry.loading import Loaded
+from app.registry.service import has_version
 from ml.base.arrays import Floats
 from ml.base.messages import InputError
 from ml.features.labels import label_feature
@@ -80,7 +80,7 @@ class Shadows:
     def _save(self) -> None:
         with self._database.write() as session:
             for (name, version, shadow), totals in self._unsaved.items():
-                if session.scalar(select(VersionRow.number).filter_by(model=name, number=version)):
+                if has_version(session, name, version):
                     row = session.get(ShadowRow, (name, version, shadow))
                     row = row or ShadowRow(model=name, version=version, shadow=shadow, **dict.fromkeys(_TOTALS, 0))
                     for field, more in zip(_TOTALS, totals.tolist(), strict=True):

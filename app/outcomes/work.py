@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import get_args
 
 import numpy as np
-from sqlalchemy import select
 
 from app.auth.callers import ADMIN
 from app.datasets import service as datasets
 from app.db.erasing import LOG_LOCK
 from app.db.steps import TURN_SECONDS, Steps, advance
-from app.db.tables import ModelRow, VersionRow
+from app.db.tables import ModelRow
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_table
 from app.monitoring.feedback import LARGEST_LABEL
@@ -48,10 +47,10 @@ def run_outcomes(attempt: Attempt) -> None:
     time.sleep(max(started + _LOGGING_SECONDS - time.monotonic(), 0))
     with database.read() as session:
         model = model_row(session, job.model)
-        records = session.execute(select(VersionRow.number, VersionRow.record).filter_by(model=job.model)).all()
+        records = registry.stored_records(session, job.model)
     classes = {
         number: record["classes"] or []
-        for number, record in records
+        for number, record in records.items()
         if (record["target"], record["task"]) == (version.target, version.task)
     }
     found = matches_in(logged_with_ids(database, kept(model), plan["logged_as"], set(classes)), row_of)

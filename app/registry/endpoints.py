@@ -6,7 +6,7 @@ from fastapi import Body, Depends, Query, Request, Response
 from pydantic import BaseModel
 
 from app.base.errors import ServiceError
-from app.registry import service
+from app.registry import deletion, service
 from app.registry.cache import ModelCache
 from app.registry.offers import kind_of, outline_of
 from app.registry.schemas import Annotations, ModelPage, ModelSummary, Version, VersionPage
@@ -104,7 +104,7 @@ def delete_version(
     model: ModelName, ref: Annotated[str, version_in_path(2)], context: Service, response: Response
 ) -> None:
     """Delete a version that no alias points at. `Melonserve-Warnings` tells if a rollback needed it."""
-    response.raw_headers += warning_headers(service.remove_version(context.database, model, ref))
+    response.raw_headers += warning_headers(deletion.remove_version(context.database, model, ref))
 
 
 @router.delete("/{model}", status_code=204)
@@ -113,4 +113,4 @@ def delete_model(
     model: ModelName, context: Service, force: Annotated[bool, Query(openapi_examples=example(True))] = False
 ) -> None:
     """Delete a model and all its versions. One that has an alias needs `force`."""
-    service.remove_model(context.database, model, force)
+    deletion.remove_model(context.database, model, force)

@@ -1,43 +1,31 @@
 """Models, their immutable versions, and aliases."""
 
 from collections.abc import Sequence
-from itertools import chain
 from typing import Any
 
-from sqlalchemy import DefaultClause, delete, func, literal_column, or_, select, update
+from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
 from app.auth.callers import Caller
 from app.base.errors import ServiceError
 from app.base.paging import Paging
 from app.db.database import Database, mark_changed
-from app.db.erasing import erase_versions
-from app.db.steps import start_for_caller
 from app.db.tables import (
     AliasRow,
-    DeletedVersionRow,
-    DescriptionRow,
     ModelRow,
-    MoveRow,
-    ShadowRow,
     SourceRow,
     VersionRow,
 )
-from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point, pointers_of, version_before
+from app.registry.aliases import LATEST, PRODUCTION, Pointer, aliases_of, point
 from app.registry.descriptions import OF_MODEL, describe, descriptions
 from app.registry.offers import on_offer
 from app.registry.schemas import Annotations, Logging, ModelPage, ModelSummary, Version, VersionPage, VersionRecord
-from ml.base.messages import Notice, advise, notice, quote, quote_some
+from ml.base.messages import advise, quote
 from ml.features.labels import Label
 from ml.models.model import Model
 
 # SQLite and PostgreSQL store no value over a billion bytes.
 _LARGEST_MODEL = 900_000_000
-_FIRST_SETTINGS: dict[str, object] = {
-    column.name: literal_column(str(column.server_default.arg))
-    for column in ModelRow.__table__.columns
-    if isinstance(column.server_default, DefaultClause)
-}
 
 
 def storable(model: Model) -> str:
@@ -81,12 +69,16 @@ def follow(session: Session, name: str, ref: str) -> Pointer:
     latest = require_model(session, name)
     if ref == LATEST:
         return Pointer(latest)
-    if session.scalar(select(VersionRow.number).where(VersionRow.model == name, VersionRow.number == int(ref))) is None:
+    if not has_version(session, name, int(ref)):
         detail = (
             f"The model {quote(name)} has no version {int(ref)}; its latest is {latest}. List its versions to choose."
         )
         raise ServiceError(404, "version_not_found", detail)
     return Pointer(int(ref))
+
+
+def has_version(session: Session, name: str, number: int) -> bool:
+    return session.scalar(select(VersionRow.number).filter_by(model=name, number=number)) is not None
 
 
 def resolve(session: Session, name: str, ref: str) -> int:
@@ -96,12 +88,15 @@ def resolve(session: Session, name: str, ref: str) -> int:
 def production_classes(database: Database, name: str) -> list[Label]:
     with database.read() as session:
         alias = session.get(AliasRow, (name, PRODUCTION))
-        return (alias and session.get_one(VersionRow, (name, alias.version)).record["classes"]) or []
+        if alias is None:
+            return []
+        return session.get_one(VersionRow, (name, alias.version)).record["classes"] or []
 
 
 def get_version(database: Database, name: str, ref: str) -> Version:
     with database.read() as session:
-        return _versions(session, name, [session.get_one(VersionRow, (name, resolve(session, name, ref)))])[0]
+        row = session.get_one(VersionRow, (name, resolve(session, name, ref)))
+        return _versions(session, name, [row])[0]
 
 
 def describe_version(database: Database, name: str, ref: str, change: Annotations) -> Version:
@@ -133,36 +128,16 @@ def version_numbers(session: Session, name: str) -> list[int]:
     return list(session.scalars(select(VersionRow.number).filter_by(model=name).order_by(VersionRow.number)))
 
 
+def stored_records(session: Session, name: str) -> dict[int, dict[str, Any]]:
+    """Each version's record as JSON, which is quicker than parsing them all for a field or two."""
+    return dict(session.execute(select(VersionRow.number, VersionRow.record).filter_by(model=name)).all())
+
+
 def in_production(database: Database, caller: Caller) -> list[tuple[str, int]]:
     query = select(AliasRow.model, AliasRow.version).filter_by(name=PRODUCTION).order_by(AliasRow.model)
     with database.read() as session:
-        return [(name, number) for name, number in session.execute(query) if name in (caller.models or [name])]
-
-
-def remove_version(database: Database, name: str, ref: str) -> list[Notice]:
-    with database.freeing() as session:
-        number = resolve(session, name, ref)
-        roles = [
-            f"{role}{quote(alias)}"
-            for alias, at in pointers_of(session, name).items()
-            for role, version in (
-                ("", at.version),
-                ("the canary of ", at.canary_version),
-                ("the shadow of ", at.shadow_version),
-            )
-            if version == number
-        ]
-        if roles:
-            detail = f"Version {number} is served as {', '.join(roles[:8])}. Move or delete the alias first."
-            raise ServiceError(409, "version_in_use", detail)
-        _hide(session, name, [number])
-        mark_changed(session, name)
-        stranded = [alias for alias in aliases_of(session, name) if version_before(session, name, alias) == number]
-    _erase(database, name)
-    return [
-        notice("rollback_lost", f"{quote(alias)} can no longer be rolled back to version {number}.")
-        for alias in stranded
-    ]
+        serving = session.execute(query).all()
+    return [(name, number) for name, number in serving if caller.models is None or name in caller.models]
 
 
 def get_model(database: Database, name: str) -> ModelSummary:
@@ -179,40 +154,6 @@ def model_page(database: Database, paging: Paging, caller: Caller) -> ModelPage:
         found = session.scalars(query.order_by(VersionRow.model).limit(paging.limit + 1)).all()
         names, cursor = paging.split(found, str)
         return ModelPage(items=_summaries(session, names), next=cursor)
-
-
-def remove_model(database: Database, name: str, force: bool) -> None:
-    with database.freeing() as session:
-        require_model(session, name)
-        if (aliases := aliases_of(session, name)) and not force:
-            detail = (
-                f"The model is served as {quote_some(list(aliases))}, whose callers would get a 404. Its versions, "
-                "history and prediction log would go too."
-            )
-            advice = advise("To delete it all the same, add force=true.", force=True)
-            raise ServiceError(409, "model_in_use", detail, advice)
-        for table in (AliasRow, MoveRow, DescriptionRow):
-            session.execute(delete(table).filter_by(model=name))
-        _hide(session, name, version_numbers(session, name))
-        # A new model of this name inherits nothing but the count.
-        session.execute(update(ModelRow).filter_by(name=name).values(_FIRST_SETTINGS | {"log_id_column": None}))
-        mark_changed(session, name)
-    _erase(database, name)
-
-
-def _hide(session: Session, name: str, numbers: list[int]) -> None:
-    """Make versions vanish with this transaction. Their own rows remain until their logs, however long, are erased."""
-    session.add_all(DeletedVersionRow(model=name, version=number) for number in numbers)
-    session.flush()
-    hidden = select(DeletedVersionRow.version).filter_by(model=name)
-    for table in (SourceRow, DescriptionRow):
-        session.execute(delete(table).filter_by(model=name).where(table.version.in_(hidden)))
-    compared = or_(ShadowRow.version.in_(hidden), ShadowRow.shadow.in_(hidden))
-    session.execute(delete(ShadowRow).filter_by(model=name).where(compared))
-
-
-def _erase(database: Database, name: str) -> None:
-    start_for_caller(chain(erase_versions(database, name), database.shrinking()))
 
 
 def _latest(session: Session, name: str) -> int | None:

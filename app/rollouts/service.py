@@ -10,7 +10,7 @@ from app.auth.callers import Caller
 from app.base.errors import ServiceError
 from app.base.paging import Paging
 from app.db.database import Database
-from app.db.tables import ModelRow, MoveRow, VersionRow
+from app.db.tables import ModelRow, MoveRow
 from app.registry import service as registry
 from app.registry.aliases import LATEST, Pointer, last_move, point, pointers_of
 from app.registry.cache import ModelCache
@@ -46,7 +46,7 @@ def move(database: Database, models: ModelCache, name: str, alias: str, wanted: 
             by_position = bool(session.scalar(select(ModelRow.called_by_position).filter_by(name=name)))
         for number in numbers:
             tried(models, name, number)
-        broken = _breakages(models, name, current, pointer, by_position, wanted.force)
+        breaks_callers = _check_callers(models, name, current, pointer, by_position, wanted.force)
         with database.write() as session:
             if current_revision(session, name, alias) != revision:
                 continue
@@ -56,11 +56,11 @@ def move(database: Database, models: ModelCache, name: str, alias: str, wanted: 
                 unchanged = _alias(session, last_move(session, name, alias))
                 return unchanged.model_copy(update={"previous_version": current.version})
             done = point(session, name, alias, pointer, caller, "move")
-            done.forced = broken
+            done.forced = breaks_callers
             return _alias(session, done)
 
 
-def _breakages(
+def _check_callers(
     models: ModelCache, name: str, current: Pointer | None, pointer: Pointer, by_position: bool, force: bool
 ) -> bool:
     """Whether the move breaks callers, which only a forced one may."""
@@ -116,12 +116,14 @@ def _require_as_expected(session: Session, name: str, alias: str, wanted: Rollba
 def _way_back(session: Session, last: MoveRow | None) -> MoveRow:
     """The move whose version a rollback of this one leaves serving alone."""
     assert last
-    if not last.back and not last.canary_version and not last.shadow_version:
+    has_trial = bool(last.canary_version or last.shadow_version)
+    if not last.back and not has_trial:
         raise _no_way_back(f"The alias {quote(last.alias)} has no earlier version to return to.")
     # A trial that was added to a serving version ends first. One that came with a new version goes with that.
-    on_trial = (last.canary_version or last.shadow_version) and (last.previous_version == last.version or not last.back)
-    target = last if on_trial else session.get_one(MoveRow, last.back)
-    if session.scalar(select(VersionRow.number).filter_by(model=last.model, number=target.version)) is None:
+    only_ends_trial = has_trial and (last.previous_version == last.version or not last.back)
+    target = last if only_ends_trial else session.get_one(MoveRow, last.back)
+    assert target.version
+    if not registry.has_version(session, last.model, target.version):
         raise _no_way_back(f"The alias was at version {target.version} before, which has been deleted.")
     return target
 

@@ -13,7 +13,7 @@ import os, sqlalchemy
 from app.db import steps
 from app.db.migrations import migrate
 from app.db.opening import open_database
-from app.registry.service import remove_model
+from app.registry.deletion import remove_model
 from app.base.settings import Settings
 
 database, deletions, steps._CALLER_SECONDS = open_database(Settings()), [], 60
