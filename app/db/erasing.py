@@ -7,7 +7,7 @@ from sqlalchemy.orm import Session
 from app.base.errors import is_disk_full
 from app.db.database import Database
 from app.db.steps import Steps
-from app.db.tables import DeletedVersionRow, PredictionRow, VersionRow
+from app.db.tables import BUNDLE_SIZE, DeletedVersionRow, PredictionRow, VersionRow
 
 _ENTRIES_AT_ONCE = 2000
 # The reserve has room for so many even if each is on a page of its own.
@@ -51,8 +51,8 @@ def erase_oldest(database: Database, among: ColumnElement[bool], before: str | N
 
 
 def _last_of_step(session: Session, among: ColumnElement[bool], most: int) -> str | None:
-    size = func.length(PredictionRow.inputs) + func.length(PredictionRow.outputs)
-    oldest = select(PredictionRow.id, size.label("size")).where(among).order_by(PredictionRow.id).limit(most).subquery()
+    sized = select(PredictionRow.id, BUNDLE_SIZE.label("size"))
+    oldest = sized.where(among).order_by(PredictionRow.id).limit(most).subquery()
     size_before = func.sum(oldest.c.size).over(order_by=oldest.c.id) - oldest.c.size
     running = select(oldest.c.id, size_before.label("size_before")).subquery()
     last: str | None = session.scalar(select(func.max(running.c.id)).where(running.c.size_before < _BYTES_AT_ONCE))

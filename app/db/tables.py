@@ -18,6 +18,7 @@ from sqlalchemy import (
     event,
     exists,
     false,
+    func,
 )
 from sqlalchemy.orm import DeclarativeBase, Mapped, ORMExecuteState, Session, mapped_column, with_loader_criteria
 
@@ -250,6 +251,10 @@ class PredictionRow(Base):
     entries: Mapped[bytes | None]
     row_ids: Mapped[bytes | None]
     shadow_outputs: Mapped[bytes | None]
+
+
+# Roughly: the other arrays are small beside these two.
+BUNDLE_SIZE = func.length(PredictionRow.inputs) + func.length(PredictionRow.outputs)
 
 
 class ShadowRow(Base):

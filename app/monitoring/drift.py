@@ -38,7 +38,8 @@ def drift(database: Database, models: ModelCache, name: str, query: DriftQuery, 
     if query.dataset is None:
         with database.read() as session:
             row = log.model_row(session, name)
-        whole, warnings = kept(row, query.days)._replace(version=version.version), log.warnings_if_off(row)
+        warnings += log.warnings_if_off(row)
+        whole = kept(row, query.days)._replace(version=version.version)
         window = _count_latest(database, whole, query, tally)
         periods = _by_period(database, whole, query.by, model, origin, warnings) if query.by else None
     else:
@@ -85,8 +86,9 @@ def _rows_in(database: Database, stretch: Stretch) -> Iterator[list[Bundle]]:
 def _count_latest(database: Database, whole: Stretch, query: DriftQuery, tally: Tally) -> LogWindow | None:
     wanted = query.rows or (_MOST_ROWS if query.days else _RECENT_ROWS)
     # A scoring job's entries share one millisecond, and a few of them would be a lopsided part of its file.
-    moment = whole._replace(first=max(first_id_at(time_of(start_of_latest(database, whole, wanted))), whole.first))
-    recent = moment._replace(first=start_of_latest(database, moment, max(wanted, _MOST_ROWS)))
+    start_of_millisecond = first_id_at(time_of(start_of_latest(database, whole, wanted)))
+    widened = whole._replace(first=max(start_of_millisecond, whole.first))
+    recent = widened._replace(first=start_of_latest(database, widened, max(wanted, _MOST_ROWS)))
     days = list[float]()
     for bundles in _rows_in(database, recent):
         for bundle in bundles:

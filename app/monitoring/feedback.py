@@ -8,6 +8,7 @@ from app.base.errors import ServiceError
 from app.db.database import Database
 from app.db.erasing import LOG_LOCK
 from app.monitoring.filling import Places, fill
+from app.monitoring.labelled import places_among
 from app.monitoring.log import model_row, turning_on
 from app.monitoring.prediction_ids import is_sampled
 from app.monitoring.schemas import Feedback, Labelled
@@ -15,7 +16,7 @@ from app.monitoring.stretches import kept, read
 from app.registry.cache import ModelCache
 from ml.base.arrays import Floats
 from ml.base.messages import ROWS_NAMED, Advice, Fault, counted, quote, quote_some, row_error
-from ml.features.labels import Label, label_feature
+from ml.features.labels import Label
 from ml.features.schema import UNSEEN
 from ml.table.cells.numbers import parse_number
 
@@ -52,11 +53,12 @@ def not_logged(reason: str, advice: Advice | None = None) -> ServiceError:
 
 def _encoded(labels: list[Label | None], classes: Sequence[Label]) -> Floats:
     if classes:
-        values = np.array(list(map(label_feature("", classes).code, labels)))
+        values = places_among(classes, labels)
         wrong, remedy = values == UNSEEN, f"one of {quote_some(classes)}"
     else:
         values = np.array([parse_number(str(label)) for label in labels], np.float64)
-        wrong, remedy = ~(np.abs(values) < LARGEST_LABEL) & np.array([n is not None for n in labels]), "a number"
+        is_given, is_number = np.array([label is not None for label in labels]), np.abs(values) < LARGEST_LABEL
+        wrong, remedy = is_given & ~is_number, "a number"
     if rows := np.flatnonzero(wrong)[:ROWS_NAMED].tolist():
         faults = [Fault(row=row, message=f"{quote(labels[row])} is not {remedy}. Send that, or null.") for row in rows]
         raise row_error("invalid_labels", faults)

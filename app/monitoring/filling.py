@@ -44,7 +44,8 @@ def fill(
         return
     order = np.argsort(places.entries, kind="stable")
     places, values = places.take(order), values[order]
-    stretch, changes = Stretch(model, as_text(places.entries[0]), id_after(as_text(places.entries[-1]))), []
+    stretch = Stretch(model, first=as_text(places.entries[0]), before=id_after(as_text(places.entries[-1])))
+    changes = []
     for stored in overlapping(session, stretch, [array]):
         bundle = Bundle.of(stored)
         chosen, rows = _located(places, bundle)

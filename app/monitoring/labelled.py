@@ -1,18 +1,25 @@
 """The logged rows that have their outcomes, gathered for measuring."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from app.monitoring.bundles import Bundle
-from ml.base.arrays import Floats
-from ml.evaluation.scores import Scored
+from app.monitoring.schemas import Measured
+from ml.base.arrays import Flags, Floats
+from ml.evaluation.scores import Scored, intervals_of, scores
+from ml.features.labels import Label, label_feature
 from ml.models.model import Model
 
 # For each version: two million rows of two classes.
 _MOST_OUTPUTS = 4_000_000
+
+
+def places_among(classes: Sequence[Label], labels: Iterable[Label | None]) -> Floats:
+    """The number of each label's class: UNSEEN if it has none, and NaN for a label that is missing."""
+    return np.array(list(map(label_feature("", classes).code, labels)))
 
 
 class Rows(NamedTuple):
@@ -29,14 +36,19 @@ class Rows(NamedTuple):
 
     def between(self, since: float, until: float) -> "Rows":
         inside = (self.days >= since) & (self.days < until)
-        return self if inside.all() else Rows(*(array.compress(inside, axis=0) for array in self))
+        return self if inside.all() else self.where(inside)
+
+    def where(self, chosen: Flags) -> "Rows":
+        return Rows(*(array.compress(chosen, axis=0) for array in self))
 
 
 class Labelled:
     """`features` gives the position of a feature in each version that has it."""
 
     def __init__(self, features: Mapping[int, int]) -> None:
-        self.is_cut, self._features, self._outputs = False, features, Counter[int]()
+        self.is_cut = False
+        self._features = features
+        self._outputs = Counter[int]()
         self._own = defaultdict[int, list[Rows]](list)
         self._shadowed = defaultdict[tuple[int, int], list[tuple[Rows, Floats]]](list)
 
@@ -60,8 +72,7 @@ class Labelled:
         if shadow and "shadow_outputs" in arrays:
             answers = arrays["shadow_outputs"].take(known, axis=0)
             answered = ~np.isnan(answers[:, 0])
-            own = Rows(*(array.compress(answered, axis=0) for array in rows))
-            self._shadowed[version, shadow].append((own, answers.compress(answered, axis=0)))
+            self._shadowed[version, shadow].append((rows.where(answered), answers.compress(answered, axis=0)))
 
     def of_version(self, version: int) -> Rows | None:
         return _joined(self._own[version])
@@ -70,7 +81,15 @@ class Labelled:
         """The rows that both answered, with the outputs of each."""
         pairs = self._shadowed[version, shadow]
         own = _joined([rows for rows, _ in pairs])
-        return own and (own, own._replace(outputs=np.vstack([answers for _, answers in pairs])))
+        if own is None:
+            return None
+        return own, own._replace(outputs=np.vstack([answers for _, answers in pairs]))
+
+
+def measure(figures: Measured, scored: Scored) -> None:
+    """Fill in the figures that follow from these rows."""
+    figures.labelled_rows, figures.metrics = len(scored.target), scores(scored)
+    figures.intervals = intervals_of(figures.metrics)
 
 
 def _joined(parts: list[Rows]) -> Rows | None:

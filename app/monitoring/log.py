@@ -19,6 +19,7 @@ from app.monitoring.stretches import Stretch, kept, read
 from app.registry import service as registry
 from app.registry.cache import ModelCache
 from ml.base.messages import Advice, Notice, advise, notice
+from ml.features.labels import Label
 from ml.models.model import Model
 
 _CELLS_ON_A_PAGE = 200_000
@@ -78,7 +79,8 @@ def _latest_of(bundle: Bundle, most: int) -> Iterator[Bundle]:
 
 
 def _shown(entry: Bundle, model: Model) -> LoggedPrediction:
-    prediction_id, outputs, inputs = as_text(entry.entries["id"][0]), entry.arrays["outputs"], entry.arrays["inputs"]
+    prediction_id = as_text(entry.entries["id"][0])
+    inputs, outputs = entry.arrays["inputs"], entry.arrays["outputs"]
     columns = [feature.cells(values) for feature, values in zip(model.inputs.features, inputs.T, strict=True)]
     return LoggedPrediction(
         id=prediction_id,
@@ -89,7 +91,11 @@ def _shown(entry: Bundle, model: Model) -> LoggedPrediction:
         row_ids=[text or None for text in entry.arrays["row_ids"]] if entry.source.id_column else None,
         predictions=model.labels(model.decide(outputs.copy())) if model.classes else outputs[:, 0].tolist(),
         probabilities=outputs.tolist() if model.classes else None,
-        labels=[
-            None if math.isnan(n) else model.classes[int(n)] if model.classes else n for n in entry.labels.tolist()
-        ],
+        labels=[_label(stored, model) for stored in entry.labels.tolist()],
     )
+
+
+def _label(stored: float, model: Model) -> Label | None:
+    if math.isnan(stored):
+        return None
+    return model.classes[int(stored)] if model.classes else stored

@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 from app.db.database import Database
 from app.db.erasing import LOG_LOCK
 from app.db.steps import Steps
-from app.db.tables import ModelRow, PredictionRow
+from app.db.tables import BUNDLE_SIZE, ModelRow, PredictionRow
 from app.monitoring.bundles import ARRAYS, BUNDLE_BYTES, Stored, belonging_together, merged
 from app.monitoring.prediction_ids import first_id_at, first_id_of_hour
 from app.monitoring.stretches import selecting
@@ -17,6 +17,7 @@ _BUNDLES_AT_ONCE = 2000
 _BYTES_AT_ONCE = 4 << 20
 # By then every worker has written what it predicted.
 _SETTLING_SECONDS = 60
+_REQUIRED_FIELDS = [field for field in Stored._fields if field not in Stored._field_defaults]
 
 
 def merge_logs(database: Database) -> Steps:
@@ -50,8 +51,7 @@ def _due(session: Session, name: str) -> list[tuple[Stored, int]]:
     """The next bundles, without arrays but with their sizes: a whole step's, or else those of past hours."""
     settled = first_id_at(time.time() - _SETTLING_SECONDS)
     merged_to = session.scalar(select(ModelRow.log_merged_to).filter_by(name=name)) or ""
-    size = func.length(PredictionRow.inputs) + func.length(PredictionRow.outputs)
-    query = select(*(getattr(PredictionRow, field) for field in Stored._fields[:5]), size)
+    query = select(*(getattr(PredictionRow, field) for field in _REQUIRED_FIELDS), BUNDLE_SIZE)
     query = query.where(PredictionRow.model == name, PredictionRow.id > merged_to, PredictionRow.id < settled)
     found, moved = [], 0
     for *head, own_size in session.connection().execute(query.order_by(PredictionRow.id).limit(_BUNDLES_AT_ONCE)).all():

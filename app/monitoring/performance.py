@@ -11,7 +11,7 @@ from app.base.errors import ServiceError
 from app.db.database import Database
 from app.db.tables import ShadowRow
 from app.monitoring import log, trials
-from app.monitoring.labelled import Labelled, Rows
+from app.monitoring.labelled import Labelled, Rows, measure
 from app.monitoring.schemas import LiveSegment, Performance, PerformanceQuery, ShadowAgreement, VersionPerformance
 from app.monitoring.stretches import kept, read
 from app.registry.cache import ModelCache
@@ -19,7 +19,7 @@ from app.registry.schemas import VersionRecord
 from app.registry.service import stored_records
 from ml.base.messages import advise, notice, quote, unknown_column
 from ml.evaluation.metrics import Metrics
-from ml.evaluation.scores import Scored, intervals_of, is_as_foretold, scores, shortfalls
+from ml.evaluation.scores import Scored, is_as_foretold, shortfalls
 from ml.evaluation.segments import Period, by_period, by_value, segment_of
 from ml.models.model import Model
 
@@ -37,7 +37,8 @@ def performance(database: Database, models: ModelCache, name: str, query: Perfor
         shadows = session.scalars(totals).all()
     feature = None if query.by is None or query.by in _PERIODS else query.by.removeprefix(_FEATURE)
     positions = {} if feature is None else _positions_of(feature, records)
-    logged, labelled, tried = Counter[int](), Labelled(positions), trials.latest_trials(database, name)
+    logged, labelled = Counter[int](), Labelled(positions)
+    tried = trials.latest_trials(database, name)
     for bundle in chain.from_iterable(read(database, kept(row, query.days), labelled.arrays, if_labelled=True)):
         logged[bundle.source.version] += bundle.rows
         labelled.add(bundle)
@@ -47,7 +48,7 @@ def performance(database: Database, models: ModelCache, name: str, query: Perfor
         if number in records and (loaded := models.find(name, number)):
             live = VersionPerformance(version=number, logged_rows=logged_rows, evaluation=_promised(records[number]))
             if rows := labelled.of_version(number):
-                _measure(live, rows, loaded.model, query.by, positions.get(number))
+                _judge(live, rows, loaded.model, query.by, positions.get(number))
             versions.append(live)
     warnings = log.warnings_if_off(row)
     if labelled.is_cut:
@@ -82,10 +83,10 @@ def _promised(record: Mapping[str, object]) -> Metrics | None:
     return promised
 
 
-def _measure(live: VersionPerformance, rows: Rows, model: Model, by: str | None, position: int | None) -> None:
+def _judge(live: VersionPerformance, rows: Rows, model: Model, by: str | None, position: int | None) -> None:
     scored = rows.scored(model)
-    live.labelled_rows, live.metrics = len(rows.labels), scores(scored)
-    live.intervals = intervals_of(live.metrics)
+    measure(live, scored)
+    assert live.metrics
     live.worse_in = shortfalls(live.metrics, live.evaluation or {}, 1)
     live.worse = bool(live.worse_in)
     if by in _PERIODS:
@@ -105,8 +106,10 @@ def _measure(live: VersionPerformance, rows: Rows, model: Model, by: str | None,
 
 def _beyond_its_mix(worse_in: list[str], part: Scored, judged: int) -> list[str]:
     """Rows that share a feature's value are harder to rank than all rows, and may just be riskier."""
-    is_excused = {"auc": True, "log_loss": "log_loss" in worse_in and is_as_foretold(part, judged)}
-    return [name for name in worse_in if not is_excused.get(name)]
+    excused = {"auc"}
+    if "log_loss" in worse_in and is_as_foretold(part, judged):
+        excused.add("log_loss")
+    return [name for name in worse_in if name not in excused]
 
 
 def _agreement(row: ShadowRow, has_classes: bool) -> ShadowAgreement:

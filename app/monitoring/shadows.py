@@ -12,13 +12,13 @@ from app.base.errors import ServiceError
 from app.db.database import Database
 from app.db.tables import ShadowRow
 from app.monitoring.backlog import Backlog
+from app.monitoring.labelled import places_among
 from app.monitoring.metrics import Meters
 from app.registry.cache import ModelCache
 from app.registry.loading import Loaded
 from app.registry.service import has_version
 from ml.base.arrays import Floats
 from ml.base.messages import InputError
-from ml.features.labels import label_feature
 from ml.models.model import Model
 
 # Shadows share the interpreter with real requests, so they rest this many times as long as they work.
@@ -38,7 +38,7 @@ class Shadows:
     def __init__(self, database: Database, models: ModelCache, meters: Meters, capacity: int) -> None:
         self._database, self._models, self._meters = database, models, meters
         self.backlog = Backlog(capacity, self._work)
-        # Only requests write the first, and only the thread the others.
+        # No lock is needed: only requests write `_skipped`, and only the thread writes the other two.
         self._skipped = Counter[tuple[str, int, int]]()
         self._skipped_before = Counter[tuple[str, int, int]]()
         self._unsaved: defaultdict[tuple[str, int, int], Floats] = defaultdict(lambda: np.zeros(len(_TOTALS)))
@@ -96,7 +96,7 @@ def _agreement(real: Model, answers: Floats, shadow: Model, guesses: Floats) -> 
     decided = shadow.decide(guesses)
     if shadow.classes != real.classes:
         # A class that the real version lacks has the place -1.
-        places = np.array(list(map(label_feature("", real.classes).code, shadow.classes)), np.int64)
+        places = places_among(real.classes, shadow.classes).astype(np.int64)
         aligned = np.zeros((len(guesses), len(real.classes) + 1))
         aligned[:, places] = guesses
         decided, guesses = places[decided], aligned[:, :-1]

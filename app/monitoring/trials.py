@@ -11,13 +11,12 @@ from sqlalchemy import select
 from app.db.database import Database
 from app.db.tables import MoveRow
 from app.monitoring.bundles import Bundle
-from app.monitoring.labelled import Labelled, Rows
+from app.monitoring.labelled import Labelled, Rows, measure, places_among
 from app.monitoring.prediction_ids import days_of
 from app.monitoring.schemas import Measured, Trial
 from app.registry.cache import ModelCache
 from ml.evaluation.metrics import Metric
-from ml.evaluation.scores import FEWEST_ROWS, Scored, intervals_of, scores
-from ml.features.labels import label_feature
+from ml.evaluation.scores import FEWEST_ROWS, Scored
 from ml.models.model import Model
 
 _MOST_TRIALS = 10
@@ -91,7 +90,7 @@ def _rows_of(trial: Trial, labelled: Labelled, serving: Model, candidate: Model)
 def _in_classes_of(shadow: Model, rows: Rows, serving: Model) -> Rows:
     if shadow.classes == serving.classes:
         return rows
-    places = np.array(list(map(label_feature("", shadow.classes).code, serving.classes)))
+    places = places_among(shadow.classes, serving.classes)
     return rows._replace(labels=places[rows.labels.astype(np.int64)])
 
 
@@ -104,8 +103,7 @@ def _judge(trial: Trial, sides: Iterator[Scored | None]) -> None:
     serving, candidate = sides
     for side, scored in ((trial.serving, serving), (trial.candidate, candidate)):
         if scored:
-            side.labelled_rows, side.metrics = len(scored.target), scores(scored)
-            side.intervals = intervals_of(side.metrics)
+            measure(side, scored)
     if not (serving and candidate) or min(len(serving.target), len(candidate.target)) < FEWEST_ROWS:
         return
     from ml.evaluation.comparison import compare, compare_apart  # Loads scipy, which prediction never needs.

@@ -32,10 +32,9 @@ class Matches(NamedTuple):
     def one_for_each_case(self) -> "Matches":
         """An id that a version predicted several times counts once: where it has its label, or else the last time."""
         best_last = np.lexsort((self.days, ~np.isnan(self.labels), self.versions, self.outcomes))
-        is_last = (np.diff(self.outcomes[best_last], append=-1) != 0) | (
-            np.diff(self.versions[best_last], append=-1) != 0
-        )
-        return self.take(np.sort(best_last[is_last]))
+        ends_id = np.diff(self.outcomes[best_last], append=-1) != 0
+        ends_version = np.diff(self.versions[best_last], append=-1) != 0
+        return self.take(np.sort(best_last[ends_id | ends_version]))
 
 
 _NO_ROWS = np.empty(0, np.int64)

@@ -66,7 +66,8 @@ def run_outcomes(attempt: Attempt) -> None:
     while advance(writing, TURN_SECONDS):
         time.sleep(TURN_SECONDS)
     reasons = list(_reasons(faults, ids, model, version.classes))
-    unmatched, added = sum(reason.count for reason in reasons), int(np.isnan(cases.labels[is_new]).sum())
+    unmatched = sum(reason.count for reason in reasons)
+    added = int(np.isnan(cases.labels[is_new]).sum())
     result = Joined(
         matched=dataset.rows - unmatched,
         unmatched=unmatched,
@@ -74,23 +75,23 @@ def run_outcomes(attempt: Attempt) -> None:
         added=added,
         changed=is_new.sum() - added,
     )
+    repeats = len(found.steps) - len(cases.steps)
     with attempt.succeed() as (_, row):
-        row.result, row.warnings = result.model_dump(), list(_warnings(result, len(found.steps) - len(cases.steps)))
+        row.result, row.warnings = result.model_dump(), list(_warnings(result, repeats))
 
 
 def _index(ids: list[str], outcomes: Floats) -> tuple[dict[str, int], Ints, dict[Cause, Flags]]:
     """The first row of each id that has one outcome; that row for every row; and the rows that cannot be used."""
     has_id, has_outcome = np.array(list(map(bool, ids))), ~np.isnan(outcomes)
-    usable, row_of, first_row = np.flatnonzero(has_id & has_outcome), dict[str, int](), np.arange(len(ids))
+    usable = np.flatnonzero(has_id & has_outcome)
+    row_of, first_row = dict[str, int](), np.arange(len(ids))
     first_row[usable] = [row_of.setdefault(ids[row], row) for row in usable.tolist()]
-    disputed = np.unique(first_row[usable][outcomes[usable] != outcomes[first_row[usable]]])
+    contradicting = usable[outcomes[usable] != outcomes[first_row[usable]]]
+    disputed = np.unique(first_row[contradicting])
     for row in disputed.tolist():
         del row_of[ids[row]]
-    return (
-        row_of,
-        first_row,
-        {"no_id": ~has_id, "no_outcome": ~has_outcome, "conflicting": np.isin(first_row, disputed)},
-    )
+    is_disputed = np.isin(first_row, disputed)
+    return row_of, first_row, {"no_id": ~has_id, "no_outcome": ~has_outcome, "conflicting": is_disputed}
 
 
 def _labels(cases: Matches, column: Column, classes: dict[int, list[Label]]) -> Floats:
