@@ -24,7 +24,7 @@ class Problem(Advised):
 
 class ServiceError(Exception):
     def __init__(self, status: int, code: str, detail: str, advice: Advice | None = None) -> None:
-        # All of them, so that it can be raised in a child process.
+        # Unpickling calls the class with these, so an error from a child process needs them all.
         super().__init__(status, code, detail, advice)
         detail, advised = with_advice(detail, advice)
         self.problem: Problem = {**problem(status, code, detail), **advised}

@@ -77,10 +77,12 @@ async def _spool(request: Request, file: IO[bytes]) -> str:
     try:
         async for chunk in request.stream():
             chunks.append(chunk)
-            if (size := size + len(chunk)) >= _WRITE_BYTES:
+            size += len(chunk)
+            if size >= _WRITE_BYTES:
                 if under_way:
                     await under_way
-                under_way, chunks, size = loop.run_in_executor(None, write, chunks), [], 0
+                under_way = loop.run_in_executor(None, write, chunks)
+                chunks, size = [], 0
     finally:
         if under_way:
             await under_way

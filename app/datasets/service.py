@@ -144,10 +144,11 @@ def written(database: Database, dataset: Dataset, name: str) -> Iterator[str | N
 
 def matrix_of(database: Database, dataset: Dataset, model: Model, rows: Ints) -> Floats:
     """These rows, whose numbers are in order."""
-    pieces = matrices(database, dataset, model, Gaps(model.inputs))
-    return np.concatenate(
-        [matrix[rows[(rows >= first) & (rows < first + len(matrix))] - first] for first, matrix, _ in pieces]
-    )
+    pieces = []
+    for first, matrix, _ in matrices(database, dataset, model, Gaps(model.inputs)):
+        inside = rows[(rows >= first) & (rows < first + len(matrix))]
+        pieces.append(matrix[inside - first])
+    return np.concatenate(pieces)
 
 
 def profile_rows(database: Database, dataset: Dataset, model: Model) -> Floats:
@@ -156,10 +157,14 @@ def profile_rows(database: Database, dataset: Dataset, model: Model) -> Floats:
 
 
 def aligned(dataset: Dataset, names: Iterable[str], optional: Iterable[str] = ()) -> Dataset:
-    """The data set with its columns spelt as these are, where they differ only in case or spaces."""
+    """The data set with its columns spelt as these are, where they differ only in case or spaces.
+
+    It is refused if it lacks one of `names`.
+    """
     wanted, own = list(dict.fromkeys(names)), [column.name for column in dataset.columns]
     bind(wanted, own)
-    renamed = {place: name for name, place in match_names(list(dict.fromkeys([*wanted, *optional])), own).items()}
+    places = match_names(list(dict.fromkeys([*wanted, *optional])), own)
+    renamed = {place: name for name, place in places.items()}
     columns = [c.model_copy(update={"name": renamed.get(place, c.name)}) for place, c in enumerate(dataset.columns)]
     return dataset.model_copy(update={"columns": columns})
 
@@ -175,9 +180,8 @@ def show_rows(database: Database, dataset: Dataset, offset: int, limit: int) -> 
     positions = [column.position for column in dataset.columns]
     for first_row, part in storage.parts(database, dataset, positions, offset, offset + limit):
         table = slice_table(part, dataset.columns, max(offset - first_row, 0), limit - len(data))
-        data += zip(
-            *(Feature.of(column.as_categories()).cells(column.values) for column in table.values()), strict=True
-        )
+        columns = [Feature.of(column.as_categories()).cells(column.values) for column in table.values()]
+        data += zip(*columns, strict=True)
     return {"columns": [column.name for column in dataset.columns], "data": data}
 
 

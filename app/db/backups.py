@@ -67,7 +67,10 @@ def restore(database: Sqlite, file: Path) -> Path | None:
         database.engine.dispose()
         # A journal that stayed behind would be played into the restored file.
         for suffix, part in files_of(database.path).items():
-            part.rename(f"{kept}{suffix}") if kept else part.unlink()
+            if kept:
+                part.rename(f"{kept}{suffix}")
+            else:
+                part.unlink()
         restored.path.rename(database.path)
         make_private(database.path)
     return kept

@@ -20,10 +20,10 @@ from app.db.sqlite import Sqlite
 def alembic_config() -> Config:
     package = Path(__file__).parents[1]
     installed = package / "_migrations"
+    scripts = installed if installed.is_dir() else package.parent / "alembic"
     config = Config()
-    config.set_main_option(
-        "script_location", str(installed if installed.is_dir() else package.parent / "alembic").replace("%", "%%")
-    )
+    # Alembic's options take % for a substitution.
+    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
     return config
 
 
@@ -50,7 +50,8 @@ def _upgrade(database: Database, connection: Connection, keep_copy: bool) -> Non
             "Upgrade this installation, or point it at another database."
         )
     if current is not None and keep_copy and isinstance(database, Sqlite):
-        copy_database(database.path, kept := database.beside(f"before-{head}"))
+        kept = database.beside(f"before-{head}")
+        copy_database(database.path, kept)
         log("backed_up", file=kept)
     with connection.begin():
         config.attributes["connection"] = connection

@@ -10,6 +10,8 @@ from app.db.sqlite import Sqlite
 from app.db.tables import Base, DatasetRow, GenerationRow, JobRow, KeyRow, ModelRow
 
 _BYTES_AT_ONCE = 8 << 20
+# An allowance for its numbers and its JSON, which are not measured.
+_BYTES_FOR_A_ROW = 2000
 
 
 def move(source: Sqlite, target: Database) -> dict[str, int]:
@@ -28,7 +30,7 @@ def move(source: Sqlite, target: Database) -> dict[str, int]:
                 new.execute(delete(KeyRow))
             tables = [table for table in Base.metadata.sorted_tables if table is not GenerationRow.__table__]
             counts = {table.name: _copy(table, old.connection(), new.connection()) for table in tables}
-            # The workers find them there.
+            # Jobs that were running when the server stopped start again, on a worker.
             new.execute(update(JobRow).filter_by(status="running").values(status="queued", progress=0.0))
             new.execute(update(ModelRow).values(generation=0))
             mark_changed(new)
@@ -36,17 +38,14 @@ def move(source: Sqlite, target: Database) -> dict[str, int]:
 
 
 def _copy(table: Table, old: Connection, new: Connection) -> int:
-    before = new.execute(select(func.count()).select_from(table)).scalar_one()
+    rows_before = new.execute(select(func.count()).select_from(table)).scalar_one()
     batch, size, count = [], 0, 0
     for row in old.execute(select(table).order_by(*table.primary_key)):
-        # PostgreSQL's text cannot hold a NUL, which a name for people might have.
-        batch.append(
-            {key: value.replace("\0", "\ufffd") if type(value) is str else value for key, value in row._mapping.items()}
-        )
-        if before:
+        batch.append({name: _storable(value) for name, value in row._mapping.items()})
+        if rows_before:
             # Only the admin's key can be there, and it has taken a number.
             del batch[-1]["sequence"]
-        size += 2000 + sum(len(value) for value in row if isinstance(value, bytes | str))
+        size += _BYTES_FOR_A_ROW + sum(len(value) for value in row if isinstance(value, bytes | str))
         count += 1
         if size > _BYTES_AT_ONCE:
             new.execute(insert(table), batch)
@@ -58,3 +57,8 @@ def _copy(table: Table, old: Connection, new: Connection) -> int:
             select(func.setval(func.pg_get_serial_sequence(table.name, "sequence"), func.max(table.c.sequence)))
         )
     return count
+
+
+def _storable(value: object) -> object:
+    """PostgreSQL's text cannot hold a NUL, which a name for people might have."""
+    return value.replace("\0", "\ufffd") if type(value) is str else value

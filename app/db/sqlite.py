@@ -27,7 +27,7 @@ _WAL_BYTES = 4 << 20
 _PAGES_AT_ONCE = 128
 _CHECKPOINT_WAIT_MILLISECONDS = 100
 _CHECKPOINT_RETRY_SECONDS = 1
-# In the place of a lock's name, of which SQLite has no other use.
+# Passed as the lock's name, which SQLite does not need, to mark a write that may run on a full disk.
 _FREEING = "freeing"
 
 
@@ -51,7 +51,8 @@ class Sqlite(Database):
         self.damage_seen = False
         # SQLite's own waiting is by sleeps, which are slow and unfair between threads.
         self._write_lock = threading.Lock()
-        self._next_checkpoint = 0.0
+        # When to try again a checkpoint that a reader blocked. 0 if the last one went through.
+        self._retry_checkpoint_at = 0.0
 
     @contextmanager
     def _turn(self, session: Session, lock: str) -> Iterator[None]:
@@ -114,8 +115,8 @@ class Sqlite(Database):
                 _pragma(driver, "page_count")
 
     def shrinking(self) -> Steps:
-        # A reader may have stood in the way of the last one, and no write need follow.
-        if self._next_checkpoint:
+        # Otherwise a blocked checkpoint would wait for the next write, which may never come.
+        if self._retry_checkpoint_at:
             self.checkpoint()
         with self.engine.connect() as connection:
             free_pages = connection.exec_driver_sql("PRAGMA freelist_count").scalar_one()
@@ -129,7 +130,7 @@ class Sqlite(Database):
             yield
 
     def _bound_wal(self, now: bool = False) -> None:
-        is_due = size_of(self._wal) > _WAL_BYTES and time.monotonic() > self._next_checkpoint
+        is_due = size_of(self._wal) > _WAL_BYTES and time.monotonic() > self._retry_checkpoint_at
         if now or is_due or self.reserve.room() < RESERVE_BYTES:
             self.checkpoint()
 
@@ -148,7 +149,7 @@ class Sqlite(Database):
                 _pragma(driver, f"busy_timeout={_CHECKPOINT_WAIT_MILLISECONDS}")
                 with self._write_lock:
                     was_busy = _pragma(driver, "wal_checkpoint(TRUNCATE)")
-                self._next_checkpoint = time.monotonic() + _CHECKPOINT_RETRY_SECONDS if was_busy else 0.0
+                self._retry_checkpoint_at = time.monotonic() + _CHECKPOINT_RETRY_SECONDS if was_busy else 0.0
 
     def _note_damage(self, context: ExceptionContext) -> None:
         self.damage_seen |= is_damage(context.original_exception)

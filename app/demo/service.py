@@ -39,7 +39,8 @@ def run_demo(database: Database, settings: Settings) -> None:
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)
     while not _listening(host, settings.port):
         time.sleep(0.05)
-    print(_invitation(settings, f"http://{f'[{host}]' if ':' in host else host}:{settings.port}"), flush=True)
+    in_url = f"[{host}]" if ":" in host else host
+    print(_invitation(settings, f"http://{in_url}:{settings.port}"), flush=True)
 
 
 def _exists(database: Database, name: str) -> bool:
@@ -55,9 +56,8 @@ def _submit(database: Database, settings: Settings, name: str) -> str:
     data = (files("app") / f"demo/data/watermelon_{table}.csv").read_bytes()
     upload = datasets.Upload(io.BytesIO(data), hashlib.sha256(data).hexdigest())
     dataset = datasets.create(database, upload, UploadOptions(name=f"watermelon-{table}"), settings.read_limits, ADMIN)
-    return training.submit(
-        database, jobs.Sender(ADMIN), name, TrainRequest(dataset=dataset.id, target="好瓜", ignore=["编号"], **how)
-    ).id
+    request = TrainRequest(dataset=dataset.id, target="好瓜", ignore=["编号"], **how)
+    return training.submit(database, jobs.Sender(ADMIN), name, request).id
 
 
 def _listening(host: str, port: int) -> bool:

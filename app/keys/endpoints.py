@@ -50,4 +50,5 @@ def revoke_key(key_id: KeyId, context: Service) -> None:
 @needs("predict")
 async def get_identity(caller: Calling) -> Identity:
     """The key that sent this request."""
-    return Identity(**{**caller._asdict(), "models": caller.models and sorted(caller.models)})
+    models = None if caller.models is None else sorted(caller.models)
+    return Identity(id=caller.id, name=caller.name, scope=caller.scope, models=models)

@@ -98,9 +98,8 @@ def _dependence(subject: Subject, options: DependenceOptions) -> str:
     model, name = subject.model, options.feature[0] if options.feature else None
     position = dependence.choose_feature(model, ranked_features(model, subject.version.importances), name)
     if sample := _training_rows(subject, model.inputs.features):
-        matrix = np.column_stack(
-            [one.encode(sample.table[one.name])[: dependence.ROWS] for one in model.inputs.features]
-        )
+        columns = [one.encode(sample.table[one.name])[: dependence.ROWS] for one in model.inputs.features]
+        matrix = np.column_stack(columns)
         Gaps(model.inputs).settle(matrix)
         background = dependence.from_training(matrix)
     else:
@@ -143,7 +142,7 @@ def _from_metrics(
     if asked and asked not in blocks:
         raise not_applicable(f"This version has no {asked} metrics. Use metrics={' or '.join(blocks)}.")
     usable = [name for name, block in blocks.items() if block.get(field)]
-    name = asked or (usable or list(blocks))[0]
+    name = asked or next(iter(usable or blocks))
     if name not in usable:
         remedy = f"Use metrics={' or '.join(usable)}." if usable else "See the calibration plot instead."
         raise not_applicable(f"This plot cannot be drawn. {blocks[name]['undefined'].get(field, '')} {remedy}")

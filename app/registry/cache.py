@@ -2,6 +2,7 @@
 
 import threading
 import time
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 from weakref import WeakValueDictionary
@@ -80,20 +81,25 @@ class ModelCache:
             generations = dict(session.execute(select(ModelRow.name, ModelRow.generation)).all())
             serving = session.scalars(select(AliasRow.model).filter_by(name=PRODUCTION)).all()
             changed = {name for (name, _), route in routes if route.generation != generations[name]}
-            models = {name: (session.get_one(ModelRow, name), set(version_numbers(session, name))) for name in changed}
+            models = {name: session.get_one(ModelRow, name) for name in changed}
+            numbers = {name: set(version_numbers(session, name)) for name in changed}
         for (name, ref), route in routes:
             if name not in changed:
                 self._routes[name, ref] = route._replace(stamp=stamp)
-            elif ref.isdigit() and int(ref) in models[name][1]:
-                self._routes[name, ref] = _route(stamp, models[name][0], route.pointer, route.main, None)
+            elif ref.isdigit() and int(ref) in numbers[name]:
+                self._routes[name, ref] = _route(stamp, models[name], route.pointer, route.main, None)
             else:
                 self._prefetch(name, ref)
         self._forget_evicted()
-        # A replica should hold what it may be asked for while the database is away.
-        for name in serving if self._database.shared else ():
+        if self._database.shared:
+            self._hold_in_advance(serving)
+        self._refreshed = stamp
+
+    def _hold_in_advance(self, names: Iterable[str]) -> None:
+        """A replica should hold what it may be asked for while the database is away."""
+        for name in names:
             if (name, PRODUCTION) not in self._routes and self._size() < self._capacity / 2:
                 self._prefetch(name, PRODUCTION)
-        self._refreshed = stamp
 
     def _prefetch(self, name: str, ref: str) -> None:
         route = None

@@ -87,6 +87,7 @@ def _add_view(name: str, described: View) -> None:
         document = view.make(models.get(model, version.version).model, outline_of(version), options)
         return json_response(document.model_dump() if isinstance(document, BaseModel) else document)
 
+    # The OpenAPI example names a version of the example model that has this view.
     having_it = (number for number, one in enumerate(ALGORITHMS, 1) if name in kind_named(kind_name_of(one)).views)
     get_view.__annotations__["ref"] = Annotated[str, version_in_path(next(having_it, 1))]
     get_view.__annotations__["options"] = Annotated[described.options, Query()]
