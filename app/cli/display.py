@@ -71,8 +71,9 @@ def _cell(text: str, longest: int | None) -> str:
 
 def warning_lines(warnings: Sequence["Notice"]) -> list[str]:
     lines = [f"{worded(each['code'], each['message'], each)} [{each['code']}]" for each in warnings[:_MOST_WARNINGS]]
-    more = len(warnings) - len(lines)
-    return lines + [f"And {more:,} more, which --json lists."] * (more > 0)
+    if more := len(warnings) - len(lines):
+        lines.append(f"And {more:,} more, which --json lists.")
+    return lines
 
 
 def warn(warnings: Sequence["Notice"]) -> None:
@@ -125,7 +126,8 @@ def output(out: Path | None, source: Path | None = None) -> Iterator[IO[bytes]]:
             yield draft
         sys.stdout.flush()
         return
-    yield (buffer := io.BytesIO())
+    buffer = io.BytesIO()
+    yield buffer
     try:
         content = buffer.getvalue().decode()
     except UnicodeDecodeError:

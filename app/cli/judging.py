@@ -9,7 +9,7 @@ from app.cli import options
 from app.cli.display import line, progress, show_json, table, warn
 from app.cli.measures import show_gains, show_segments, with_error
 from app.cli.remote import Exit, remote
-from app.cli.rollouts import verdict_lines
+from app.cli.rollouts import show_verdict
 from app.cli.text import counted
 
 if TYPE_CHECKING:
@@ -64,8 +64,7 @@ def compare(
     if as_json:
         show_json(found)
     else:
-        for text in verdict_lines(found):
-            line(text)
+        show_verdict(found)
 
 
 @remote(commands, reads=options.READ_OPTIONS)
@@ -93,8 +92,7 @@ def retrain(
     if as_json:
         show_json(found)
     else:
-        for text in verdict_lines(found.comparison, with_excluded=False):
-            line(text)
+        show_verdict(found.comparison, with_excluded=False)
         line(
             f"Promoted: {alias} is version {new}."
             if found.promoted

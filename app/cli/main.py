@@ -2,7 +2,19 @@
 
 import typer
 
-from app.cli import algorithms, judging, keys, local, monitoring, predicting, registry, rollouts, training, working
+from app.cli import (
+    algorithms,
+    drift,
+    judging,
+    keys,
+    local,
+    monitoring,
+    predicting,
+    registry,
+    rollouts,
+    training,
+    working,
+)
 
 cli = typer.Typer(
     help="Train, version and serve models that people can read.",
@@ -13,7 +25,7 @@ cli = typer.Typer(
     rich_markup_mode=None,
     context_settings={"max_content_width": 120, "help_option_names": ["--help", "-h"]},
 )
-for module in (local, training, algorithms, predicting, registry, working, judging, rollouts, monitoring):
+for module in (local, training, algorithms, predicting, drift, registry, working, judging, rollouts, monitoring):
     cli.add_typer(module.commands)
 keys.commands.add_typer(local.keys)
 cli.add_typer(keys.commands, name="keys")

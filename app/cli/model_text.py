@@ -1,7 +1,7 @@
 """The model itself as text, bounded in size: each of the version's views, in a layout of its own if it has one."""
 
 import heapq
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from app.cli.display import heading, line, table
@@ -32,11 +32,15 @@ def show_model(client: "Client", version: "Version", whole: bool) -> None:
 def _any_view(client: "Client", version: "Version", name: str, whole: bool) -> None:
     heading(name.replace("_", " ").capitalize())
     if show_document(client.view(version.model, name, version.version), whole):
-        line(f"This is a part of it. For all: melonserve show {_ref(version)} --all")
+        line(f"This is a part of it. For all: {_showing_all(version)}")
 
 
 def _ref(version: "Version") -> str:
     return f"{version.model} --version {version.version}"
+
+
+def _showing_all(version: "Version") -> str:
+    return f"melonserve show {_ref(version)} --all"
 
 
 def _importances(version: "Version", whole: bool) -> None:
@@ -62,8 +66,7 @@ def _tree(client: "Client", version: "Version", name: str, whole: bool) -> None:
     for text in _tree_lines(listed, shown, bool(version.weight or version.class_weights)):
         line(text)
     if len(shown) < len(listed):
-        command = f"melonserve show {_ref(version)} --all"
-        line(f"These are {len(shown)} nodes; a line with … splits further. For all: {command}")
+        line(f"These are {len(shown)} nodes; a line with … splits further. For all: {_showing_all(version)}")
 
 
 def _coefficients(client: "Client", version: "Version", name: str, whole: bool) -> None:
@@ -71,11 +74,9 @@ def _coefficients(client: "Client", version: "Version", name: str, whole: bool) 
     terms, several = found["terms"], len(version.classes or ()) > 2
     of_what = "" if version.positive_class is None else f", for the log-odds of {figure(version.positive_class)}"
     heading(f"Coefficients{of_what}")
-    if cut := not whole and len(terms) > _MOST_TERMS:
-        # With many classes, their intercepts alone would fill the table.
-        terms = heapq.nlargest(_MOST_TERMS, terms, lambda t: (bool(t["feature"]) == several, abs(t["standardized"])))
-        if several:
-            terms.sort(key=lambda term: (version.classes or []).index(term["class"]))
+    cut = not whole and len(terms) > _MOST_TERMS
+    if cut:
+        terms = _strongest(terms, version.classes or [])
     columns = {"Class": "class"} if several else {}
     columns |= {"Term": "term", "Coefficient": "coefficient", "Standardised": "standardized"}
     if version.classes:
@@ -92,8 +93,19 @@ def _coefficients(client: "Client", version: "Version", name: str, whole: bool) 
     if version.chosen_l2:
         _chosen_penalties(version.chosen_l2, whole)
     if cut:
-        command = f"melonserve show {_ref(version)} --all"
-        line(f"These are the strongest of {len(found['terms']):,} terms. For the rest: {command}")
+        line(f"These are the strongest of {len(found['terms']):,} terms. For the rest: {_showing_all(version)}")
+
+
+def _strongest(terms: list[dict[str, Any]], classes: Sequence[object]) -> list[dict[str, Any]]:
+    """A single intercept is always shown. Those of many classes come last, since they alone would fill the table."""
+    several = len(classes) > 2
+
+    def rank(term: dict[str, Any]) -> tuple[bool, float]:
+        is_intercept = not term["feature"]
+        return (not is_intercept if several else is_intercept), abs(term["standardized"])
+
+    strongest = heapq.nlargest(_MOST_TERMS, terms, rank)
+    return sorted(strongest, key=lambda term: classes.index(term["class"])) if several else strongest
 
 
 def _chosen_penalties(chosen: dict[str, Any], whole: bool) -> None:
@@ -146,10 +158,10 @@ def _node_text(node: Node, opened: bool, is_weighted: bool, digits: int) -> str:
     rows = f"weight {figure(weight)}" if is_weighted else counted(weight, "row")
     if opened:
         return f"{condition}  ({rows})"
-    share = (
-        f", {max(node['class_weights']) / node['weight']:.0%}" if node.get("class_weights") and node["weight"] else ""
-    )
-    return f"{condition} → {figure(node['prediction'], digits)}  ({rows}{share}){'  …' if node['children'] else ''}"
+    if node.get("class_weights") and node["weight"]:
+        rows += f", {max(node['class_weights']) / node['weight']:.0%}"
+    more = "  …" if node["children"] else ""
+    return f"{condition} → {figure(node['prediction'], digits)}  ({rows}){more}"
 
 
 _LAYOUTS = {"coefficients": _coefficients, "shapes": show_shapes, "tree": _tree}

@@ -36,7 +36,7 @@ def log(
     as_json: options.Json = False,
 ) -> None:
     """List the prediction log, or change its settings. A setting turns it on, unless --off is given."""
-    if (on, id_column, retention_days, sample) == (None,) * 4:
+    if all(setting is None for setting in (on, id_column, retention_days, sample)):
         _list(client, model, limit, as_json)
         return
     changed = client.set_logging(
@@ -69,9 +69,8 @@ def _list(client: "Client", model: str, limit: int, as_json: bool) -> None:
         return
     line(_state(client, model))
     if entries:
-        table(
-            ["Id", "Time (UTC)", "Version", "Rows", "Your ids", "Predictions", "Outcomes"], map(_entry_row, entries), 7
-        )
+        names = ["Id", "Time (UTC)", "Version", "Rows", "Your ids", "Predictions", "Outcomes"]
+        table(names, map(_entry_row, entries), left=len(names))
 
 
 def _entry_row(entry: "LoggedPrediction") -> list[object]:
@@ -80,7 +79,7 @@ def _entry_row(entry: "LoggedPrediction") -> list[object]:
 
 
 def _first_few(cells: list[Any]) -> str:
-    return ", ".join(map(figure, cells[:_MOST_CELLS])) + ", …" * (len(cells) > _MOST_CELLS)
+    return ", ".join(map(figure, cells[:_MOST_CELLS])) + (", …" if len(cells) > _MOST_CELLS else "")
 
 
 @remote(commands, reads=options.READ_OPTIONS)

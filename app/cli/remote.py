@@ -59,6 +59,7 @@ def remote(commands: typer.Typer, name: str | None = None, reads: tuple[str, ...
 
         own = [p for p in list(inspect.signature(command).parameters.values())[1:] if p.name != "read"]
         parameters = [*own, *map(options.parameter, ("url", *reads))]
+        # Typer reads a command's options from its signature.
         run.__dict__["__signature__"] = inspect.Signature(parameters)
         run.__annotations__, run.__doc__ = {p.name: p.annotation for p in parameters}, command.__doc__
         commands.command(name or command.__name__)(run)
@@ -74,7 +75,8 @@ def say(message: str) -> None:
 
 def find_key(loopback: bool) -> tuple[str | None, str]:
     """A key, and where it came from. This machine's admin key is for this machine's server alone."""
-    for variable in ("MELONSERVE_API_KEY", "MELONSERVE_ADMIN_KEY")[: 1 + loopback]:
+    variables = ["MELONSERVE_API_KEY", "MELONSERVE_ADMIN_KEY"] if loopback else ["MELONSERVE_API_KEY"]
+    for variable in variables:
         if key := os.environ.get(variable):
             return key, f"the key in {variable}"
     if not loopback:

@@ -2,7 +2,7 @@
 
 from typing import TYPE_CHECKING, Any
 
-from app.base.metric_titles import BLOCK_TITLES, METHOD_TITLES, METRIC_TITLES
+from app.base.metric_titles import metric_rows, titled_blocks
 from app.cli.display import heading, line, table, warning_lines
 from app.cli.measures import shown, with_error
 from app.cli.model_text import show_model
@@ -31,7 +31,8 @@ def report(client: "Client", version: "Version", whole: bool = False) -> None:
     for use in version.dates + version.texts:
         line(use["description"])
     if version.leaderboard and len(version.leaderboard) > 1:
-        line(f"auto chose it over {', '.join(dict.fromkeys(each['algorithm'] for each in version.leaderboard[1:]))}.")
+        rivals = dict.fromkeys(each["algorithm"] for each in version.leaderboard[1:])
+        line(f"auto chose it over {', '.join(rivals)}.")
     if version.trade_off:
         line(version.trade_off["text"])
     _metrics(version.metrics)
@@ -58,22 +59,14 @@ def _outcomes(version: "Version") -> str:
         return " (a number)"
     if len(classes) == 2:
         return f" ({figure(classes[1])}, the positive class, or {figure(classes[0])})"
-    return f" ({', '.join(map(figure, classes)) if len(classes) <= _MOST_CLASSES else f'{len(classes):,} classes'})"
+    if len(classes) > _MOST_CLASSES:
+        return f" ({len(classes):,} classes)"
+    return f" ({', '.join(map(figure, classes))})"
 
 
 def _metrics(metrics: dict[str, Any]) -> None:
-    blocks = {
-        METHOD_TITLES.get(block.get("method"), title) if name == "evaluation" else title: block
-        for name, title in BLOCK_TITLES.items()
-        if (block := metrics.get(name))
-    }
     line()
-    if not blocks:
+    if blocks := titled_blocks(metrics):
+        table(["Metrics", *blocks], metric_rows(blocks, with_error))
+    else:
         line("It was imported, so it has no metrics.")
-        return
-    rows = [
-        [title, *(with_error(name, block) for block in blocks.values())]
-        for name, title in METRIC_TITLES.items()
-        if any(name in block for block in blocks.values())
-    ]
-    table(["Metrics", *blocks], [*rows, ["Rows", *(f"{block['rows']:,}" for block in blocks.values())]])

@@ -52,7 +52,8 @@ def promote(
         raise typer.BadParameter("A version is either a canary or a shadow. Choose one.", param_hint="--shadow")
     if metric and not if_better:
         raise typer.BadParameter("It has no effect without --if-better FILE.", param_hint="--metric")
-    number, comparison, state, passed = client.version(model, version).version, None, None, True
+    number = client.version(model, version).version
+    comparison, state, passed = None, None, True
     if if_better:
         state = client.alias(model, alias)
         # What was compared is what gets replaced, whatever happens meanwhile.
@@ -63,8 +64,10 @@ def promote(
                 comparison = client.compare(model, if_better, pair, metric=metric, read=read, progress=told)
             warn(comparison.warnings)
         if not as_json:
-            for text in verdict_lines(comparison) if comparison else [f"Version {number} is already {alias}."]:
-                line(text)
+            if comparison:
+                show_verdict(comparison)
+            else:
+                line(f"Version {number} is already {alias}.")
         passed = comparison is not None and comparison.winner == number
     if passed:
         state = client.promote(
@@ -114,21 +117,17 @@ def state_of(state: "Alias", moved: bool = False) -> str:
     return "; ".join(parts) + "."
 
 
-def verdict_lines(found: "Comparison", with_excluded: bool = True) -> list[str]:
+def show_verdict(found: "Comparison", with_excluded: bool = True) -> None:
     scores = ", ".join(
         f"{figure(score)} for version {n}" for n, score in zip(found.versions, found.scores, strict=True)
     )
-    seen = (
-        f" (without {found.rows_excluded:,} that a version had learned from)"
-        if found.rows_excluded and with_excluded
-        else ""
-    )
+    seen = ""
+    if found.rows_excluded and with_excluded:
+        seen = f" (without {found.rows_excluded:,} that a version had learned from)"
     interval = f"95% interval {figure(found.ci_low)} to {figure(found.ci_high)}, p = {found.p_value:.2g}"
     winner = f"version {found.winner} is better" if found.winner else "neither is significantly better"
     if any(warning["code"] == "scores_disagree" for warning in found.warnings):
         winner = "the loss and the ranking disagree, and neither is better"
     grouped = f", grouped by {found.group_by}" if found.group_by else ""
-    return [
-        f"{found.metric} on {counted(found.rows, 'row')}{seen}{grouped}: {scores}.",
-        f"The difference is {figure(found.difference)} ({interval}), so {winner}.",
-    ]
+    line(f"{found.metric} on {counted(found.rows, 'row')}{seen}{grouped}: {scores}.")
+    line(f"The difference is {figure(found.difference)} ({interval}), so {winner}.")

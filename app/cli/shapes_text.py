@@ -19,11 +19,12 @@ _BLOCKS, _WIDTH = "▁▂▃▄▅▆▇█", 16
 
 
 def show_shapes(client: "Client", version: "Version", name: str, whole: bool) -> None:
-    found, reference = client.view(version.model, name, version.version), f"{version.model} --version {version.version}"
+    found = client.view(version.model, name, version.version)
     if found["points"]:
         _scorecard(found, version)
     elif found["shapes"]:
         _curves(found, version, whole)
+        reference = f"{version.model} --version {version.version}"
         line(f"To see one: melonserve plot {reference} shape --feature NAME -o shape.svg")
     if version.unused:
         line(f"These add nothing, and are not used: {', '.join(version.unused)}.")
@@ -55,7 +56,8 @@ def _curves(found: dict[str, Any], version: "Version", whole: bool) -> None:
     several = len(found["base"]) > 1
     strongest: dict[tuple[str, ...], Shape] = {}
     for shape in found["shapes"]:
-        strongest[tuple(shape["features"])] = max(shape, strongest.get(tuple(shape["features"]), shape), key=_reach)
+        features = tuple(shape["features"])
+        strongest[features] = max(shape, strongest.get(features, shape), key=_reach)
     shapes = list(strongest.values())
     if several:
         heading("Shapes, each for the class that it moves most")

@@ -36,7 +36,9 @@ def figure(value: object, digits: int = USUAL_DIGITS) -> str:
         digits = max(digits, 7)
     # Four digits have no separator, since they may be a year.
     separator = "," if abs(value) >= 10_000 else ""
-    return f"{value:{separator}.0f}" if 10 ** (digits - 1) <= abs(value) < 1e12 else f"{value:{separator}.{digits}g}"
+    if 10 ** (digits - 1) <= abs(value) < 1e12:
+        return f"{value:{separator}.0f}"
+    return f"{value:{separator}.{digits}g}"
 
 
 def minute(moment: str) -> str:

@@ -153,7 +153,10 @@ def _name_of(file: Path) -> str:
 def _columns(given: list[str] | None, dataset: "Dataset") -> list[str] | None:
     """Commas separate names, except in a value that is a column's name as it stands."""
     names = {column["name"] for column in dataset.columns}
-    return [part.strip() for text in given or () for part in ([text] if text in names else text.split(","))] or None
+    parts = []
+    for text in given or ():
+        parts += [text] if text in names else text.split(",")
+    return [part.strip() for part in parts] or None
 
 
 def _setting(text: str) -> tuple[str, object]:

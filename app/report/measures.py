@@ -6,7 +6,7 @@ from typing import Any
 
 from sqlalchemy import select
 
-from app.base.metric_titles import BLOCK_TITLES, METHOD_TITLES, METRIC_TITLES, SEGMENT_TITLES
+from app.base.metric_titles import SEGMENT_TITLES, metric_rows, titled_blocks
 from app.db.tables import DatasetRow, JobRow
 from app.evaluation.schemas import EVALUATE, Evaluated
 from app.plots.schemas import PlotOptions
@@ -39,29 +39,16 @@ def split_of(version: Version) -> str:
 
 
 def scores(subject: Subject) -> Iterator[Html]:
-    blocks: dict[str, Mapping[str, Any]] = {
-        METHOD_TITLES.get(block.get("method"), title) if name == "evaluation" else title: block
-        for name, title in BLOCK_TITLES.items()
-        if (block := getattr(subject.version.metrics, name))
-    }
+    blocks = titled_blocks(dict(subject.version.metrics))
     if not blocks:
         yield paragraph("It was imported, so only an evaluation on a data set can score it.")
         return
-    yield _metrics_table(blocks)
+    yield table(["", *blocks], metric_rows(blocks, _with_interval))
     yield paragraph(
         "In brackets are 95% intervals. The scores of training rows, and of a shuffled split, are no forecast.", "soft"
     )
     names = [name for name in ("roc", "calibration") if name in subject.version.plots]
     yield pictures({name: version_plot(name, subject, PlotOptions()) for name in names})
-
-
-def _metrics_table(blocks: Mapping[str, Mapping[str, Any]]) -> Html:
-    rows = [
-        [title, *(_with_interval(name, block) for block in blocks.values())]
-        for name, title in METRIC_TITLES.items()
-        if any(name in block for block in blocks.values())
-    ]
-    return table(["", *blocks], [*rows, ["Rows", *(f"{block['rows']:,}" for block in blocks.values())]])
 
 
 def _with_interval(name: str, metrics: Mapping[str, Any]) -> str:
@@ -87,7 +74,8 @@ def segments(subject: Subject) -> Iterator[Html]:
     done = select(JobRow).filter_by(kind=EVALUATE, model=version.model, version=version.version, **owner)
     with subject.database.read() as session:
         jobs = session.scalars(done.order_by(JobRow.sequence.desc()).limit(_LATEST_EVALUATIONS)).all()
-        job = next((one for one in (*(job for job in jobs if job.request["by"]), *jobs)), None)
+        segmented = [job for job in jobs if job.request["by"]]
+        job = next(iter(segmented or jobs), None)
         name = job and session.scalar(select(DatasetRow.name).filter_by(id=job.dataset))
     if job is None:
         command = f"melonserve evaluate {version.model} FILE --version {version.version} --by COLUMN"
@@ -108,16 +96,20 @@ def _segment_tables(found: Evaluated) -> Iterator[Html]:
 
     def row(label: str, metrics: Mapping[str, Any]) -> list[str]:
         cells = (_with_interval(name, metrics) if name in ("auc", "rmse") else _shown(name, metrics) for name in names)
-        return [label + " *" * (metrics["rows"] < FEWEST_ROWS), f"{metrics['rows']:,}", *cells]
+        return [f"{label} *" if metrics["rows"] < FEWEST_ROWS else label, f"{metrics['rows']:,}", *cells]
 
     header = ["", "Rows", *(SEGMENT_TITLES[name] for name in names)]
     yield table(header, [row("All rows", found.metrics)])
     for column, own in groupby(found.segments, lambda segment: segment["column"]):
         yield element("h3", f"By {column}")
         yield table(header, (row(_label(segment["value"]), segment["metrics"]) for segment in own))
-    notes = ["Where the model is calibrated, Predicted and Happened agree."] * ("mean_prediction" in names)
-    notes += ["Selected is the share that is given the positive class."] * ("selection_rate" in names)
-    notes += ["A star marks too few rows to judge by."] * any(one["rows"] < FEWEST_ROWS for one in found.segments)
+    notes = []
+    if "mean_prediction" in names:
+        notes.append("Where the model is calibrated, Predicted and Happened agree.")
+    if "selection_rate" in names:
+        notes.append("Selected is the share that is given the positive class.")
+    if any(one["rows"] < FEWEST_ROWS for one in found.segments):
+        notes.append("A star marks too few rows to judge by.")
     yield paragraph(" ".join(notes), "soft")
 
 

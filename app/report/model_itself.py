@@ -50,9 +50,9 @@ def _coefficients(subject: Subject) -> Iterator[Html]:
     if len(terms) > _MOST_TERMS:
         terms = heapq.nlargest(_MOST_TERMS, terms, lambda term: abs(term.standardized))
         yield paragraph(f"These are the {_MOST_TERMS} strongest of its {len(found.terms):,} terms.")
-    columns = {"Coefficient": "coefficient", "Standardised": "standardized"} | (
-        {"Odds ratio": "odds_ratio"} if classes else {}
-    )
+    columns = {"Coefficient": "coefficient", "Standardised": "standardized"}
+    if classes:
+        columns["Odds ratio"] = "odds_ratio"
     if any(term.p_value is not None for term in terms):
         bounded = "Odds ratio" if classes else "Coefficient"
         columns |= {f"{bounded}, 95% from": "ci_low", "to": "ci_high", "p": "p_value"}

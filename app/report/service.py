@@ -95,15 +95,12 @@ def _data(subject: Subject) -> Iterator[Html]:
             "Columns not used": ", ".join(_unused(version, dataset)),
         }
     )
-    shares, profiles = version.importances or {}, {column.name: column for column in dataset.columns} if dataset else {}
+    shares = version.importances or {}
+    missing = {column.name: column.missing / dataset.rows for column in dataset.columns} if dataset else {}
+    strongest = sorted(version.features, key=lambda feature: -shares.get(feature.name, 0.0))[:_MOST_FEATURES]
     rows = [
-        [
-            one.name,
-            _TYPES[one.type],
-            measures.share(profiles[one.name].missing / dataset.rows) if dataset and one.name in profiles else "–",
-            measures.share(shares.get(one.name)),
-        ]
-        for one in sorted(version.features, key=lambda feature: -shares.get(feature.name, 0.0))[:_MOST_FEATURES]
+        [one.name, _TYPES[one.type], measures.share(missing.get(one.name)), measures.share(shares.get(one.name))]
+        for one in strongest
     ]
     yield table(["Feature", "Type", "Missing", "Importance"], rows, words=2)
     if len(rows) < len(version.features):
