@@ -142,7 +142,8 @@ def _from_metrics(
     if asked and asked not in blocks:
         raise not_applicable(f"This version has no {asked} metrics. Use metrics={' or '.join(blocks)}.")
     usable = [name for name, block in blocks.items() if block.get(field)]
-    name = asked or next(iter(usable or blocks))
+    most_honest = (usable or list(blocks))[0]
+    name = asked or most_honest
     if name not in usable:
         remedy = f"Use metrics={' or '.join(usable)}." if usable else "See the calibration plot instead."
         raise not_applicable(f"This plot cannot be drawn. {blocks[name]['undefined'].get(field, '')} {remedy}")
