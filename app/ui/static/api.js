@@ -22,6 +22,9 @@ export class Refusal extends Error {
   }
 }
 
+/** Whether an error is a refusal that this option would settle. */
+export const hasRemedy = (error, name) => error.problem?.remedies?.some(({ option }) => option === name);
+
 /** `body` is a file, or is sent as JSON. */
 export async function send(method, path, body, headers = {}) {
   const key = storedKey();

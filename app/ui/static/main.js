@@ -32,7 +32,9 @@ function header(section, me) {
 }
 
 async function show() {
-  const [turn, address, refocus] = [++latest, location.hash, focusKeeper(document.body)];
+  const turn = ++latest;
+  const address = location.hash;
+  const refocus = focusKeeper(document.body);
   if (needsKey && !storedKey()) return fill(document.body, h("main", loginPage(brand())));
   // What is being left must not look current, nor take a click.
   document.querySelector("main")?.setAttribute("inert", "");
@@ -42,13 +44,14 @@ async function show() {
   try {
     me = await get("/v1/me");
     const pages = SECTIONS.get(section);
-    content = await (rest.length ? pages?.item : pages?.list)?.(me, ...rest.map(decodeURIComponent));
+    const draw = rest.length ? pages?.item : pages?.list;
+    content = await draw?.(me, ...rest.map(decodeURIComponent));
   } catch (error) {
     const again = h("button", { onclick: reload }, "Try again");
     content = [heading("This page cannot be shown"), failure(error), h(".row", again)];
   }
   if (turn !== latest) return;
-  // The page of the data sets takes the uploads to itself.
+  // The list of data sets shows the uploads itself.
   const strip = (section !== "datasets" || rest.length > 0) && h(".brief", uploads);
   fill(document.body, header(section, me), h("main.stack", strip, content));
   if (address !== shownAddress) scrollTo(0, 0);

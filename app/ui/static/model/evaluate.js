@@ -11,7 +11,7 @@ import { table } from "../parts/tables.js";
 import { reportButton } from "./about.js";
 import { meansOf, segmentTables, tiles } from "./measures.js";
 
-export const columnsOf = ({ features, target }) => [...features.map(({ name }) => name), target];
+const columnsOf = ({ features, target }) => [...features.map(({ name }) => name), target];
 
 /** It starts with rows that the version has not seen, or else with no choice. */
 export function datasetMenu(found) {

@@ -11,7 +11,12 @@ const RATES = {
   false_positive_rate: "False positives",
   false_negative_rate: "False negatives",
 };
-export const MAIN_METRICS = ["log_loss", "auc", "rmse", "mae"];
+const MAIN_METRICS = ["log_loss", "auc", "rmse", "mae"];
+
+/** The main metrics that any of these versions has. */
+export function mainMetricsOf(measured) {
+  return MAIN_METRICS.filter((key) => measured.some(({ metrics }) => metrics && key in metrics));
+}
 
 export function tiles(metrics, shuffled) {
   const tile = (key) => {
@@ -47,7 +52,9 @@ export function segmentTables(segments) {
   return [...Map.groupBy(segments, ({ column }) => column)].map(([column, own]) => {
     const all = own.map(({ metrics }) => metrics);
     const has = (key) => key in all[0];
-    const [keys, rates, mean] = [MAIN_METRICS.filter(has), Object.keys(RATES).filter(has), meansOf(all, has("rmse"))];
+    const keys = MAIN_METRICS.filter(has);
+    const rates = Object.keys(RATES).filter(has);
+    const mean = meansOf(all, has("rmse"));
     const means = has("mean_prediction") ? { mean_prediction: "Predicted", mean_outcome: "Happened" } : {};
     const cellsOf = (segment) => [
       h("strong", String(segment.value ?? "(missing)")),

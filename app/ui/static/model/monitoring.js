@@ -7,7 +7,7 @@ import { notes } from "../parts/faults.js";
 import { live } from "../parts/live.js";
 import { table } from "../parts/tables.js";
 import { driftCard, PERIODS } from "./drift.js";
-import { MAIN_METRICS, segmentTables, withInterval } from "./measures.js";
+import { mainMetricsOf, segmentTables, withInterval } from "./measures.js";
 import { outcomesCard } from "./outcomes.js";
 
 export async function monitoringTab(view) {
@@ -31,7 +31,7 @@ async function performanceCard({ path, version }) {
 
 function liveFigures({ versions, warnings }, shownVersion) {
   if (!versions.length) return soft("Nothing has been logged yet. Rows that you try here are not logged.");
-  const keys = MAIN_METRICS.filter((key) => versions.some(({ metrics }) => metrics && key in metrics));
+  const keys = mainMetricsOf(versions);
   const cellsOf = (one) => [
     `v${one.version}`,
     count(one.logged_rows),

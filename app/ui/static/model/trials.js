@@ -4,7 +4,7 @@ import { h } from "../dom.js";
 import { count, counted, metricName, number, percent, when } from "../format.js";
 import { soft } from "../parts/basics.js";
 import { table } from "../parts/tables.js";
-import { MAIN_METRICS, withInterval } from "./measures.js";
+import { mainMetricsOf, withInterval } from "./measures.js";
 
 export function trialFigures({ trials, shadows }) {
   if (!trials.length && !shadows.length) return soft("There has been none.");
@@ -13,7 +13,7 @@ export function trialFigures({ trials, shadows }) {
 
 function trial({ kind, since, until, serving, candidate, metric, winner }) {
   const sides = [serving, candidate];
-  const keys = MAIN_METRICS.filter((key) => sides.some(({ metrics }) => metrics && key in metrics));
+  const keys = mainMetricsOf(sides);
   const cellsOf = (side) => [
     `v${side.version}, ${side === serving ? "serving" : kind}`,
     count(side.logged_rows),

@@ -1,4 +1,4 @@
-import { call, get, save, send } from "../api.js";
+import { call, get, hasRemedy, save, send } from "../api.js";
 import { fill, h } from "../dom.js";
 import { stemOf } from "../format.js";
 import { curl, form, remember } from "../parts/actions.js";
@@ -61,7 +61,7 @@ async function predictFile(predict, file, options, again) {
   const ask = (keep) => send("POST", `${predict}&spreadsheet=true${keep}&${options}`, file, { Accept: "text/csv" });
   let clash = "";
   const response = await ask("&keep=*").catch((error) => {
-    if (!error.problem?.remedies?.some(({ option }) => option === "keep")) throw error;
+    if (!hasRemedy(error, "keep")) throw error;
     clash = `${error.problem.cause} So it has only the answers. To get your columns too, rename that one.`;
     return ask("");
   });

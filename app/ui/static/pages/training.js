@@ -26,7 +26,9 @@ export function trainCard(me, dataset, used, algorithms, models) {
     setting(name, option, controlFor(option), name === "positive_class" ? String : jsonOrWord),
   );
   const own = Object.fromEntries(offered.map(({ name, params }) => [name, settingsOf(params)]));
-  const mainFields = [field("Column to predict", target), field("Algorithm", algorithm), field("Model name", model)];
+  const targetField = field("Column to predict", target);
+  const algorithmField = field("Algorithm", algorithm);
+  const nameField = field("Model name", model);
   const settings = [...tying, ...common, ...Object.values(own).flat()];
   remember(`train ${dataset.id}`, [model, target, algorithm, ...settings.map(({ control }) => control)]);
 
@@ -68,7 +70,6 @@ export function trainCard(me, dataset, used, algorithms, models) {
       throw new Error("There is nothing to learn from. Under “Columns”, tick at least one besides the one to predict.");
     go(url`#/jobs/${(await submit(...request())).id}`);
   };
-  const [targetField, algorithmField, nameField] = mainFields;
   const splitting = tying.map((one) => one.shown);
   const content = form(
     "Train",

@@ -1,6 +1,6 @@
 // Buttons, forms and dialogs.
 
-import { curlOf, needsKey } from "../api.js";
+import { curlOf, hasRemedy, needsKey } from "../api.js";
 import { fill, h } from "../dom.js";
 import { soft } from "./basics.js";
 import { failure } from "./faults.js";
@@ -70,7 +70,7 @@ export async function forcedIfAgreed(change, question, action) {
   try {
     await change(false);
   } catch (error) {
-    if (!error.problem?.remedies?.some(({ option }) => option === "force")) throw error;
+    if (!hasRemedy(error, "force")) throw error;
     if (!(await confirmed(question, error.problem.cause, action))) return false;
     await change(true);
   }

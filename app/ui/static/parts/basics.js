@@ -4,6 +4,7 @@ import { h } from "../dom.js";
 
 // A closed menu cuts off a longer choice.
 const LONGEST_IN_A_MENU = 24;
+const WIDE_LETTER = /[\p{Script=Han}\p{Script=Hangul}\p{Script=Hiragana}]/gu;
 
 /** @param {string} [tone] */
 export const badge = (text, tone) => h(`span.badge${tone ? `.${tone}` : ""}`, text);
@@ -18,14 +19,15 @@ export function field(label, control, hint) {
   const inFull = h("small.soft.in-full");
   const showChoice = () => {
     const text = control.selectedOptions?.[0]?.text ?? "";
-    inFull.textContent = control.value && text.length + 2 * wideLetters(text) > LONGEST_IN_A_MENU ? text : "";
+    inFull.textContent = control.value && widthOf(text) > LONGEST_IN_A_MENU ? text : "";
   };
   control.addEventListener("input", showChoice);
   showChoice();
   return h("label.field", h("span", label), control, inFull, hint && h("small.soft.hint", hint));
 }
 
-const wideLetters = (text) => (text.match(/[\p{Script=Han}\p{Script=Hangul}\p{Script=Hiragana}]/gu)?.length ?? 0) / 2;
+/** A wide letter takes the room of two. */
+const widthOf = (text) => text.length + (text.match(WIDE_LETTER)?.length ?? 0);
 
 export function heading(title, subtitle, ...actions) {
   document.title = `${title} · Melonserve`;

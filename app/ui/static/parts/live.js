@@ -27,7 +27,10 @@ export async function live(load, draw) {
       refocus();
     } catch (error) {
       if (turn !== latest) return;
-      if (isNewQuestion) [drawn, content.textContent] = ["", ""];
+      if (isNewQuestion) {
+        drawn = "";
+        fill(content);
+      }
       fill(trouble, failure(drawn ? new Error(`This may be out of date. ${error.message}`) : error));
     } finally {
       took = performance.now() - started;
