@@ -36,7 +36,7 @@ def log(
     as_json: options.Json = False,
 ) -> None:
     """List the prediction log, or change its settings. A setting turns it on, unless --off is given."""
-    if (on, id_column, retention_days, sample) == (None,) * 4:
+    if all(setting is None for setting in (on, id_column, retention_days, sample)):
         _list(client, model, limit, as_json)
         return
     changed = client.set_logging(
@@ -58,9 +58,8 @@ def _state(client: "Client", model: str) -> str:
     if (settings := client.model(model).logging) is None:
         return f"The log of {model} is off."
     ids = f"with their {settings['id_column']}" if "id_column" in settings else "with no ids of yours (see --id-column)"
-    return (
-        f"The log of {model} keeps {settings['sample']:.0%} of requests for {settings['retention_days']:g} days, {ids}."
-    )
+    share = f"{settings['sample'] * 100:g}%"
+    return f"The log of {model} keeps {share} of requests for {settings['retention_days']:g} days, {ids}."
 
 
 def _list(client: "Client", model: str, limit: int, as_json: bool) -> None:
@@ -70,9 +69,8 @@ def _list(client: "Client", model: str, limit: int, as_json: bool) -> None:
         return
     line(_state(client, model))
     if entries:
-        table(
-            ["Id", "Time (UTC)", "Version", "Rows", "Your ids", "Predictions", "Outcomes"], map(_entry_row, entries), 7
-        )
+        names = ["Id", "Time (UTC)", "Version", "Rows", "Your ids", "Predictions", "Outcomes"]
+        table(names, map(_entry_row, entries), left=len(names))
 
 
 def _entry_row(entry: "LoggedPrediction") -> list[object]:
@@ -81,7 +79,7 @@ def _entry_row(entry: "LoggedPrediction") -> list[object]:
 
 
 def _first_few(cells: list[Any]) -> str:
-    return ", ".join(map(figure, cells[:_MOST_CELLS])) + ", …" * (len(cells) > _MOST_CELLS)
+    return ", ".join(map(figure, cells[:_MOST_CELLS])) + (", …" if len(cells) > _MOST_CELLS else "")
 
 
 @remote(commands, reads=options.READ_OPTIONS)

@@ -5,13 +5,12 @@ from collections.abc import Iterator
 from typing import get_args
 
 import numpy as np
-from sqlalchemy import select
 
 from app.auth.callers import ADMIN
 from app.datasets import service as datasets
 from app.db.erasing import LOG_LOCK
 from app.db.steps import TURN_SECONDS, Steps, advance
-from app.db.tables import ModelRow, VersionRow
+from app.db.tables import ModelRow
 from app.jobs.attempts import Attempt
 from app.jobs.loading import load_table
 from app.monitoring.feedback import LARGEST_LABEL
@@ -48,10 +47,10 @@ def run_outcomes(attempt: Attempt) -> None:
     time.sleep(max(started + _LOGGING_SECONDS - time.monotonic(), 0))
     with database.read() as session:
         model = model_row(session, job.model)
-        records = session.execute(select(VersionRow.number, VersionRow.record).filter_by(model=job.model)).all()
+        records = registry.stored_records(session, job.model)
     classes = {
         number: record["classes"] or []
-        for number, record in records
+        for number, record in records.items()
         if (record["target"], record["task"]) == (version.target, version.task)
     }
     found = matches_in(logged_with_ids(database, kept(model), plan["logged_as"], set(classes)), row_of)
@@ -67,7 +66,8 @@ def run_outcomes(attempt: Attempt) -> None:
     while advance(writing, TURN_SECONDS):
         time.sleep(TURN_SECONDS)
     reasons = list(_reasons(faults, ids, model, version.classes))
-    unmatched, added = sum(reason.count for reason in reasons), int(np.isnan(cases.labels[is_new]).sum())
+    unmatched = sum(reason.count for reason in reasons)
+    added = int(np.isnan(cases.labels[is_new]).sum())
     result = Joined(
         matched=dataset.rows - unmatched,
         unmatched=unmatched,
@@ -75,23 +75,23 @@ def run_outcomes(attempt: Attempt) -> None:
         added=added,
         changed=is_new.sum() - added,
     )
+    repeats = len(found.steps) - len(cases.steps)
     with attempt.succeed() as (_, row):
-        row.result, row.warnings = result.model_dump(), list(_warnings(result, len(found.steps) - len(cases.steps)))
+        row.result, row.warnings = result.model_dump(), list(_warnings(result, repeats))
 
 
 def _index(ids: list[str], outcomes: Floats) -> tuple[dict[str, int], Ints, dict[Cause, Flags]]:
     """The first row of each id that has one outcome; that row for every row; and the rows that cannot be used."""
     has_id, has_outcome = np.array(list(map(bool, ids))), ~np.isnan(outcomes)
-    usable, row_of, first_row = np.flatnonzero(has_id & has_outcome), dict[str, int](), np.arange(len(ids))
+    usable = np.flatnonzero(has_id & has_outcome)
+    row_of, first_row = dict[str, int](), np.arange(len(ids))
     first_row[usable] = [row_of.setdefault(ids[row], row) for row in usable.tolist()]
-    disputed = np.unique(first_row[usable][outcomes[usable] != outcomes[first_row[usable]]])
+    contradicting = usable[outcomes[usable] != outcomes[first_row[usable]]]
+    disputed = np.unique(first_row[contradicting])
     for row in disputed.tolist():
         del row_of[ids[row]]
-    return (
-        row_of,
-        first_row,
-        {"no_id": ~has_id, "no_outcome": ~has_outcome, "conflicting": np.isin(first_row, disputed)},
-    )
+    is_disputed = np.isin(first_row, disputed)
+    return row_of, first_row, {"no_id": ~has_id, "no_outcome": ~has_outcome, "conflicting": is_disputed}
 
 
 def _labels(cases: Matches, column: Column, classes: dict[int, list[Label]]) -> Floats:
@@ -117,7 +117,9 @@ def _reasons(
     faults: dict[Cause, Flags], ids: list[str], model: ModelRow, classes: list[Label] | None
 ) -> Iterator[Unmatched]:
     """Each row is counted under the first that applies."""
-    sampling = f", or was not among the {model.log_sample_when_on:.0%} that it takes" * (model.log_sample_when_on < 1)
+    sample = model.log_sample_when_on
+    sampling = f", or was not among the {sample * 100:g}% that it takes" if sample < 1 else ""
+    invalid = f"The outcome is not one of {quote_some(classes)}." if classes else "The outcome is too large."
     words: dict[Cause, str] = {
         "no_id": "The row has no id.",
         "no_outcome": "The outcome is empty.",
@@ -126,9 +128,7 @@ def _reasons(
             "The log has no prediction with this id. It is spelt otherwise there, or was not sent while the log kept "
             f"ids, or is older than the {model.log_retention_days:g} days that the log keeps{sampling}."
         ),
-        "invalid_outcome": f"The outcome is not one of {quote_some(classes)}."
-        if classes
-        else "The outcome is too large.",
+        "invalid_outcome": invalid,
     }
     left = np.ones(len(ids), bool)
     for cause in get_args(Cause):

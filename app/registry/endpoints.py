@@ -6,7 +6,7 @@ from fastapi import Body, Depends, Query, Request, Response
 from pydantic import BaseModel
 
 from app.base.errors import ServiceError
-from app.registry import service
+from app.registry import deletion, service
 from app.registry.cache import ModelCache
 from app.registry.offers import kind_of, outline_of
 from app.registry.schemas import Annotations, ModelPage, ModelSummary, Version, VersionPage
@@ -87,6 +87,7 @@ def _add_view(name: str, described: View) -> None:
         document = view.make(models.get(model, version.version).model, outline_of(version), options)
         return json_response(document.model_dump() if isinstance(document, BaseModel) else document)
 
+    # The OpenAPI example names a version of the example model that has this view.
     having_it = (number for number, one in enumerate(ALGORITHMS, 1) if name in kind_named(kind_name_of(one)).views)
     get_view.__annotations__["ref"] = Annotated[str, version_in_path(next(having_it, 1))]
     get_view.__annotations__["options"] = Annotated[described.options, Query()]
@@ -104,7 +105,7 @@ def delete_version(
     model: ModelName, ref: Annotated[str, version_in_path(2)], context: Service, response: Response
 ) -> None:
     """Delete a version that no alias points at. `Melonserve-Warnings` tells if a rollback needed it."""
-    response.raw_headers += warning_headers(service.remove_version(context.database, model, ref))
+    response.raw_headers += warning_headers(deletion.remove_version(context.database, model, ref))
 
 
 @router.delete("/{model}", status_code=204)
@@ -113,4 +114,4 @@ def delete_model(
     model: ModelName, context: Service, force: Annotated[bool, Query(openapi_examples=example(True))] = False
 ) -> None:
     """Delete a model and all its versions. One that has an alias needs `force`."""
-    service.remove_model(context.database, model, force)
+    deletion.remove_model(context.database, model, force)
