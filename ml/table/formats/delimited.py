@@ -16,8 +16,7 @@ from ml.base.messages import advise
 from ml.base.threads import ahead
 from ml.base.wide_reads import padded
 from ml.table.cells.blocks import Block, block_of_texts, scan
-from ml.table.cells.chunks import END
-from ml.table.cells.forms import BARE_NA
+from ml.table.cells.forms import BARE_NA, END
 from ml.table.formats.dialect import find_delimiter, quotes_all_text
 from ml.table.formats.layout import SAMPLE_ROWS, find_start, is_blank
 from ml.table.formats.options import FileOptions

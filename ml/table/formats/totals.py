@@ -9,8 +9,7 @@ import numpy as np
 
 from ml.base.messages import ROWS_NAMED, Notice, advise, notice, quote
 from ml.table.cells.blocks import Block
-from ml.table.cells.chunks import END
-from ml.table.cells.forms import SPELT
+from ml.table.cells.forms import END, SPELT
 from ml.table.cells.values import numbers_of
 from ml.table.formats.empty_rows import Stretch
 

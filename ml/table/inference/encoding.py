@@ -8,10 +8,10 @@ import polars as pl
 from ml.base.arrays import Floats
 from ml.base.messages import ROWS_NAMED, Fault, quote, row_error
 from ml.features.schema import Feature
-from ml.table.cells.chunks import END, Batched, Chunk, Spelt
+from ml.table.cells.chunks import Batched, Chunk, Spelt
 from ml.table.cells.columns import LEVELLED, Column, Reading, Spelling
 from ml.table.cells.evidence import Evidence, Stored, date_evidence, number_evidence
-from ml.table.cells.forms import FLOAT, NOTHING, NUMBERS, TIMES
+from ml.table.cells.forms import END, FLOAT, NOTHING, NUMBERS, TIMES
 from ml.table.cells.levels import ALWAYS_MISSING, USUAL_MARKERS, tidy_level
 from ml.table.cells.number_columns import currency_signs
 from ml.table.cells.spelling import Clues, settle_spelling
