@@ -8,7 +8,6 @@ from typing import Any
 import numba
 import numpy as np
 from llvmlite import ir
-from numba.cpython.unsafe.numbers import trailing_zeros
 from numba.extending import intrinsic
 
 from ml.base.arrays import Records
@@ -47,19 +46,15 @@ def word_within(text: Records, at: int, left: int) -> int:
 
 
 @inlined
-def leading_digits(text: Records, at: int, most: int) -> tuple[int, int]:
-    """How many of the next eight bytes, or of `most`, are digits before any other, and the number that those spell."""
+def eight_digits(text: Records, at: int) -> int:
+    """The number that the next eight bytes spell, or -1 unless all are digits."""
     digits = np.uint64(word_at(text, at)) ^ _ZEROS
-    above_nine = (((digits & ~_HIGH_BITS) + _TO_HIGH_BIT_FROM_TEN) | digits) & _HIGH_BITS
-    count = min(int(np.int64(trailing_zeros(above_nine))) >> 3, most)
-    # Shifted in two steps, since one of 64 bits is not defined.
-    half_shift = np.uint64(32 - 4 * count)
-    digits = digits << half_shift << half_shift
+    if ((digits + _TO_HIGH_BIT_FROM_TEN) | digits) & _HIGH_BITS:
+        return -1
     # Neighbours join into numbers of two digits, then four, then eight.
-    twos = (digits * np.uint64(10) + (digits >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
-    fours = (twos * np.uint64(100) + (twos >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
-    eight = (fours * np.uint64(10_000) + (fours >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
-    return count, int(np.int64(eight))
+    twos = (digits * np.uint64(10 << 8 | 1) >> np.uint64(8)) & np.uint64(0x00FF00FF00FF00FF)
+    fours = (twos * np.uint64(100 << 16 | 1) >> np.uint64(16)) & np.uint64(0x0000FFFF0000FFFF)
+    return int(np.int64(fours * np.uint64(10_000 << 32 | 1) >> np.uint64(32)))
 
 
 def _address(context: Any, builder: Any, signature: Any, arguments: Any, kind: Any) -> Any:

@@ -20,7 +20,7 @@ _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 def answer_frame(
     model: Model, explanations: Explanations | None, matrix: Floats, outputs: Floats, asked: Asked
 ) -> pl.DataFrame:
-    predictions = pl.Series(model.classes).gather(model.decide(outputs)) if model.classes else outputs[:, 0]
+    predictions = pl.Series(model.classes)[model.decide(outputs)] if model.classes else outputs[:, 0]
     chances = _columns(outputs) if model.classes else []
     columns: dict[str, object] = dict(zip(answer_names(model.classes), [predictions, *chances], strict=True))
     if (points := model.points(matrix)) is not None:
@@ -67,16 +67,15 @@ def write_file(frame: pl.DataFrame, kind: str, spreadsheet: bool = False, header
     elif kind == "arrow":
         # The oldest layout of text is the one that every reader knows.
         frame.write_ipc_stream(buffer, compat_level=pl.CompatLevel.oldest())
-    else:
-        names = pl.Series(frame.columns)
-        if spreadsheet:
-            names, frame = _guarded(names), pl.DataFrame([_guarded(c) if c.dtype == pl.String else c for c in frame])
+    elif spreadsheet:
         if header:
-            # Without the mark, Excel does not read UTF-8 as such.
-            pl.DataFrame([names.to_list()], orient="row").write_csv(
-                buffer, include_header=False, include_bom=spreadsheet
-            )
-        frame.write_csv(buffer, include_header=False)
+            # As a row, since guarded names may repeat. Without the mark, Excel does not read UTF-8 as such.
+            names = pl.DataFrame([_guarded(pl.Series(frame.columns)).to_list()], orient="row")
+            names.write_csv(buffer, include_header=False, include_bom=True)
+        guarded = pl.DataFrame([_guarded(cells) if cells.dtype == pl.String else cells for cells in frame])
+        guarded.write_csv(buffer, include_header=False)
+    else:
+        frame.write_csv(buffer, include_header=header)
     return buffer.getvalue()
 
 

@@ -7,15 +7,14 @@ import numpy as np
 
 from ml.base.arrays import Codes, Floats, Ints, Records
 from ml.base.kernels import inlined, kernel, prefetch, routine
-from ml.base.wide_reads import PADDING, leading_digits, put_word, word_at, word_within
+from ml.base.wide_reads import PADDING, eight_digits, put_word, word_at, word_within
 from ml.table.cells import forms as form_of
 from ml.table.cells.forms import DATE, END_OF_SPELLING, FLOAT, FORM_COUNT, GAP, MOMENT, MOST_PLACES, SPELT
 from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 from ml.table.cells.times import MICROSECONDS_A_DAY
 
 _ZERO, _MINUS, _POINT, _SPACE, _T, _Z = b"0-. TZ"
-_MOST_DIGITS = 18
-_TENS = 10 ** np.arange(_MOST_DIGITS + 1)
+_ROOM_FOR_A_DIGIT, _ROOM_FOR_EIGHT = 10**17, 10**10
 # So that no file can be made whose texts all have one hash.
 _SEED = secrets.randbits(62)
 _ROWS_AHEAD = 16
@@ -50,7 +49,7 @@ def leading_decimal(text: Records, start: int, end: int) -> tuple[int, int, int]
     point, digits = _read_digits(text, first, end, 0)
     stop = point
     if point < end and text[np.uint32(point)] == _POINT:
-        stop, digits = _read_digits(text, point + 1, end, digits)
+        stop, digits = _read_fraction(text, point + 1, end, digits)
     places, whole_digits = max(stop - point - 1, 0), point - first
     is_decimal = (whole_digits > 0) & (stop != point + 1) & (places <= MOST_PLACES)
     # A leading zero and the sign of zero would be lost.
@@ -63,13 +62,23 @@ def leading_decimal(text: Records, start: int, end: int) -> tuple[int, int, int]
 @inlined
 def _read_digits(text: Records, at: int, end: int, number: int) -> tuple[int, int]:
     """Where they stop, and the number with them appended. They stop early if it would not fit."""
-    count = 8
-    while count == 8:
-        count, value = leading_digits(text, at, end - at)
-        if number >= _TENS[np.uint32(_MOST_DIGITS - count)]:
+    while at < end:
+        digit = np.uint8(text[np.uint32(at)] - _ZERO)
+        if digit > 9 or number >= _ROOM_FOR_A_DIGIT:
             break
-        number, at = number * _TENS[np.uint32(count)] + value, at + count
+        number, at = 10 * number + int(np.int64(digit)), at + 1
     return at, number
+
+
+@inlined
+def _read_fraction(text: Records, at: int, end: int, number: int) -> tuple[int, int]:
+    """The same, for digits that are often many."""
+    while at + 8 <= end and number < _ROOM_FOR_EIGHT:
+        eight = eight_digits(text, at)
+        if eight < 0:
+            break
+        number, at = 10**8 * number + eight, at + 8
+    return _read_digits(text, at, end, number)
 
 
 @routine

@@ -65,8 +65,9 @@ class _Parquet:
         )
 
     def batches(self, places: list[int]) -> Iterator[pa.RecordBatch]:
-        names = [self.schema.names[place] for place in places]
-        by_name = len(set(self.schema.names)) == len(self.schema) and not any("." in name for name in names)
+        all_names = self.schema.names
+        names = [all_names[place] for place in places]
+        by_name = len(set(all_names)) == len(all_names) and not any("." in name for name in names)
         for batch in self._file.iter_batches(block_rows(len(self.schema)), columns=names if by_name else None):
             yield batch if by_name else batch.select(places)
 

@@ -18,7 +18,7 @@ from ml.base.wide_reads import padded
 from ml.table.cells.blocks import Block, block_of_texts, scan
 from ml.table.cells.forms import BARE_NA, END
 from ml.table.formats.dialect import find_delimiter, quotes_all_text
-from ml.table.formats.layout import SAMPLE_ROWS, find_start, is_blank
+from ml.table.formats.layout import SAMPLE_ROWS, find_start, first_rows, is_blank
 from ml.table.formats.options import FileOptions
 from ml.table.formats.raw import LITTER, PIECE_BYTES, Cells, Request, block_rows, check_width, peek
 from ml.table.formats.row_reader import LONGEST_LINE, RowReader
@@ -47,7 +47,7 @@ def read_delimited(file: IO[bytes], request: Request) -> Cells[Block]:
     start = file.seek(file.tell() + (sep_line.end() if sep_line else 0))
     delimiter = options.delimiter or (sep_line[1].decode() if sep_line else find_delimiter(_first_lines(file, options)))
     reader = RowReader(file, delimiter, start, _end_of_text(file, start))
-    sample = list(islice(_filled_rows(reader, request), SAMPLE_ROWS))
+    sample = list(first_rows(_filled_rows(reader, request), SAMPLE_ROWS, lambda row: len(row.cells)))
     found = find_start([row.cells for row in sample], options.header, skips_titles=options.first_row is None)
     first, *others = sample[found.row :]
     names, needed = _names(first, others, delimiter) if found.header else ([""] * len(first.cells), len(first.cells))
@@ -118,7 +118,7 @@ class _Body:
         while reader.position < reader.end and reader.number != self._last_number:
             if reader.delimiter != " " and not self.is_double_spaced:
                 yield from self._regular_blocks()
-            if len(block := self._irregular_block()):
+            if reader.position < reader.end and len(block := self._irregular_block()):
                 yield block
 
     def _end_of_last_row(self) -> int:

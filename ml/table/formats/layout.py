@@ -1,15 +1,18 @@
 """Finding the table in a sheet or a text: titles above its header, or no header at all."""
 
 import re
-from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from itertools import islice, pairwise
+from typing import NamedTuple, TypeVar
 
 from ml.base.messages import InputError, Notice, advise, counted, notice, quote
 from ml.table.cells.levels import ANY_MARKER
 from ml.table.formats.raw import LITTER
 
+Row = TypeVar("Row")
+
 SAMPLE_ROWS = 60
+_WIDE, _FEWEST_WIDE_ROWS = 500, 10
 _MOST_TITLES = 30
 _NUMBER = re.compile(r"[+-]?(\d[\d.,]*|[.,]\d+)([eE][+-]?\d+)?|\d{1,4}[-/]\d{1,2}[-/]\d{1,4}([T ][\d:.]+Z?)?")
 
@@ -24,6 +27,16 @@ class Start(NamedTuple):
 
 def is_blank(row: Sequence[str]) -> bool:
     return not "".join(row).strip(LITTER).strip()
+
+
+def first_rows(rows: Iterable[Row], most: int, width_of: Callable[[Row], int]) -> Iterator[Row]:
+    """Of a very wide table a few tell as much, once they outnumber any titles."""
+    wide = 0
+    for count, row in enumerate(islice(rows, most), 1):
+        yield row
+        wide += width_of(row) >= _WIDE
+        if wide >= max(_FEWEST_WIDE_ROWS, 2 * (count - wide)):
+            return
 
 
 def find_start(rows: Sequence[Sequence[str]], header: bool | None, skips_titles: bool = True) -> Start:

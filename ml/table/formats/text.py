@@ -26,8 +26,10 @@ def find_encoding(file: IO[bytes], request: Request) -> tuple[str, list[Notice]]
     if found is None:
         raise InputError("unsupported_format", f"The file is no table in a format that is read here. Send {FORMATS}.")
     encoding = codecs.lookup(found).name
-    is_a_guess = not encoding.startswith("utf") and not sample.isascii()
-    return encoding, [_guessed(encoding, sample)] if is_a_guess else []
+    if encoding.startswith("utf"):
+        return encoding, []
+    # ASCII is UTF-8 already, which spares the file a copy.
+    return ("utf-8", []) if sample.isascii() else (encoding, [_guessed(encoding, sample)])
 
 
 def _telling_sample(file: IO[bytes]) -> bytes:
