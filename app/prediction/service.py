@@ -10,6 +10,7 @@ from typing import NamedTuple
 from weakref import WeakValueDictionary
 
 from app.base.errors import ServiceError
+from app.base.lockstep import Steps
 from app.monitoring.bundles import Source
 from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import is_sampled
@@ -32,6 +33,8 @@ _NOTE_SECONDS = 1.0
 _LONG_ANSWER_BYTES = 1 << 20
 # An answer up to this size is sent whole, with its length.
 _PART_BYTES = 16 << 20
+
+WholeAnswer = tuple[Headers, bytes]
 
 
 class Answer(NamedTuple):
@@ -75,7 +78,7 @@ class Predictions:
             await asyncio.wait([noting], timeout=_NOTE_SECONDS)
         return answer
 
-    def at_once(self, name: str, exchange: Exchange, body: bytes, prediction_id: str) -> tuple[Headers, bytes] | None:
+    def at_once(self, name: str, exchange: Exchange, body: bytes, prediction_id: str) -> Steps[WholeAnswer | None]:
         """None, with nothing counted or logged, if `answer` would have to wait for anything."""
         route = self._models.held(name, exchange.options.version)
         if route is None:
@@ -84,15 +87,20 @@ class Predictions:
         if decoding.lane_for(exchange, body, loaded.costs) is not lanes.INLINE:
             return None
         _ask_for_ids(route, exchange)
+        yield
         try:
             matrix = _decode(loaded, route, exchange, body, inline=True)
         except EverydayCellError:
             return None
+        yield
         if _lane_for(loaded, exchange, matrix) is not lanes.INLINE or self._is_first_by_position(route, exchange):
             return None
-        result, answer = _answer(loaded, exchange, matrix, prediction_id)
+        result = _predict(loaded, exchange, matrix, prediction_id)
+        yield
+        answer = _encoded(exchange, result)
         if answer.rest:
             return None
+        yield
         self._observe(route, exchange, body, result)
         return answer.headers, answer.body
 
@@ -197,17 +205,21 @@ def _predict(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: 
 
 def _answer(loaded: Loaded, exchange: Exchange, matrix: Floats, prediction_id: str) -> tuple[Result, Answer]:
     result = _predict(loaded, exchange, matrix, prediction_id)
+    return result, _encoded(exchange, result)
+
+
+def _encoded(exchange: Exchange, result: Result) -> Answer:
     headers, body = exchange.encode(result)
     headers += (
-        (b"melonserve-version", b"%d" % loaded.version),
-        (b"melonserve-prediction-id", prediction_id.encode()),
+        (b"melonserve-version", b"%d" % result.loaded.version),
+        (b"melonserve-prediction-id", result.id.encode()),
     )
     if not isinstance(body, bytes):
         pieces, body = body, _next_part(body)
         if len(body) >= _PART_BYTES:
-            return result, Answer(headers, body, pieces)
+            return Answer(headers, body, pieces)
     headers.append((b"content-length", b"%d" % len(body)))
-    return result, Answer(headers, body)
+    return Answer(headers, body)
 
 
 def _next_part(pieces: Iterator[bytes | memoryview]) -> bytes:

@@ -13,6 +13,7 @@ from app.auth.browsers import BrowserGuard
 from app.auth.callers import ADMIN, Caller
 from app.auth.service import Keys
 from app.base.errors import ServiceError
+from app.base.lockstep import Steps
 from app.base.logs import log, request_id
 from app.base.settings import Settings
 from app.db.database import Database
@@ -20,8 +21,7 @@ from app.monitoring.metrics import Meters
 from app.monitoring.prediction_ids import new_id
 from app.prediction import lanes
 from app.prediction.endpoints import respond
-from app.prediction.exchange import Headers
-from app.prediction.service import Predictions
+from app.prediction.service import Predictions, WholeAnswer
 from app.server.shortcuts import Shortcut, is_prediction, shortcut
 from app.server.transfer import Transfer
 from app.web.budget import Budget, Share
@@ -71,7 +71,7 @@ class Gateway:
             share.try_resize(0)
         return self._account_for(scope, quick, transfer.status, started)
 
-    def at_once(self, quick: Shortcut, headers: dict[bytes, bytes], body: bytes) -> tuple[Headers, bytes] | None:
+    def at_once(self, quick: Shortcut, headers: dict[bytes, bytes], body: bytes) -> Steps[WholeAnswer | None]:
         """The answer to a prediction request, if it succeeds quickly and with what is in memory."""
         started, own_id = perf_counter(), new_id()
         if len(body) > self._limits.unzipped_bytes or (self._keys and self._keys.is_stale()):
@@ -79,7 +79,7 @@ class Gateway:
         try:
             self._admit(headers, quick)
             exchange = quick.protocol(quick.options, headers, self._limits)
-            answer = self._predictions.at_once(quick.model, exchange, body, own_id)
+            answer = yield from self._predictions.at_once(quick.model, exchange, body, own_id)
         except (ServiceError, InputError):
             # The usual way meets it again, and reports it.
             return None

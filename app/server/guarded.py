@@ -73,6 +73,7 @@ class GuardedConnection(HttpToolsProtocol):
         return b"\r\n".join(lines) + b"\r\n\r\n"
 
     def on_message_begin(self) -> None:
+        self.catch_up()
         self._in_head, self._has_cycle, self._quiet_ticks = True, False, 0
         self.url, self.headers, self.expect_100_continue = b"", [], False
 
@@ -113,6 +114,9 @@ class GuardedConnection(HttpToolsProtocol):
 
     def end_request(self) -> None:
         super().on_message_complete()
+
+    def catch_up(self) -> None:
+        """Deal with a request that has been put off, since something else is about to happen on its connection."""
 
     def resume_writing(self) -> None:
         self._quiet_ticks = 0
@@ -157,6 +161,7 @@ class GuardedConnection(HttpToolsProtocol):
 
     def _refuse(self, error: ServiceError) -> None:
         """Say why, unless another answer is in the way, and end the connection."""
+        self.catch_up()
         self._is_deaf = True
         if self.is_answering() and not self._in_body:
             # The earlier requests are whole, and still get their answers.

@@ -1,7 +1,9 @@
 """What clients do with a connection, and predictions that are answered as they are read."""
 
 import json
+import socket
 import subprocess
+from contextlib import ExitStack
 
 import pytest
 
@@ -51,6 +53,33 @@ def test_pipelined_and_divided_requests_are_answered_in_order_and_counted_once(a
                 wire.send(whole[start : start + 7])
             check(wire, number)
     assert api.metric("predictions_total", model=name) == 7
+
+
+def test_requests_that_arrive_together_each_get_their_own_answer(api, name):
+    api.train(name, mixed())
+    rows = [ROW | {"age": age} for age in range(20, 70)]
+    expected = api.predict(name, rows)["probabilities"]
+    with ExitStack() as stack:
+        wires = [stack.enter_context(Wire(api)) for _ in rows]
+        for _ in range(3):
+            for place, (wire, row) in enumerate(zip(wires, rows, strict=True)):
+                wire.send(request(f"POST /v1/models/{name}/predict", {"rows": [row if place % 7 else {}]}))
+            for place, wire in enumerate(wires):
+                status, answer = wire.answer()
+                assert (status, answer.get("probabilities")) == ((200, [expected[place]]) if place % 7 else (422, None))
+
+
+def test_a_prediction_is_answered_before_whatever_follows_it(api, name):
+    api.train(name, mixed())
+    api.predict(name, [ROW])
+    sound, faulty = (request(f"POST /v1/models/{name}/predict", {"rows": [row]}) for row in (ROW, {}))
+    for sent, statuses in ((sound + b"\x16\x03", [200, 400]), (faulty + request("GET /health/live"), [422, 200])):
+        with Wire(api) as wire:
+            wire.send(sent)
+            assert [wire.answer()[0] for _ in statuses] == statuses
+    with Wire(api) as wire:
+        wire.send(sound).socket.shutdown(socket.SHUT_WR)
+        assert wire.answer()[0] == 200
 
 
 def test_an_offer_to_upgrade_loses_no_body(api, name):
