@@ -36,7 +36,7 @@ def warm_training(late: bool = False) -> None:
     """Either the algorithms that warm late, or the others."""
     # A web worker loads this one only through the specimen of a kind that calls it.
     outputs_of(SOFTMAX, np.zeros((1, 2)))
-    # Enough rows for the radix sort, and a target that needs few nodes.
+    # A target that needs few nodes.
     one, other = np.random.default_rng(0).random((2, 2000))
     schema = Schema([*_SCHEMA.features, Feature("other", "numeric")])
     ties = Ties.of_entities(np.arange(len(one)) // 2)

@@ -120,7 +120,7 @@ def test_ranks_order_any_doubles(pool, size, crowded):
     random = np.random.default_rng(size)
     values = random.choice(np.array(pool), size)
     if crowded:
-        # Neighbouring doubles share every bit that the radix sort looks at.
+        # Neighbouring doubles share every bit that the first sort looks at.
         values = np.where(random.random(size) < 0.5, np.nextafter(values, 0), values)
     words = np.empty(size, np.int64)
     sort_feature(values, tag_rows(np.zeros(size, np.int64)), False, words)
@@ -131,7 +131,7 @@ def test_ranks_order_any_doubles(pool, size, crowded):
     assert (ranks[~known] == MISSING_RANK).all()
 
 
-def test_more_rows_than_the_radix_sort_has_spare_bits_for():
+def test_over_a_million_rows_are_sorted():
     values = np.random.default_rng(0).normal(size=(1 << 20) + 5)
     words = np.empty(len(values), np.int64)
     sort_feature(values, tag_rows(np.zeros(len(values), np.int64)), False, words)
