@@ -1,8 +1,10 @@
+import gc
 import itertools
 
 import pytest
 from hypothesis import HealthCheck, settings
 
+from app.base.collector import collect_rarely
 from tests.support.postgres import Cluster
 from tests.support.server import Server
 
@@ -12,6 +14,12 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 _model_numbers = itertools.count()
+collect_rarely()
+
+
+def pytest_collection_finish():
+    """Spares every later collection a walk over the libraries that we test against."""
+    gc.freeze()
 
 
 @pytest.fixture(scope="session")

@@ -48,6 +48,11 @@ def table(target, rows=300, seed=0):
     return {**data, "y": targets[target].tolist()}
 
 
+@cache
+def file_of(target, rows):
+    return to_csv(table(target, rows))
+
+
 class Served(NamedTuple):
     name: str
     path: str
@@ -263,6 +268,6 @@ def test_a_seed_repeats_on_any_number_of_threads(monkeypatch, algorithm, target)
 
     def stored(threads):
         monkeypatch.setenv("MELONSERVE_THREADS", str(threads))
-        return learn(table(target, rows), algorithm, params=SMALLER.get(algorithm, {}), seed=7).model.dump()
+        return learn(file_of(target, rows), algorithm, params=SMALLER.get(algorithm, {}), seed=7).model.dump()
 
     assert stored(1) == stored(3)
