@@ -9,7 +9,7 @@ from contextlib import ExitStack
 from statistics import median
 
 from benchmarks import data
-from benchmarks.report import US, figures_of, show_cost, show_row, shown, timed
+from benchmarks.report import US, Measure, figures_of, show_cost, show_row, shown, timed
 from benchmarks.servers import COMMAND, Running, environment, load, melonserve
 from tests.support.postgres import Cluster
 
@@ -59,8 +59,12 @@ def cluster(rounds: int) -> None:
             f"{1 / median(seconds(one) for _ in range(rounds)):,.0f} requests/s",
         )
         one.patch("/v1/models/m", json={"logging": None}).raise_for_status()
-        scoring = timed(lambda: one.send_to("/v1/models/m/score?wait=600", {"dataset": dataset}))
-        show_row("Bulk scoring of 200,000 × 20 on one worker", shown(median(scoring() for _ in range(rounds))))
+
+        def scoring(server: Running) -> Measure:
+            return timed(lambda: server.send_to("/v1/models/m/score?wait=600", {"dataset": dataset}))
+
+        figures = figures_of({US: scoring(one), "SQLite": scoring(alone)}, rounds)
+        show_cost("Bulk scoring of 200,000 × 20 on one worker", figures[US], "on SQLite", figures["SQLite"], 1.5)
 
         job = one.send_to("/v1/models/m/train", {"dataset": dataset, "target": "y", "algorithm": "forest"}).json()["id"]
 

@@ -18,18 +18,24 @@ from benchmarks.servers import COMMAND, KEY, Running, environment, melonserve
 from melonserve_client import Client
 
 _PREDICT = "/v1/models/m/predict"
+_ARROW = "application/vnd.apache.arrow.stream"
 _FILES = {
     "CSV": (data.to_csv, "text/csv"),
     "Parquet": (data.to_parquet, "application/vnd.apache.parquet"),
-    "Arrow": (data.to_arrow, "application/vnd.apache.arrow.stream"),
+    "Arrow": (data.to_arrow, _ARROW),
 }
+_LEAST_SECONDS = 1.0
 _QUICKLY = {"evaluation": {"method": "none"}}
 Calls = dict[str, Callable[[], object]]
 
 
 def _seconds(call: Callable[[], object], rounds: int) -> str:
+    """A short call is repeated more often."""
     call()
-    return shown(median(timed(call)() for _ in range(rounds)))
+    times = [timed(call)() for _ in range(rounds)]
+    while sum(times) < _LEAST_SECONDS:
+        times.append(timed(call)())
+    return shown(median(times))
 
 
 def _ways(server: Running, client: Client, frame: pl.DataFrame, folder: str) -> Calls:
@@ -46,6 +52,7 @@ def _ways(server: Running, client: Client, frame: pl.DataFrame, folder: str) -> 
         }
         for cells in frame
     ]
+    stream = data.to_arrow(frame)
     frame.write_csv(file := Path(folder, "rows.csv"))
     command = [COMMAND, "predict", "m", file, "-o", Path(folder, "out.csv")]
     return {
@@ -57,6 +64,7 @@ def _ways(server: Running, client: Client, frame: pl.DataFrame, folder: str) -> 
         },
         "V2, JSON": json("/v2/models/m/infer", {"inputs": tensors}),
         "MLflow": json("/mlflow/m/invocations", {"dataframe_split": lists}),
+        "Arrow, with its JSON answer parsed": lambda: server.send_to(_PREDICT, stream, content_type=_ARROW).json(),
         "The client, pandas": partial(client.predict, "m", frame.to_pandas()),
         "`melonserve predict`": partial(
             subprocess.run, command, env=environment(url=server.base_url), check=True, capture_output=True
