@@ -23,7 +23,7 @@ class Paging(BaseModel, use_attribute_docstrings=True):
     cursor: str | None = Field(None, max_length=200)
     """The `next` of the page before."""
 
-    def number(self) -> int | None:
+    def _number(self) -> int | None:
         """The cursor of a list that is ordered by number."""
         if self.cursor is None:
             return None
@@ -41,7 +41,7 @@ class Paging(BaseModel, use_attribute_docstrings=True):
         self, session: Session, query: Select[Row], by: InstrumentedAttribute[int], newest_first: bool = False
     ) -> tuple[Sequence[Row], str | None]:
         """This page of the query's rows, in the order of a column that numbers them, and the next cursor."""
-        if (cursor := self.number()) is not None:
+        if (cursor := self._number()) is not None:
             query = query.where(by < cursor if newest_first else by > cursor)
         found = session.scalars(query.order_by(by.desc() if newest_first else by).limit(self.limit + 1)).all()
         return self.split(found, lambda row: getattr(row, by.key))

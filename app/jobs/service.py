@@ -138,11 +138,8 @@ def page(database: Database, wanted: JobFilter, caller: Caller) -> JobPage:
     query = select(JobRow).filter_by(
         **wanted.model_dump(include={"status", "model"}, exclude_none=True), **caller.only_owner, parent=None
     )
-    if (before := wanted.number()) is not None:
-        query = query.where(JobRow.sequence < before)
     with database.read() as session:
-        found = session.scalars(query.order_by(JobRow.sequence.desc()).limit(wanted.limit + 1)).all()
-        rows, cursor = wanted.split(found, lambda row: row.sequence)
+        rows, cursor = wanted.fetch(session, query, JobRow.sequence, newest_first=True)
         return JobPage(items=_shown(database, session, rows), next=cursor)
 
 

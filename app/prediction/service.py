@@ -61,9 +61,8 @@ class Predictions:
         loaded = _chosen(route, exchange)
         _ask_for_ids(route, exchange)
         matrix = await _read(loaded, route, exchange, body)
-        needed = len(body) * (_KEPT_COPIES if exchange.options.keep else 1) + _room_to_answer(
-            loaded, exchange, len(matrix)
-        )
+        copies = _KEPT_COPIES if exchange.options.keep else 1
+        needed = copies * len(body) + _room_to_answer(loaded, exchange, len(matrix))
         if not share.try_resize(needed):
             # It waits with no more than it has room for.
             del matrix

@@ -96,7 +96,7 @@ class VersionRecord(_AnyFacts):
     """The highest `interval` that a prediction can ask for. Null if it can ask for none."""
     params: dict[str, Any]
     importances: dict[str, float] | None = None
-    """Each feature's share, largest first: of what its splits gain on unseen rows, or of the spread of the scores."""
+    """Each feature's share, largest first: of what it gains on unseen rows, or of the spread of the scores."""
     leaderboard: list[Entrant] | None = None
     """What `auto` tried, with its choice first."""
     trade_off: TradeOff | None = None

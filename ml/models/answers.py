@@ -10,9 +10,9 @@ from ml.base.arrays import Floats
 from ml.models.asked import BASE, INTERVAL, PATH, POINTS, Asked, contribution_name, reason_names, words_name
 from ml.models.explanations import Explained, Explanations
 from ml.models.model import Model, answer_names
+from ml.table.batches.arrow_stream import END_OF_STREAM
 
 _CELLS_IN_A_PIECE = 500_000
-_END_OF_STREAM = b"\xff\xff\xff\xff\0\0\0\0"
 _FORMULA = r"^[=+\-@\t\r]"
 _SIGNED_NUMBER = r"^[+-][\d.,]+([eE][+-]?\d+)?$"
 
@@ -88,8 +88,8 @@ def file_pieces(frame: pl.DataFrame, kind: str, spreadsheet: bool) -> Iterator[b
         # Each stream is the same schema, its batches, and the mark of its end.
         for place, stream in enumerate(write_file(rows, kind) for rows in slices):
             schema_length = 8 + int.from_bytes(stream[4:8], "little")
-            yield stream[schema_length if place else 0 : -len(_END_OF_STREAM)]
-        yield _END_OF_STREAM
+            yield stream[schema_length if place else 0 : -len(END_OF_STREAM)]
+        yield END_OF_STREAM
     else:
         yield write_file(frame, kind)
 

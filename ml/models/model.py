@@ -63,7 +63,10 @@ class Model:
 
     def outputs(self, matrix: Floats) -> Floats:
         """For each row of inputs, its class probabilities, or its one predicted value."""
-        outputs = self.predictor.predict(self.terms.matrix(matrix))
+        return self.calibrated(self.predictor.predict(self.terms.matrix(matrix)))
+
+    def calibrated(self, outputs: Floats) -> Floats:
+        """The predictor's own outputs as the model gives them."""
         return self.calibrator.apply(outputs) if self.calibrator else outputs
 
     def bounds(self, matrix: Floats, outputs: Floats, level: float) -> Floats:

@@ -82,7 +82,7 @@ def _unseen_outputs(selection: Selection, fitted: Fitted) -> Floats | None:
         return None
     if selection.held:
         return selection.held.outputs
-    return model.calibrator.apply(out_of_bag) if model.calibrator and out_of_bag is not None else out_of_bag
+    return None if out_of_bag is None else model.calibrated(out_of_bag)
 
 
 def _texts_left_out(prepared: Prepared, model: Model) -> Iterator[Notice]:

@@ -9,7 +9,8 @@ from ml.base.kernels import kernel, vector_kernel
 from ml.base.threads import run_each
 from ml.models.linear.basis import NUMBER, Basis, read_factor, standardise
 
-_PARALLEL_CELLS = 200_000
+# With fewer, a block is filled sooner than it is handed to a thread.
+_PARALLEL_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,7 @@ def make_design(basis: Basis, columns: list[Floats]) -> Design:
         else:
             _fill(factors, blocks, index, first, second, codes[index - len(dense)], no_amounts)
 
-    run_each(fill, range(len(blocks)), rows * len(blocks) >= _PARALLEL_CELLS)
+    run_each(fill, range(len(blocks)), rows >= _PARALLEL_ROWS)
     return Design(basis.count, dense, codes, _amount_lines(basis))
 
 

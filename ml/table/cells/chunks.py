@@ -105,10 +105,8 @@ class Chunk:
         forms = (self.form_counts * wanted).nonzero()[0].tolist()
         if forms in ([], [SPELT]):
             return self._spelt if forms else _NONE_SPELT
-        texts, codes = (
-            [self._spelt.texts],
-            self._spelt.fill(np.empty(len(self), np.int64), np.arange(len(self._spelt.texts))),
-        )
+        texts = [self._spelt.texts]
+        codes = self._spelt.fill(np.empty(len(self), np.int64), np.arange(len(texts[0])))
         for form in set(forms) - {SPELT}:
             of_form = self.forms == form
             payloads = pl.Series(self.payload[of_form])
@@ -131,9 +129,10 @@ class Chunk:
         codes = self.payload if len(rows) == len(self) else self.payload[rows]
         used = np.zeros(len(texts), bool)
         used[codes] = True
-        return (
-            Spelt(texts, rows, codes) if used.all() else Spelt(texts.filter(used), rows, (np.cumsum(used) - 1)[codes])
-        )
+        if used.all():
+            return Spelt(texts, rows, codes)
+        places_among_used = np.cumsum(used) - 1
+        return Spelt(texts.filter(used), rows, places_among_used[codes])
 
 
 @dataclass(frozen=True)

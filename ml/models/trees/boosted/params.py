@@ -25,7 +25,7 @@ class BoostedParams(MonotoneParams):
     max_leaves: int | None = Field(None, ge=2, le=MOST_LEAVES)
     """For each tree. By default 32, and from 10,000 rows on more, up to 255."""
     max_depth: int | None = Field(None, ge=1, le=1_000_000_000)
-    """The most splits on a path. No limit by default."""
+    """The most splits on a path. It is never more than 200."""
     min_leaf_weight: float = Field(3.0, ge=0, le=1e30)
     """The fewest rows in a leaf. A row counts by its weight over that of a usual row."""
     l2: Annotated[float, Field(ge=0, le=1e15)] | Literal["auto"] = "auto"

@@ -132,7 +132,7 @@ def _shared_leaves(dialect: Dialect, tree: Cases, every_leaf: bool) -> Iterator[
 
 def _finished_answers(model: Model, outputs: Floats) -> list[list[Any]]:
     """For each node: its value, or its class's position and the calibrated probabilities."""
-    final = model.calibrator.apply(outputs) if model.calibrator else outputs
+    final = model.calibrated(outputs)
     answers: list[list[Any]] = final.tolist()
     if not model.classes:
         return answers

@@ -133,7 +133,7 @@ class TreeView:
         if model.classes and len(self._fitted.trees) == 1:
             # What prediction would answer, which calibration or a threshold can turn against the vote.
             outputs = self._fitted.outputs(stump)
-            served = model.labels(model.decide(model.calibrator.apply(outputs) if model.calibrator else outputs))
+            served = model.labels(model.decide(model.calibrated(outputs)))
             for node, label in zip(family, served, strict=True):
                 node["prediction"] = label
         for node, member in zip(family, members.tolist(), strict=True):
