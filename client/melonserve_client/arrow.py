@@ -4,6 +4,7 @@ import io
 import math
 from array import array
 from collections.abc import Sequence
+from functools import cache
 from importlib.util import find_spec
 from itertools import accumulate
 from typing import Any
@@ -27,9 +28,11 @@ def as_arrow(columns: Sequence[Column]) -> bytes:
 
     arrays = [_array_of(column) for column in columns]
     names = [column.name.encode(errors="replace").decode() for column in columns]
-    fields = [nanoarrow.Schema(each.schema, name=name) for name, each in zip(names, arrays, strict=True)]
+    fields = [each.schema.modify(name=name) for name, each in zip(names, arrays, strict=True)]
     rows = len(columns[0].values) if columns else 0
-    batch = nanoarrow.c_array_from_buffers(nanoarrow.struct(fields), rows, [None], children=arrays)
+    batch = nanoarrow.c_array_from_buffers(
+        nanoarrow.c_schema(nanoarrow.struct([])).modify(children=fields), rows, [None], children=arrays
+    )
     stream = io.BytesIO()
     with StreamWriter.from_writable(stream) as writer:
         writer.write_array(batch)
@@ -41,18 +44,26 @@ def _array_of(column: Column) -> Any:
 
     values = column.values
     if isinstance(values, HeldTexts):
-        kind, buffers = nanoarrow.large_string(), values.buffers()
+        kind, buffers = "large_string", values.buffers()
     elif not isinstance(values, list):
         # A column of a matrix is strided, and Arrow takes one run of memory in the machine's byte order.
         numbers = values.astype(values.dtype.newbyteorder("="), order="C", copy=False)
-        kind, buffers = getattr(nanoarrow, values.dtype.name)(), [numbers]
+        kind, buffers = numbers.dtype, [numbers]
     elif column.kind == "numbers":
-        kind, buffers = nanoarrow.float64(), [array("d", [math.nan if cell is None else cell for cell in values])]
+        kind, buffers = "float64", [array("d", [math.nan if cell is None else cell for cell in values])]
     else:
         texts = _texts_of(column)
         offsets = array("q", accumulate(map(len, texts), initial=0))
-        kind, buffers = nanoarrow.large_string(), [offsets, b"".join(texts)]
-    return nanoarrow.c_array_from_buffers(kind, len(values), [None, *buffers])
+        kind, buffers = "large_string", [offsets, b"".join(texts)]
+    return nanoarrow.c_array_from_buffers(_schema_of(kind), len(values), [None, *buffers])
+
+
+@cache
+def _schema_of(kind: object) -> Any:
+    """By its name or numpy's type, which prints as that. Making one takes longer than writing a short column."""
+    import nanoarrow
+
+    return nanoarrow.c_schema(getattr(nanoarrow, str(kind))())
 
 
 def _texts_of(column: Column) -> list[bytes]:

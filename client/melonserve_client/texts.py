@@ -15,7 +15,7 @@ class HeldTexts:
     def of(cls, series: Any) -> "HeldTexts | None":
         """None for any other column."""
         dtype = getattr(series, "dtype", None)
-        if hasattr(series, "null_count"):
+        if hasattr(type(series), "null_count"):
             return cls(series.cast(str)) if str(dtype).startswith(("String", "Categorical", "Enum")) else None
         if hasattr(dtype, "categories") and _is_in_pyarrow(levels := series.cat.categories.dtype):
             return cls.of(series.astype(levels))
@@ -43,4 +43,4 @@ class HeldTexts:
 
 def _is_in_pyarrow(dtype: Any) -> bool:
     """Whether it is pandas's type of string, with that storage."""
-    return getattr(dtype, "name", None) in ("str", "string") and getattr(dtype, "storage", None) == "pyarrow"
+    return getattr(dtype, "storage", None) == "pyarrow" and dtype.name in ("str", "string")
