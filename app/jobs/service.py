@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
+import orjson
 from sqlalchemy import func, select
 from sqlalchemy.orm import Session
 
@@ -36,7 +37,11 @@ class Submission:
 
     @property
     def fingerprint(self) -> str:
-        return derived_id(self.kind, self.model, self.body)
+        try:
+            return derived_id(self.kind, self.model, self.body)
+        except orjson.JSONEncodeError:
+            detail = "The request has a whole number of over 64 bits, which cannot be stored. Send it as text."
+            raise ServiceError(422, "invalid_request", detail) from None
 
 
 class Order(NamedTuple):
@@ -68,6 +73,7 @@ def _shown(database: Database, session: Session, rows: Sequence[JobRow]) -> list
 
 def submit(database: Database, submission: Submission, prepare: Callable[[], Order]) -> Job:
     """A retry finds its job without being checked again, even if its data set has since gone."""
+    fingerprint = submission.fingerprint
     with database.read() as session:
         if earlier := _earlier_job(database, session, submission):
             return earlier
@@ -78,7 +84,7 @@ def submit(database: Database, submission: Submission, prepare: Callable[[], Ord
         _check_room(session, submission.sender)
         caller = submission.sender.caller
         common = {"kind": submission.kind, "model": submission.model, "dataset": order.dataset, "owner": caller.id}
-        common |= {"fingerprint": submission.fingerprint, "created_by": caller.name}
+        common |= {"fingerprint": fingerprint, "created_by": caller.name}
         row = JobRow(id=_job_id(submission), request=order.plan, warnings=order.warnings, **common)
         shares = [
             JobRow(id=f"{row.id}.{index}", parent=row.id, request=plan, warnings=[], **common)

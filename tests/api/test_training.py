@@ -55,6 +55,7 @@ def test_a_very_deep_tree_is_stored_and_served(api, name):
         ({"threshold": "F1"}, 422, "threshold: should be a valid number, or should be 'f1' or 'youden', or"),
         ({"evaluation": {"order_by": "y"}}, 422, "cannot be the target"),
         ({"params": {"l2": -1}}, 422, "params.l2"),
+        ({"params": {"reference": {"colour": 2**65}}}, 422, "Send it as text"),
         ({"params": {"l2": "1"}}, 422, "params.l2"),
         ({"params": {"max_depth": 3}}, 422, "does not take 'max_depth'"),
         ({"algorithm": "cart", "params": {"criterion": "squared_error"}}, 422, "does not suit"),

@@ -251,7 +251,7 @@ def test_a_blend_is_the_mean_of_its_two_models_scores():
 
 def test_any_max_features_above_the_number_of_features_means_all():
     data = mixed(100)
-    vast, every = (learn(data, "boosted", params={**PLAIN, "trees": 3, "max_features": n}) for n in (2**63, "all"))
+    vast, every = (learn(data, "boosted", params={**PLAIN, "trees": 3, "max_features": n}) for n in (10**9, "all"))
     assert vast.model.dump() == every.model.dump()
 
 

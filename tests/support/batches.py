@@ -58,5 +58,5 @@ def both_ways(protocol, body, decoder, id_column=None):
             return None
         return None if matrix is None else (np.where(np.isnan(matrix), None, matrix).tolist(), row_ids)
 
-    with patch.multiple(json_bulk, LEAST_BYTES=0, _FEWEST_WORDED_ROWS=0):
+    with patch.multiple(json_bulk, LEAST_BYTES=0, _LEAST_ARRAY_BYTES=0, _FEWEST_WORDED_ROWS=0):
         return outcome(protocol.decode_in_place), outcome(protocol.decode)

@@ -10,7 +10,7 @@ from ml.models.params import Params, Shape
 
 Criterion = Literal["entropy", "gain_ratio", "gini", "squared_error"]
 Pruning = Literal["none", "pre", "post", "pessimistic", "cost_complexity"]
-FeaturesTried = Annotated[int, Field(ge=1)] | Annotated[float, Field(gt=0, le=1)] | Literal["sqrt", "all"]
+FeaturesTried = Annotated[int, Field(ge=1, le=10**9)] | Annotated[float, Field(gt=0, le=1)] | Literal["sqrt", "all"]
 
 # A forest's leaves grow with the table beyond this many rows, which bounds the size of its model.
 _FOREST_ROWS = 20_000

@@ -20,8 +20,10 @@ from ml.table.cells.numbers import EXACT_WHOLE_NUMBERS
 from ml.table.cells.scanning import numbers_in, spellings_of
 from ml.table.formats.strict_json import unique_keys
 
-# The usual parser is as quick for a smaller array, and for fewer rows that have words.
-LEAST_BYTES, _FEWEST_WORDED_ROWS = 4000, 50
+# The usual parser is as quick for a smaller body or array, and for fewer rows that have words.
+LEAST_BYTES, _LEAST_ARRAY_BYTES, _FEWEST_WORDED_ROWS = 4000, 1000, 50
+# A column may take a step in Python.
+_MOST_COLUMNS = 20_000
 # The parser holds the GIL, so it gets no more than this at once: of the text around the arrays, or of a column's words.
 _MOST_OTHER_BYTES, _MOST_SPELLING_BYTES = 1 << 20, 4 << 20
 # The kernels count in 32 bits.
@@ -89,7 +91,7 @@ class _Scanner:
     def _array(self, start: int) -> tuple[int, Scanned | Records | Coded]:
         """Its end, and its cells."""
         end, count, width = scan_array(self._text, start, self._found)
-        if end == IRREGULAR or end - start < LEAST_BYTES // 4:
+        if end == IRREGULAR or end - start < _LEAST_ARRAY_BYTES or width > _MOST_COLUMNS:
             raise _IrregularError
         forms, starts, ends = self._found.forms[:count], self._found.starts[:count], self._found.ends[:count]
         numbers = numbers_in(forms, self._found.payload[:count])
