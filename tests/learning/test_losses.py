@@ -1,14 +1,25 @@
-"""The solvers and the update know no loss in particular: given squares, they fit ridge regression."""
+"""The log-loss is accurate, and the solvers know no loss in particular: given squares, they fit ridge regression."""
 
 import numpy as np
 import pytest
+from scipy.special import expit, log_expit
 
 from ml.features.schema import Feature, Schema
 from ml.models.linear import learner
+from ml.models.linear.losses import BinaryLogLoss
 from ml.models.linear.params import LinearParams
 from ml.models.problem import Problem
 
 SCHEMA = Schema([Feature("a", "numeric"), Feature("b", "numeric"), Feature("shop", "categorical", ["x", "y", "z"])])
+
+
+@pytest.mark.parametrize("label", [0, 1])
+def test_the_log_loss_and_its_slope_are_scipys(label):
+    sizes = np.concatenate([[0.0, 1e300], np.geomspace(1e-300, 700, 3000), np.linspace(0, 50, 30_000)])
+    scores, sign = np.concatenate([sizes, -sizes, [np.nan]]), 2 * label - 1
+    losses, [slopes] = BinaryLogLoss().losses_and_slopes(scores[None], np.full(len(scores), label))
+    np.testing.assert_allclose(losses, -log_expit(sign * scores), rtol=1e-13, atol=1e-303)
+    np.testing.assert_allclose(slopes[:-1], -sign * expit(-sign * scores[:-1]), rtol=1e-13, atol=1e-303)
 
 
 def rows(seed):

@@ -90,7 +90,9 @@ class Likelihood:
         return len(self.design.dense) + len(self.design.codes) + 3 * lines
 
     def _sum(self, add: Callable[[slice, Floats], None], size: int, row_cost: int, lanes: int = _LANES) -> Floats:
-        pieces = spans(self.rows, max(_CELLS_AT_ONCE // row_cost, 256))
+        # Each dense term is read in runs of so many rows, which are slow to fetch if they are many and short.
+        fewest_rows = min(max(len(self.design.dense), 256), 1024)
+        pieces = spans(self.rows, max(_CELLS_AT_ONCE // row_cost, fewest_rows))
         lanes = min(lanes, len(pieces))
 
         def sum_lane(lane: int) -> Floats:

@@ -6,6 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from ml.base.arrays import Floats, Ints, Records
+from ml.models.linear.softplus import log_losses_and_slopes
 
 
 class Curvature(NamedTuple):
@@ -48,12 +49,9 @@ class BinaryLogLoss:
     lines, greatest_curvature, can_separate = 1, 0.25, True
 
     def losses_and_slopes(self, scores: Floats, target: Ints) -> tuple[Floats, Floats]:
-        """Both stay accurate for rows that are almost certain."""
-        signs = 1.0 - 2.0 * target
-        against = scores[0] * signs
-        softplus = np.log1p(np.exp(-np.abs(against)))
-        slopes = signs * np.exp(np.minimum(against, 0.0) - softplus)
-        return softplus + np.maximum(against, 0.0), slopes[None]
+        losses, slopes = np.empty(len(target)), np.empty((1, len(target)))
+        log_losses_and_slopes(np.ascontiguousarray(scores[0]), target == 1, losses, slopes[0])
+        return losses, slopes
 
     def curvature(self, scores: Floats) -> Curvature:
         lesser_odds = np.exp(-np.abs(scores))
