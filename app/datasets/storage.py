@@ -37,6 +37,7 @@ def part_at(database: Database, dataset: Dataset, positions: Collection[int], ro
     """These columns of the part that holds the row, with its first row."""
     of_part = select(PartRow).filter_by(dataset=dataset.id).where(PartRow.first_row <= row)
     of_chunks = select(ChunkRow.position, ChunkRow.cells).filter_by(dataset=dataset.id)
+    of_chunks = of_chunks.execution_options(mostly_bytes=True)
     if len(positions) < len(dataset.columns):
         of_chunks = of_chunks.where(ChunkRow.position.in_(sorted(positions)))
     with database.read() as session:
