@@ -59,7 +59,7 @@ class Connection(GuardedConnection):
         shortcut, headers, chunks = self._held
         body = b"".join(chunks)
         self._deferred = self._answer(shortcut, headers, body)
-        if len(body) <= _LOCKSTEP_BYTES:
+        if len(body) <= _LOCKSTEP_BYTES and len(self.connections) > 1:
             _lockstep.add(self._deferred)
         else:
             self.catch_up()

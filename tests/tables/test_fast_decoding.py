@@ -1,8 +1,6 @@
 """The quick ways to a matrix take and refuse exactly what the plain ones do."""
 
-import json
 from contextlib import suppress
-from unittest.mock import patch
 
 import numpy as np
 import polars as pl
@@ -13,7 +11,6 @@ from hypothesis import strategies as st
 
 from ml.base.messages import InputError
 from ml.features.schema import UNSEEN, Feature, Schema
-from ml.table.batches import json_cells
 from ml.table.batches.arrow_batch import decode_stream
 from ml.table.batches.file_batch import decode_file
 from ml.table.batches.json_batch import BatchDecoder
@@ -25,8 +22,6 @@ PLAIN = st.integers(-3, 3) | st.floats(allow_nan=False, allow_infinity=False) | 
 ODD = st.sampled_from(
     [None, True, "1", "x", "", [], [1], [1, 2], [[1]], {}, 2**53 + 1, 2**64, -(2**63) - 1, float("inf")]
 )
-ROWS = st.lists(st.lists(PLAIN, min_size=2, max_size=2), max_size=4)
-ODD_ROWS = st.lists(st.lists(PLAIN | ODD, min_size=1, max_size=3) | PLAIN | ODD, max_size=2)
 
 
 def outcome(decode, *arguments):
@@ -38,15 +33,13 @@ def outcome(decode, *arguments):
 
 @pytest.mark.parametrize("schema", [NUMBERS, MIXED])
 @given(
-    rows=st.builds(lambda *parts: sum(parts, []), ROWS, st.just([]) | ODD_ROWS, ROWS),  # noqa: RUF017
-    names=st.sampled_from([["a", "b["], ["b[", "a"], ["a", "b[", "c"], ["a", "a"], ["a", 1], "a"]),
-    more=st.sampled_from(["", "", "", ', "data": [[1, 2]]', ', "extra": [1]']),
+    rows=st.lists(st.tuples(PLAIN, PLAIN) | st.tuples(PLAIN | ODD, PLAIN | ODD), min_size=1, max_size=6),
+    names=st.sampled_from([["a", "b["], ["b[", "a"], ["a", "a"]]),
 )
-def test_json_by_columns_is_json_by_pydantic(schema, rows, names, more):
-    body = (json.dumps({"columns": names, "data": rows})[:-1] + more + "}").encode()
-    plain = outcome(BatchDecoder(schema).decode, body)
-    with patch.multiple(json_cells, _FEW_CELLS=0, _FEW_ROWS=0):
-        assert outcome(BatchDecoder(schema).decode, body) == plain
+def test_cells_by_columns_are_cells_by_pydantic(schema, rows, names):
+    decoder = BatchDecoder(schema)
+    by_rows = outcome(decoder.listed, names, list(map(list, rows)))
+    assert outcome(decoder.columns, names, list(map(list, zip(*rows, strict=True)))) == by_rows
 
 
 def stream(dtype, **options):

@@ -21,7 +21,6 @@ Values = Records | Sequence[Any]
 
 # Bounds the list of errors that pydantic builds, and how long one call keeps the GIL.
 _CELLS_AT_ONCE = 40_000
-_FEW_CELLS, _FEW_ROWS = 200, 30
 _NUMBER_TYPES = {float, int, type(None)}
 NO_VALUE = "A list or an object is not a value. Send a number, text or null."
 
@@ -49,26 +48,15 @@ class CellDecoder:
 
     def from_rows(self, rows: Sequence[Sequence[Any]]) -> Floats:
         if not self._texts:
-            return self._of_rows(rows)
-        return with_texts(self._of_rows(rows), {place: [as_level(row[place]) for row in rows] for place in self._texts})
+            return self._validated(rows)
+        return with_texts(
+            self._validated(rows), {place: [as_level(row[place]) for row in rows] for place in self._texts}
+        )
 
     def from_columns(self, columns: Sequence[Values]) -> Floats:
         """In an array, NaN is a missing value."""
         matrix = self._of_columns(columns)
         return with_texts(matrix, {place: list(map(as_level, columns[place])) for place in self._texts})
-
-    def _of_rows(self, rows: Sequence[Sequence[Any]]) -> Floats:
-        width = len(self._features)
-        if len(rows) * width < _FEW_CELLS or (len(rows) < _FEW_ROWS and not self.all_numeric):
-            return self.validated(rows)
-        matrix, step = np.empty((len(rows), width)), max(_CELLS_AT_ONCE // width, 200)
-        for start in range(0, len(rows), step):
-            cells = list(chain.from_iterable(rows[start : start + step]))
-            if self.all_numeric and (numbers := _plain_numbers(cells)) is not None:
-                matrix[start : start + step] = numbers.reshape(-1, width)
-            elif not self._fill(matrix[start : start + step], [cells[place::width] for place in range(width)]):
-                return self.validated(rows)
-        return matrix
 
     # A narrow NaN of the signalling kind is a gap like any other.
     @np.errstate(invalid="ignore")
@@ -78,7 +66,7 @@ class CellDecoder:
         step = max(_CELLS_AT_ONCE // len(columns), 2000)
         for start in range(0, len(matrix), step):
             if not self._fill(matrix[start : start + step], [values[start : start + step] for values in columns]):
-                return self.validated(list(zip(*map(_as_cells, self._features, columns), strict=True)))
+                return self._validated(list(zip(*map(_as_cells, self._features, columns), strict=True)))
         return matrix
 
     def _fill(self, matrix: Floats, columns: Sequence[Values]) -> bool:
@@ -97,7 +85,7 @@ class CellDecoder:
                 return False
         return not np.isinf(matrix).any()
 
-    def validated(self, rows: Sequence[Sequence[Any]]) -> Floats:
+    def _validated(self, rows: Sequence[Sequence[Any]]) -> Floats:
         if len(rows) == 1:
             try:
                 return np.array(self._validate(rows), np.float64)
@@ -141,16 +129,12 @@ def _plain(feature: Feature, values: Values) -> Records | None:
         distinct = _plain(feature, values.cells)
         return None if distinct is None else distinct[values.places]
     if feature.type == "numeric":
-        return _plain_numbers(values)
+        return np.fromiter(values, np.float64, len(values)) if set(map(type, values)) <= _NUMBER_TYPES else None
     try:
         # A time's only known spellings are those of a gap.
         return np.fromiter(map(feature.codes.__getitem__, values), np.float64, len(values))
     except (KeyError, TypeError):
         return None
-
-
-def _plain_numbers(cells: Sequence[Any]) -> Floats | None:
-    return np.fromiter(cells, np.float64, len(cells)) if set(map(type, cells)) <= _NUMBER_TYPES else None
 
 
 def _as_cells(feature: Feature, values: Values) -> Sequence[Any]:
