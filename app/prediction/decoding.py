@@ -22,7 +22,7 @@ from ml.table.formats.compression import GZIP, gunzip, inflate
 _INLINE_SECONDS = 0.02
 # From this size, a JSON parser would hold the GIL for long.
 _LARGE_BYTES = 2 << 20
-# Parsing takes about ten times a body's size, so these take turns.
+# Parsing takes ten or more times a body's size, so these take turns.
 _HUGE_BYTES = 16 << 20
 _one_huge_body = threading.Lock()
 
@@ -38,10 +38,10 @@ def lane_for(exchange: Exchange, body: bytes, costs: Costs) -> lanes.Lane:
 
 def decode(exchange: Exchange, body: bytes, loaded: Loaded, order: Sequence[str], inline: bool) -> Floats:
     """On the event loop, it leaves an EverydayCellError to the caller, since the rules for files take long."""
-    if inline and len(body) < LEAST_BYTES:
-        return exchange.decode(body, loaded.decoder.noting(exchange.row_ids), order)
-    reader = partial(_decode_inline if inline else _decode, exchange)
     decoder = loaded.decoder.noting(exchange.row_ids)
+    if inline and len(body) < LEAST_BYTES:
+        return exchange.decode(body, decoder, order)
+    reader = partial(_decode_inline if inline else _decode, exchange)
     if not SMALL_BYTES < len(body) <= QUICK_BYTES:
         return reader(body, decoder, order)
     started = thread_time()

@@ -16,6 +16,11 @@ def digits_for(values: Iterable[float], least: int = USUAL_DIGITS) -> int:
     return min(max(shared + 2, least), _MOST_DIGITS)
 
 
+def thousands(value: float) -> str:
+    """The separator to format with. Four digits have none, since they may be a year."""
+    return "," if abs(value) >= 10_000 else ""
+
+
 def percentage(share: float) -> str:
     """With one decimal, or as many as keep a few rows from looking like none, and nearly all from looking like all."""
     gap = 100 * min(abs(share), abs(1 - share))

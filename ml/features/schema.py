@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from ml.base.arrays import Floats, Records
+from ml.base.digits import thousands
 from ml.base.messages import InputError, quote
 from ml.features.ranges import Range
 from ml.table.cells.columns import LEVELLED, Column, ColumnType, Spelling
@@ -121,7 +122,7 @@ class Feature:
         """The same as text. A number keeps its digits, and has no separators if it may be a year."""
         if isinstance(shown := self.show(value), str):
             return shown
-        return f"{shown + 0.0:{',' if abs(shown) >= 10_000 else ''}.15g}"
+        return f"{shown + 0.0:{thousands(shown)}.15g}"
 
     def listed(self, levels: Sequence[str]) -> list[str]:
         """Some of its levels as people read them. A term may join neighbours into ranges."""

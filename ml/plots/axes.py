@@ -9,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from ml.base.arrays import Floats
+from ml.base.digits import thousands
 from ml.features.schema import Feature
-from ml.plots.wording import thousands, typeset
+from ml.plots.wording import typeset
 from ml.table.cells.times import SECONDS_A_DAY, show_time
 
 Ticks = list[tuple[float, str]]

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from ml.base.digits import thousands
 from ml.base.messages import InputError
 from ml.features.labels import Label, label_feature
 from ml.features.schema import Feature
@@ -20,11 +21,6 @@ def figure(value: float, digits: int = 4) -> str:
 def typeset(number: str) -> str:
     """With a true minus sign, and no plus in its exponent."""
     return number.replace("e+", "e").replace("-", "−")
-
-
-def thousands(value: float) -> str:
-    """The separator to format with. Four digits have none, since they may be a year."""
-    return "," if abs(value) >= 10_000 else ""
 
 
 def value_of(feature: Feature, value: float, digits: int = 4) -> str:

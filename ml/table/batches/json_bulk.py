@@ -93,19 +93,28 @@ class _Scanner:
         end, count, width = scan_array(self._text, start, self._found)
         if end == IRREGULAR or end - start < _LEAST_ARRAY_BYTES or width > _MOST_COLUMNS:
             raise _IrregularError
-        forms, starts, ends = self._found.forms[:count], self._found.starts[:count], self._found.ends[:count]
-        numbers = numbers_in(forms, self._found.payload[:count])
-        highest_form = forms.max()
-        if highest_form >= SPELT and (is_spelt := forms == SPELT).any():
-            numbers[is_spelt] = self._odd_numbers(starts[is_spelt], ends[is_spelt])
-        starts, ends = starts.reshape(-1, width), ends.reshape(-1, width)
-        worded = np.flatnonzero((forms == WORD).reshape(-1, width).any(axis=0)).tolist() if highest_form == WORD else []
-        if worded and len(starts) < _FEWEST_WORDED_ROWS:
+        numbers = self._numbers(count).reshape(-1, width)
+        worded = self._worded_columns(count, width)
+        row_opening = _FIRST_ROW.match(self._body, start)[1]  # type: ignore[index]
+        rows = Scanned(self._names(width) if row_opening == b"{" else None, numbers, worded)
+        return end, rows if row_opening else rows.columns()[0]
+
+    def _numbers(self, count: int) -> Floats:
+        """NaN for the other cells."""
+        found = self._found
+        numbers = numbers_in(found.forms[:count], found.payload[:count])
+        if len(odd := np.flatnonzero(found.forms[:count] == SPELT)):
+            numbers[odd] = self._odd_numbers(found.starts[odd], found.ends[odd])
+        return numbers
+
+    def _worded_columns(self, count: int, width: int) -> dict[int, Coded]:
+        is_word = (self._found.forms[:count] == WORD).reshape(-1, width)
+        if not is_word.any():
+            return {}
+        if len(is_word) < _FEWEST_WORDED_ROWS:
             raise _IrregularError
-        coded = {column: self._parsed(starts, ends, column) for column in worded}
-        first_row = _FIRST_ROW.match(self._body, start)[1]  # type: ignore[index]
-        rows = Scanned(self._names(width) if first_row == b"{" else None, numbers.reshape(-1, width), coded)
-        return end, rows if first_row else rows.columns()[0]
+        starts, ends = (bounds[:count].reshape(-1, width) for bounds in (self._found.starts, self._found.ends))
+        return {column: self._parsed(starts, ends, column) for column in np.flatnonzero(is_word.any(axis=0)).tolist()}
 
     def _odd_numbers(self, starts: Codes, ends: Codes) -> Floats:
         """Those with an exponent or with very many digits."""

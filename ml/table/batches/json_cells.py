@@ -47,11 +47,10 @@ class CellDecoder:
         return CellDecoder(self._features, epochs=True)
 
     def from_rows(self, rows: Sequence[Sequence[Any]]) -> Floats:
+        matrix = self._validated(rows)
         if not self._texts:
-            return self._validated(rows)
-        return with_texts(
-            self._validated(rows), {place: [as_level(row[place]) for row in rows] for place in self._texts}
-        )
+            return matrix
+        return with_texts(matrix, {place: [as_level(row[place]) for row in rows] for place in self._texts})
 
     def from_columns(self, columns: Sequence[Values]) -> Floats:
         """In an array, NaN is a missing value."""
